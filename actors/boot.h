@@ -1,0 +1,42 @@
+/* Starts a node's actors on its cores: the one entry point that braidd and the simulator share. */
+#pragma once
+
+#include "proto/limits.h"
+#include "reactor/core.h"
+
+/* A socket that is already bound and listening. */
+struct port_setup {
+    char address[ADDRESS_BYTES]; /* as address_format() writes it */
+    int32_t listener;
+};
+
+struct network_setup {
+    uint32_t count;
+    struct port_setup ports[NODE_ADDRESSES_MAX];
+};
+
+/* A device that is already open, and this process's alone. */
+struct drive_setup {
+    char name[NAME_BYTES];
+    int32_t device; /* or a negated errno, if it could not be opened */
+    uint64_t size_bytes;
+    uint32_t sector_bytes;
+};
+
+struct node_setup {
+    char cluster_name[NAME_BYTES];
+    char name[NAME_BYTES];
+    char rack[NAME_BYTES];
+    struct network_setup frontend;
+    struct network_setup backend;
+    struct network_setup control;
+    int32_t admin_listener;
+    uint32_t drive_count;
+    struct drive_setup drives[NODE_DRIVES_MAX];
+};
+
+/*
+ * Call it before any core runs; `setup` is copied. Returns the node actor, on core 0, which takes
+ * node_stop and answers with seam_stop(). Destroying the cores frees everything.
+ */
+actor_id node_boot(struct core *const *cores, uint32_t core_count, const struct node_setup *setup);

@@ -1,0 +1,12 @@
+/*
+ * The link actor: one core's back-end connection to one peer, opened on demand. It takes
+ * route_changed from its agent, and nvme_request with the commands of proto/backend.h.
+ *
+ * Every request gets one io_done, in bounded time, and only when its buffer is no longer in use.
+ * A link never resends: when its connection fails, all that it holds gets STATUS_CONNECTION_LOST.
+ */
+#pragma once
+
+#include "actors/view.h"
+
+actor_id link_spawn(struct core *core, const struct route_changed *route);

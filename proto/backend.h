@@ -1,0 +1,82 @@
+/*
+ * The back end's command set: NVMe I/O commands by which a volume's owner works on its members.
+ * Every node serves it as an NVMe-oF subsystem of its own. The low two bits of an opcode give the
+ * direction of its data, as always in NVMe, and data for a member always travels in the capsule.
+ */
+#pragma once
+
+#include "proto/nvme.h"
+#include "proto/uuid.h"
+
+enum {
+    BACKEND_VERSION = 1,
+    BACKEND_BLOCK_BYTES = 512,
+};
+
+enum member_opcode {
+    MEMBER_VOUCH = nvme_cmd_flush, /* succeeds if the handle is still good */
+    MEMBER_WRITE = nvme_cmd_write,
+    MEMBER_READ = nvme_cmd_read,
+    MEMBER_ZERO = nvme_cmd_write_zeroes,
+    MEMBER_SETTLE = 0x80,       /* every transaction below this one is complete on all members */
+    MEMBER_ATTACH = 0x81,       /* fences; takes a member_attach, gives a handle */
+    MEMBER_SURVEY = 0x82,       /* the superblock, and each lane's last transaction */
+    MEMBER_REPLAY = 0x84,       /* writes a journalled transaction in place */
+    MEMBER_RECORD_STATE = 0x85, /* takes a volume_state */
+    MEMBER_READ_REGIONS = 0x86, /* the dirty and missed records */
+    MEMBER_FIND_WRITTEN = 0x88, /* gives the first written offset from here, or UINT64_MAX */
+};
+
+enum write_mode {
+    WRITE_DIRECT, /* in place, under a dirty mark */
+    WRITE_LOG,    /* to the journal only */
+    WRITE_APPLY,  /* in place, once every participant has logged */
+    WRITE_REPAIR, /* in place, outside any transaction */
+};
+
+struct member_command {
+    uint8_t opcode;
+    uint8_t flags;
+    uint16_t id;
+    uint32_t handle; /* the namespace id; 0 when attaching */
+    uint64_t transaction;
+    uint64_t token; /* chosen by the owner when it attached */
+    struct nvme_sgl sgl;
+    union {
+        struct {
+            uint64_t first_block; /* within the member's share of the stripes */
+            uint32_t blocks_less_one;
+            uint32_t mode;         /* enum write_mode */
+            uint32_t participants; /* a bit per role that the transaction writes */
+        };
+        struct uuid drive; /* when attaching */
+    };
+};
+static_assert(sizeof(struct member_command) == sizeof(struct nvme_command), "an NVMe command");
+
+enum {
+    /* A later owner has fenced the member. The result is its epoch. */
+    STATUS_FENCED = NVME_STATUS(NVME_SCT_VS, 0xc0),
+    /* The handle is no longer good, or never was: attach again. */
+    STATUS_DETACHED = NVME_STATUS(NVME_SCT_VS, 0xc1),
+    /* The drive is absent, starting, or has no such member. */
+    STATUS_MEMBER_MISSING = NVME_STATUS(NVME_SCT_VS, 0xc2),
+    /* The drive or the member's records are faulty. */
+    STATUS_MEMBER_FAILED = NVME_STATUS(NVME_SCT_VS, 0xc3),
+};
+
+/* A handle names the drive by its position on its node, and the member by its slot there. */
+static inline uint32_t member_handle(uint32_t drive_index, uint32_t slot)
+{
+    return (drive_index + 1) << 16 | slot;
+}
+
+static inline uint32_t handle_drive_index(uint32_t handle)
+{
+    return (handle >> 16) - 1;
+}
+
+static inline uint32_t handle_slot(uint32_t handle)
+{
+    return handle & 0xffff;
+}

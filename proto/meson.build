@@ -1,0 +1,7 @@
+sources += files(
+  'address.c',
+  'layout.c',
+  'messages.c',
+  'problem.c',
+  'uuid.c',
+)

@@ -1,0 +1,99 @@
+/* Messages between the node actor and the rest of its node. */
+#pragma once
+
+#include "proto/limits.h"
+#include "proto/schema.h"
+#include "proto/states.h"
+
+/* To volumes and the subsystem: look at the node view again. */
+#define VIEW_CHANGED_FIELDS(FIELD, ARRAY, LIST) FIELD(map_revision, U64)
+SCHEMA_RECORD(view_changed, VIEW_CHANGED_FIELDS)
+
+/* To the node, from outside: stop cleanly. */
+#define NODE_STOP_FIELDS(FIELD, ARRAY, LIST) FIELD(signal, I32)
+SCHEMA_RECORD(node_stop, NODE_STOP_FIELDS)
+
+/* To each agent. A size of 0 removes the namespace. */
+#define NAMESPACE_CHANGED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(nsid, U32)                                 \
+    FIELD(block_bytes, U32)                          \
+    FIELD(size_bytes, U64)
+SCHEMA_RECORD(namespace_changed, NAMESPACE_CHANGED_FIELDS)
+
+/* To each agent: where a peer's back end is. */
+#define ROUTE_CHANGED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(node, U16)                             \
+    FIELD(suspected, BOOL)                       \
+    FIELD(address, TEXT(ADDRESS_BYTES))
+SCHEMA_RECORD(route_changed, ROUTE_CHANGED_FIELDS)
+
+/* To a drive, once the map is known. Only a drive that is new to the cluster may be labelled. */
+#define DRIVE_START_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(cluster, UUID)                       \
+    FIELD(may_label, BOOL)
+SCHEMA_RECORD(drive_start, DRIVE_START_FIELDS)
+
+/* From a drive to the node and to each agent: once it has started or failed to, and on change. */
+#define DRIVE_REPORT_FIELDS(FIELD, ARRAY, LIST)             \
+    FIELD(index, U32)                                       \
+    FIELD(uuid, UUID) /* zero if it has no label of ours */ \
+    FIELD(fault, ENUM(drive_fault))                         \
+    FIELD(error_number, I32)                                \
+    FIELD(segment_bytes, U64)                               \
+    FIELD(segments, U32)
+SCHEMA_RECORD(drive_report, DRIVE_REPORT_FIELDS)
+
+/* To a drive. It answers member_erased once the member is gone; a faulty drive does not answer. */
+#define MEMBER_ERASE_FIELDS(FIELD, ARRAY, LIST) FIELD(member, UUID)
+SCHEMA_RECORD(member_erase, MEMBER_ERASE_FIELDS)
+SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
+
+/* From a volume to the node, on every change. */
+#define VOLUME_REPORT_FIELDS(FIELD, ARRAY, LIST)                                         \
+    FIELD(nsid, U32)                                                                     \
+    FIELD(health, ENUM(volume_health))                                                   \
+    FIELD(wait, ENUM(volume_wait))                                                       \
+    FIELD(accessible, BOOL) /* hosts may be told that this node's paths are optimized */ \
+    FIELD(created, BOOL)    /* all members exist: the map may leave PHASE_CREATING */    \
+    FIELD(epoch, U64)                                                                    \
+    FIELD(repair_done_bytes, U64)                                                        \
+    FIELD(repair_total_bytes, U64)                                                       \
+    FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */
+SCHEMA_RECORD(volume_report, VOLUME_REPORT_FIELDS)
+
+/* To a volume: finish the writes in flight, leave the members clean, and end. */
+#define VOLUME_RELEASE_FIELDS(FIELD, ARRAY, LIST) FIELD(nsid, U32)
+SCHEMA_RECORD(volume_release, VOLUME_RELEASE_FIELDS)
+
+/* A volume's last message: it was released, or a member had been fenced by a later owner. */
+#define VOLUME_ENDED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(nsid, U32)                            \
+    FIELD(fenced_epoch, U64) /* that owner's epoch, or 0 */
+SCHEMA_RECORD(volume_ended, VOLUME_ENDED_FIELDS)
+
+/* To the subsystem, which answers controllers_dropped once none of them can execute anything. */
+#define DROP_CONTROLLERS_FIELDS(FIELD, ARRAY, LIST) FIELD(tag, U64)
+SCHEMA_RECORD(drop_controllers, DROP_CONTROLLERS_FIELDS)
+SCHEMA_RECORD(controllers_dropped, DROP_CONTROLLERS_FIELDS)
+
+/* From the subsystem: a host got its first usable controller here, or lost its last. */
+#define HOST_CHANGED_FIELDS(FIELD, ARRAY, LIST)                      \
+    FIELD(host, U64) /* a hash of its NQN, the same on every node */ \
+    FIELD(connected, BOOL)
+SCHEMA_RECORD(host_changed, HOST_CHANGED_FIELDS)
+
+#define NODE_MESSAGES(MESSAGE)   \
+    MESSAGE(view_changed)        \
+    MESSAGE(node_stop)           \
+    MESSAGE(namespace_changed)   \
+    MESSAGE(route_changed)       \
+    MESSAGE(drive_start)         \
+    MESSAGE(drive_report)        \
+    MESSAGE(member_erase)        \
+    MESSAGE(member_erased)       \
+    MESSAGE(volume_report)       \
+    MESSAGE(volume_release)      \
+    MESSAGE(volume_ended)        \
+    MESSAGE(drop_controllers)    \
+    MESSAGE(controllers_dropped) \
+    MESSAGE(host_changed)

@@ -1,0 +1,44 @@
+/* The states that users see. */
+#pragma once
+
+#include "proto/schema.h"
+
+#define VOLUME_HEALTHS(VALUE)              \
+    VALUE(VOLUME_OFFLINE, "offline")       \
+    VALUE(VOLUME_ONLINE, "online")         \
+    VALUE(VOLUME_DEGRADED, "degraded")     \
+    VALUE(VOLUME_REBUILDING, "rebuilding") \
+    VALUE(VOLUME_RESYNCING, "resyncing")
+SCHEMA_ENUM(volume_health, VOLUME_HEALTHS)
+
+#define MEMBER_HEALTHS(VALUE)              \
+    VALUE(MEMBER_MISSING, "missing")       \
+    VALUE(MEMBER_ONLINE, "online")         \
+    VALUE(MEMBER_REBUILDING, "rebuilding") \
+    VALUE(MEMBER_FAILED, "failed")
+SCHEMA_ENUM(member_health, MEMBER_HEALTHS)
+
+#define DRIVE_HEALTHS(VALUE)        \
+    VALUE(DRIVE_MISSING, "missing") \
+    VALUE(DRIVE_OK, "ok")           \
+    VALUE(DRIVE_FAILED, "failed")
+SCHEMA_ENUM(drive_health, DRIVE_HEALTHS)
+
+#define DRIVE_FAULTS(VALUE)                                              \
+    VALUE(FAULT_NONE, "none")                                            \
+    VALUE(FAULT_IO, "io-error") /* with an errno, which may be ENOSPC */ \
+    VALUE(FAULT_HUNG, "hung")                                            \
+    VALUE(FAULT_UNLABELLED, "unlabelled")                                \
+    VALUE(FAULT_DAMAGED, "damaged")                                      \
+    VALUE(FAULT_OTHER_CLUSTER, "other-cluster")                          \
+    VALUE(FAULT_NEWER_FORMAT, "newer-format")                            \
+    VALUE(FAULT_TOO_SMALL, "too-small")
+SCHEMA_ENUM(drive_fault, DRIVE_FAULTS)
+
+/* Why an owner does not serve its volume. */
+#define VOLUME_WAITS(VALUE)                \
+    VALUE(WAIT_NONE, "none")               \
+    VALUE(WAIT_STARTING, "starting")       \
+    VALUE(WAIT_TOO_FEW, "too-few-members") \
+    VALUE(WAIT_TORN, "torn-stripes") /* which only the missing member can make whole */
+SCHEMA_ENUM(volume_wait, VOLUME_WAITS)

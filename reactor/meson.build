@@ -1,0 +1,9 @@
+sources += files(
+  'actor.c',
+  'buffer.c',
+  'core.c',
+  'mailbox.c',
+  'seam.c',
+  'slab.c',
+  'timer.c',
+)

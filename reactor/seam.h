@@ -1,0 +1,113 @@
+/*
+ * The seam: the only way from an actor to sockets, drives, the store, randomness and the log.
+ * Its real side is reactor/real/, its simulated side reactor/sim/.
+ *
+ * An actor embeds a struct operation, fills it in and submits it. Exactly one EVENT_COMPLETION
+ * follows, never from within the call, whose result is as listed below or a negated errno. Until
+ * then the seam owns the operation, its vectors and the memory that they point to.
+ *
+ * Listeners and devices are opened by the program before its actors start. A handle is good on
+ * any core of the process, but is used by one at a time.
+ */
+#pragma once
+
+#include "reactor/actor.h"
+
+#include <sys/uio.h>
+
+enum {
+    OPERATION_VECTORS_MAX = 256,
+    ENDPOINT_HOST_BYTES = 108,
+    STORE_VALUE_BYTES_MAX = 1536 * 1024,
+};
+
+/* A numeric IPv4 or IPv6 address and a port; or, with port 0, the path of a Unix socket. */
+struct endpoint {
+    char host[ENDPOINT_HOST_BYTES];
+    uint16_t port;
+};
+
+enum operation_kind {
+    /* Byte streams. One of each kind may be pending on a handle. */
+    OPERATION_ACCEPT,  /* handle; gives the new stream's handle */
+    OPERATION_CONNECT, /* handle from seam_open_stream(), endpoint; gives 0 */
+    OPERATION_RECEIVE, /* handle, vectors; gives the bytes received, 0 at the end */
+    OPERATION_SEND,    /* handle, vectors; gives the bytes sent, perhaps not all */
+
+    /*
+     * Devices. Memory, offsets and lengths are aligned to the device's sector. Each gives 0, and
+     * only when all of it is done and durable. Operations in flight together land in any order.
+     */
+    OPERATION_READ,  /* handle, offset_bytes, vectors */
+    OPERATION_WRITE, /* handle, offset_bytes, vectors */
+    OPERATION_ZERO,  /* handle, offset_bytes, length_bytes; gives the space back where it can */
+
+    /*
+     * The store holds one value with a rising revision; an empty store is at revision 0. A get or
+     * a swap may be pending beside one watch. Each ends in bounded time, if only with an error.
+     */
+    OPERATION_STORE_GET,   /* one vector; gives the value's length and sets revision */
+    OPERATION_STORE_SWAP,  /* one vector, revision; gives 0 and sets revision, or -ESTALE if the
+                              store was at another. After any other error it may have happened. */
+    OPERATION_STORE_WATCH, /* revision; gives 0 once the store is at another, or -ETIMEDOUT */
+};
+
+struct operation {
+    enum operation_kind kind;
+    int32_t handle;
+    uint64_t tag;
+    const struct iovec *vectors;
+    uint32_t vector_count;
+    uint64_t offset_bytes;
+    uint64_t length_bytes;
+    uint64_t revision;
+    const struct endpoint *endpoint;
+
+    bool pending;
+    struct actor *actor;
+    uint64_t seam_state[16]; /* the seam's own, while pending */
+};
+
+enum log_level {
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG,
+};
+
+/* What a driver provides, once per core. Actors use the functions below instead. */
+struct seam {
+    void (*submit)(struct seam *seam, struct operation *operation);
+    int32_t (*open_stream)(struct seam *seam, const struct endpoint *endpoint);
+    void (*shut_stream)(struct seam *seam, int32_t handle);
+    void (*close_stream)(struct seam *seam, int32_t handle);
+    bool (*stream_hung_up)(struct seam *seam, int32_t handle);
+    void (*forward)(struct seam *seam, const struct message *message); /* to another core */
+    uint64_t (*random)(struct seam *seam);
+    void (*log)(struct seam *seam, enum log_level level, const char *text);
+    void (*stop)(struct seam *seam, int exit_status);
+    enum log_level log_level; /* the most detailed that log() wants */
+};
+
+void seam_submit(struct actor *actor, struct operation *operation);
+
+/* An unconnected stream fit for `endpoint`, or a negated errno. */
+int32_t seam_open_stream(struct actor *actor, const struct endpoint *endpoint);
+
+/* Makes what is pending on a stream or listener complete soon, and later operations fail. */
+void seam_shut_stream(struct actor *actor, int32_t handle);
+
+/* Nothing may be pending on it. Bytes already sent are still delivered. */
+void seam_close_stream(struct actor *actor, int32_t handle);
+
+/* Whether the peer has closed, even if bytes remain unread. It costs a system call. */
+bool seam_stream_hung_up(struct actor *actor, int32_t handle);
+
+uint64_t seam_random(struct actor *actor);
+
+/* One line, without its newline. Control characters in it are replaced. */
+__attribute__((format(printf, 3, 4))) void seam_log(struct actor *actor, enum log_level level,
+                                                    const char *format, ...);
+
+/* Ends the process: every core stops after its current turn. */
+void seam_stop(struct actor *actor, int exit_status);

@@ -1,0 +1,14 @@
+unit_tests = [
+]
+
+unit_main = static_library('unit_main', 'main.c', dependencies: [dependency('check'), braid_dep])
+
+foreach name : unit_tests
+  program = executable(
+    name + '_test',
+    name + '_test.c',
+    link_with: unit_main,
+    dependencies: [dependency('check'), tools_dep],
+  )
+  test(name, program, suite: 'unit', timeout: 300)
+endforeach
