@@ -3,4 +3,11 @@
 
 #include "proto/schema.h"
 
-#define HOST_MESSAGES(MESSAGE)
+/* To a host, which answers host_stopped after its last io_done, and exits. */
+#define HOST_STOP_FIELDS(FIELD, ARRAY, LIST) FIELD(tag, U64)
+SCHEMA_RECORD(host_stop, HOST_STOP_FIELDS)
+SCHEMA_RECORD(host_stopped, HOST_STOP_FIELDS)
+
+#define HOST_MESSAGES(MESSAGE) \
+    MESSAGE(host_stop)         \
+    MESSAGE(host_stopped)

@@ -1,0 +1,35 @@
+/*
+ * The host actor: an NVMe-oF client with ANA multipath, which behaves as Linux's does. It keeps a
+ * controller on every address and needs no core_view.
+ *
+ * It takes volume_request from any actor on its core and answers each with one io_done, only when
+ * the buffer is no longer in use. A request is whole blocks: at most TRANSFER_BYTES_MAX of data, or
+ * 65536 blocks to zero. After a lost connection or a path error it is sent again at once, on an
+ * optimized path; while there is none it waits. One that runs out of patience gets
+ * STATUS_INACCESSIBLE, and may have been executed, or may yet be.
+ *
+ * On host_stop it closes its connections, fails what it holds with STATUS_CONNECTION_LOST, answers
+ * host_stopped and exits.
+ */
+#pragma once
+
+#include "actors/send.h"
+#include "proto/address.h"
+
+enum {
+    HOST_REQUESTS_MAX = 65536, /* unanswered at once; its clients must keep to this */
+};
+
+struct host_setup {
+    const struct address *addresses; /* the front ends: at least one */
+    uint32_t address_count;
+    const char *subsystem_nqn;
+    const char *host_nqn;
+    bool digests;
+    uint64_t keep_alive_ns;      /* the KATO to ask for; 0 for none */
+    uint64_t reconnect_delay_ns; /* the longest wait between attempts; the first ones are shorter */
+    uint64_t patience_ns;        /* from a request's arrival, how long it may be resent or wait */
+};
+
+/* `setup` is copied, with all that it points to. Connecting starts when the core next runs. */
+actor_id host_spawn(struct core *core, const struct host_setup *setup);
