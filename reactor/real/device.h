@@ -1,0 +1,20 @@
+/* Real devices: files and block devices, unbuffered, with every write durable when it completes. */
+#pragma once
+
+#include "reactor/seam.h"
+
+struct device {
+    int32_t handle; /* a file descriptor; closing it gives up the claim */
+    uint64_t size_bytes;
+    uint32_t sector_bytes;
+    bool direct; /* false on a file system that has no direct I/O */
+};
+
+/*
+ * Claims the device for this process, and gives 0 or a negated errno. -EBUSY, after a short wait,
+ * means that it is mounted or claimed already; -ENOTBLK that it is neither file nor block device.
+ */
+int device_open(const char *path, struct device *device);
+
+/* The runtime's side: does all of a device operation, blocking, and returns its result. */
+int64_t device_execute(const struct operation *operation);

@@ -1,0 +1,34 @@
+/* Real sockets. A handle is a file descriptor, and every function fails with a negated errno. */
+#pragma once
+
+#include "reactor/seam.h"
+
+#include <sys/socket.h>
+
+/* -EADDRINUSE comes only after a short wait, as a killed process may be slow to free its port. */
+int32_t socket_listen(const struct endpoint *endpoint);
+
+/*
+ * For its owner alone (mode 0600); `path` may be longer than a socket address. It replaces a
+ * socket that nobody listens on. A live one gives -EADDRINUSE, any other file -ENOTSOCK.
+ */
+int32_t socket_listen_unix(const char *path);
+
+/*
+ * A blocking stream to the listener at `path`, however long the path is. -EAGAIN if the
+ * listener's queue is full.
+ */
+int32_t socket_connect_unix(const char *path);
+
+/* The runtime's side. */
+struct socket_address {
+    struct sockaddr_storage storage;
+    socklen_t bytes;
+};
+
+int socket_address_of(const struct endpoint *endpoint, struct socket_address *address);
+
+/* Unconnected and non-blocking. */
+int32_t socket_open(const struct endpoint *endpoint);
+
+bool socket_hung_up(int32_t handle);

@@ -1,0 +1,47 @@
+/* braid.conf, a node's INI file. docs/configuration.md describes the keys. */
+#pragma once
+
+#include "proto/address.h"
+#include "reactor/core.h"
+
+#include <limits.h>
+
+#define CONFIG_SOCKET_DEFAULT "/run/braid/admin.sock"
+
+struct config_network {
+    uint32_t count;
+    struct address addresses[NODE_ADDRESSES_MAX];
+};
+
+struct config_drive {
+    char name[NAME_BYTES];
+    char path[PATH_MAX];
+};
+
+/* Paths are absolute, and defaults are filled in. It is too large for a small stack. */
+struct config {
+    char cluster[NAME_BYTES];
+    char name[NAME_BYTES];
+    char rack[NAME_BYTES]; /* or empty */
+    char store_directory[PATH_MAX];
+    struct config_network frontend;
+    struct config_network backend;
+    struct config_network control;
+    uint32_t drive_count;
+    struct config_drive drives[NODE_DRIVES_MAX];
+    char socket[PATH_MAX];
+    char pid_file[PATH_MAX]; /* or empty; a running braidd holds an exclusive flock() on it */
+    uint32_t cpu_count;      /* 0 for one core that is not pinned */
+    uint16_t cpus[CORES_MAX];
+    uint64_t memory_max_bytes;
+    bool io_uring;
+    enum log_level log_level;
+};
+
+/* The problem begins with the file's name, and the line's number if one line is at fault. */
+bool config_read(const char *path, struct config *config, struct problem *problem);
+
+static inline uint32_t config_core_count(const struct config *config)
+{
+    return MAX(config->cpu_count, 1);
+}
