@@ -1,5 +1,6 @@
 sources += files(
   'address.c',
+  'frame.c',
   'layout.c',
   'messages.c',
   'problem.c',

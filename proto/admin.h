@@ -1,0 +1,71 @@
+/*
+ * The admin socket's protocol, in the frames of proto/frame.h: a client sends an admin_request,
+ * reads one admin_reply, and may then send another. A session ends after a frame of a bad length,
+ * or when it has been idle for ADMIN_IDLE_SECONDS.
+ *
+ * A change is answered once the cluster map holds it, or with an error within ADMIN_CHANGE_SECONDS.
+ * To see a volume come online or finish moving, ask for the status until it has.
+ */
+#pragma once
+
+#include "proto/frame.h"
+#include "proto/status.h"
+
+enum {
+    ADMIN_VERSION = 1,
+    ADMIN_REQUEST_BYTES_MAX = 64 * 1024,
+    ADMIN_REPLY_BYTES_MAX = 32 * 1024 * 1024,
+    ADMIN_CHANGE_SECONDS = 5,
+    ADMIN_IDLE_SECONDS = 60,
+};
+
+#define ADMIN_COMMANDS(VALUE)                      \
+    VALUE(ADMIN_NONE, "none") /* always refused */ \
+    VALUE(ADMIN_STATUS, "status")                  \
+    VALUE(ADMIN_VOLUME_CREATE, "volume-create")    \
+    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")    \
+    VALUE(ADMIN_VOLUME_MOVE, "volume-move")
+SCHEMA_ENUM(admin_command, ADMIN_COMMANDS)
+
+/* Only the name and size are needed: zero or empty means the default. */
+#define VOLUME_CREATE_FIELDS(FIELD, ARRAY, LIST)                   \
+    FIELD(name, TEXT(NAME_BYTES))                                  \
+    FIELD(size_bytes, U64) /* rounded up to whole blocks */        \
+    FIELD(level, ENUM(raid_level))                                 \
+    FIELD(data, U32)        /* 3, or as many as `drives` leaves */ \
+    FIELD(parity, U32)      /* 1 */                                \
+    FIELD(chunk_bytes, U32) /* 128 KiB */                          \
+    FIELD(block_bytes, U32) /* 4096 */                             \
+    FIELD(owner, TEXT(NAME_BYTES))                                 \
+    ARRAY(drives, TEXT(DRIVE_NAME_BYTES), MEMBERS_MAX)             \
+    FIELD(journal, ENUM(journal_mode))                             \
+    FIELD(failure_domain, ENUM(failure_domain))                    \
+    FIELD(dry_run, BOOL)
+SCHEMA_RECORD(volume_create, VOLUME_CREATE_FIELDS)
+
+#define VOLUME_DELETE_FIELDS(FIELD, ARRAY, LIST) FIELD(name, TEXT(NAME_BYTES))
+SCHEMA_RECORD(volume_delete, VOLUME_DELETE_FIELDS)
+
+#define VOLUME_MOVE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(name, TEXT(NAME_BYTES))              \
+    FIELD(to, TEXT(NAME_BYTES))
+SCHEMA_RECORD(volume_move, VOLUME_MOVE_FIELDS)
+
+/* `command` says which of the records after it counts. */
+#define ADMIN_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(version, U32)                          \
+    FIELD(command, ENUM(admin_command))          \
+    FIELD(create, RECORD(volume_create))         \
+    FIELD(delete, RECORD(volume_delete))         \
+    FIELD(move, RECORD(volume_move))
+SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
+
+/* A node that has not yet joined the map answers everything with an error and `starting`. */
+#define ADMIN_REPLY_FIELDS(FIELD, ARRAY, LIST)                               \
+    FIELD(version, U32)                                                      \
+    FIELD(error, TEXT(PROBLEM_BYTES)) /* empty on success */                 \
+    FIELD(starting, BOOL)                                                    \
+    FIELD(warning, TEXT(PROBLEM_BYTES))                                      \
+    FIELD(volume, RECORD(volume_status))  /* as created, planned or moved */ \
+    FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS */
+SCHEMA_RECORD(admin_reply, ADMIN_REPLY_FIELDS)

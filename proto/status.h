@@ -1,0 +1,92 @@
+/* The state of the whole cluster as one node sees it. As JSON, this is `braid status --json`. */
+#pragma once
+
+#include "proto/map.h"
+#include "proto/states.h"
+
+enum {
+    DRIVE_NAME_BYTES = 2 * NAME_BYTES, /* "node2:drive1" */
+    NQN_TEXT_BYTES = 128,
+    REASONS_MAX = 64,
+};
+
+#define CLUSTER_HEALTHS(VALUE)                                             \
+    VALUE(HEALTH_OK, "ok")                                                 \
+    VALUE(HEALTH_WARNING, "warning")   /* something is down or degraded */ \
+    VALUE(HEALTH_CRITICAL, "critical") /* a volume is offline */
+SCHEMA_ENUM(cluster_health, CLUSTER_HEALTHS)
+
+#define NODE_STATES(VALUE)   \
+    VALUE(NODE_DOWN, "down") \
+    VALUE(NODE_UP, "up")
+SCHEMA_ENUM(node_state, NODE_STATES)
+
+#define NODE_STATUS_FIELDS(FIELD, ARRAY, LIST)                                 \
+    FIELD(name, TEXT(NAME_BYTES))                                              \
+    FIELD(state, ENUM(node_state))                                             \
+    ARRAY(listen, TEXT(ADDRESS_BYTES), NODE_ADDRESSES_MAX) /* the front end */ \
+    ARRAY(backend, TEXT(ADDRESS_BYTES), NODE_ADDRESSES_MAX)                    \
+    ARRAY(control, TEXT(ADDRESS_BYTES), NODE_ADDRESSES_MAX)                    \
+    FIELD(id, U16)                                                             \
+    FIELD(rack, TEXT(NAME_BYTES))                                              \
+    FIELD(drives, U32)                                                         \
+    FIELD(volumes, U32) /* that it owns */                                     \
+    FIELD(hosts, U32)   /* that are connected to it */
+SCHEMA_RECORD(node_status, NODE_STATUS_FIELDS)
+
+#define DRIVE_STATUS_FIELDS(FIELD, ARRAY, LIST)     \
+    FIELD(name, TEXT(DRIVE_NAME_BYTES))             \
+    FIELD(state, ENUM(drive_health))                \
+    FIELD(size_bytes, U64)                          \
+    FIELD(free_bytes, U64)                          \
+    FIELD(node, TEXT(NAME_BYTES))                   \
+    FIELD(uuid, UUID) /* zero if it never joined */ \
+    FIELD(sector_bytes, U32)                        \
+    FIELD(members, U32)                             \
+    FIELD(fault, ENUM(drive_fault))                 \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */
+SCHEMA_RECORD(drive_status, DRIVE_STATUS_FIELDS)
+
+#define MEMBER_STATUS_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(drive, TEXT(DRIVE_NAME_BYTES))         \
+    FIELD(node, TEXT(NAME_BYTES))                \
+    FIELD(state, ENUM(member_health))
+SCHEMA_RECORD(member_status, MEMBER_STATUS_FIELDS)
+
+#define VOLUME_STATUS_FIELDS(FIELD, ARRAY, LIST)                                       \
+    FIELD(name, TEXT(NAME_BYTES))                                                      \
+    FIELD(nsid, U32)                                                                   \
+    FIELD(size_bytes, U64)                                                             \
+    FIELD(state, ENUM(volume_health))                                                  \
+    FIELD(owner, TEXT(NAME_BYTES))                                                     \
+    FIELD(epoch, U64)                                                                  \
+    FIELD(failures_tolerated, U32) /* further members that it can lose */              \
+    ARRAY(members, RECORD(member_status), MEMBERS_MAX)                                 \
+    FIELD(home, TEXT(NAME_BYTES))                                                      \
+    FIELD(uuid, UUID)                                                                  \
+    FIELD(raid, ENUM(raid_level))                                                      \
+    FIELD(data, U32)                                                                   \
+    FIELD(parity, U32)                                                                 \
+    FIELD(chunk_bytes, U32)                                                            \
+    FIELD(block_bytes, U32)                                                            \
+    FIELD(member_bytes, U64) /* what each member takes, before rounding to segments */ \
+    FIELD(journal, ENUM(journal_mode))                                                 \
+    FIELD(failure_domain, ENUM(failure_domain))                                        \
+    FIELD(repair_done_bytes, U64)                                                      \
+    FIELD(repair_total_bytes, U64)                                                     \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */            \
+    FIELD(note, TEXT(PROBLEM_BYTES))   /* worth knowing, but no fault; or empty */
+SCHEMA_RECORD(volume_status, VOLUME_STATUS_FIELDS)
+
+/* `reasons` is empty exactly when `health` is ok. Volumes being deleted are left out. */
+#define CLUSTER_STATUS_FIELDS(FIELD, ARRAY, LIST)      \
+    FIELD(health, ENUM(cluster_health))                \
+    LIST(reasons, TEXT(PROBLEM_BYTES), REASONS_MAX)    \
+    FIELD(subsystem, TEXT(NQN_TEXT_BYTES))             \
+    LIST(nodes, RECORD(node_status), NODES_MAX)        \
+    LIST(drives, RECORD(drive_status), 2 * DRIVES_MAX) \
+    LIST(volumes, RECORD(volume_status), VOLUMES_MAX)  \
+    FIELD(cluster, TEXT(NAME_BYTES))                   \
+    FIELD(answered_by, TEXT(NAME_BYTES))               \
+    FIELD(map_revision, U64)
+SCHEMA_RECORD(cluster_status, CLUSTER_STATUS_FIELDS)
