@@ -1,8 +1,11 @@
 sources += files(
   'address.c',
   'frame.c',
+  'codec.c',
   'layout.c',
   'messages.c',
+  'print.c',
   'problem.c',
+  'unpack.c',
   'uuid.c',
 )
