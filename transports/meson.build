@@ -1,2 +1,5 @@
 sources += files(
+  'tcp_wire.c',
+  'tcp_wire_read.c',
+  'tcp_wire_write.c',
 )
