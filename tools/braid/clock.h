@@ -1,0 +1,24 @@
+/* Monotonic time for commands that block. Actors have their core's clock instead. */
+#pragma once
+
+#include "reactor/base.h"
+
+#include <time.h>
+
+static inline uint64_t clock_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+static inline struct timespec clock_span(uint64_t ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(ns / SECOND_NS), .tv_nsec = (long)(ns % SECOND_NS)};
+}
+
+static inline void clock_sleep(uint64_t ns)
+{
+    struct timespec span = clock_span(ns);
+    nanosleep(&span, NULL);
+}
