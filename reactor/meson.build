@@ -7,3 +7,4 @@ sources += files(
   'slab.c',
   'timer.c',
 )
+subdir('sim')

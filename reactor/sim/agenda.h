@@ -1,0 +1,37 @@
+/* What is going to happen, by time and then in the order of scheduling. It owns no event. */
+#pragma once
+
+#include "reactor/base.h"
+
+struct sim;
+
+/* Embedded in what it acts on, and cancelled before that is freed. */
+struct sim_event {
+    void (*fire)(struct sim *sim, struct sim_event *event);
+    uint32_t position; /* in the heap, from 1; 0 if not scheduled */
+};
+
+struct agenda {
+    struct appointment {
+        uint64_t due_ns;
+        uint64_t order;
+        struct sim_event *event;
+    } * heap;
+    uint32_t count;
+    uint32_t capacity;
+    uint64_t scheduled;
+};
+
+void agenda_destroy(struct agenda *agenda);
+
+/* An event that is already scheduled keeps the earlier of its two times. */
+void agenda_schedule(struct agenda *agenda, struct sim_event *event, uint64_t due_ns);
+void agenda_cancel(struct agenda *agenda, struct sim_event *event);
+
+/* Takes the first event and gives its time, or returns NULL if none is due by `limit_ns`. */
+struct sim_event *agenda_take(struct agenda *agenda, uint64_t limit_ns, uint64_t *due_ns);
+
+static inline bool event_scheduled(const struct sim_event *event)
+{
+    return event->position != 0;
+}

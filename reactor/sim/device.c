@@ -1,0 +1,205 @@
+/* Simulated devices: when their operations happen, and how they fail. */
+#include "reactor/sim/medium.h"
+#include "reactor/sim/parts.h"
+
+#include <errno.h>
+
+#define DEVICE_NS (100 * MICROSECOND_NS)
+#define SLOW_DEVICE_NS (10 * MILLISECOND_NS)
+
+struct sim_device {
+    struct list_link link;
+    struct sim *sim;
+    struct medium medium;
+    enum sim_device_fault fault;
+    bool open;
+    struct list operations; /* in flight */
+};
+
+struct sim_device *sim_add_device(struct sim *sim, const struct sim_device_options *options)
+{
+    assert(options->sector_bytes == 512 || options->sector_bytes == MEDIUM_PAGE_BYTES);
+    struct sim_device *device = allocate(1, sizeof(*device));
+    device->sim = sim;
+    medium_init(&device->medium, options, random_word(&sim->generator));
+    list_append(&sim->devices, &device->link);
+    return device;
+}
+
+void device_destroy(struct sim_device *device)
+{
+    medium_destroy(&device->medium);
+    free(device);
+}
+
+int32_t sim_open_device(struct sim_machine *machine, struct sim_device *device)
+{
+    if (device->open)
+        return -EBUSY;
+    device->open = true;
+    return machine_add_handle(machine, HANDLE_DEVICE, device);
+}
+
+/* A walk over a range of the device and its memory, in parts that lie within one page. */
+struct walk {
+    const struct iovec *vectors; /* NULL when zeroing */
+    size_t within_bytes;
+    uint64_t end_bytes;
+    uint64_t offset_bytes; /* of this part */
+    size_t bytes;
+    uint8_t *memory;
+};
+
+static bool next_part(struct walk *walk)
+{
+    walk->offset_bytes += walk->bytes;
+    walk->within_bytes += walk->bytes;
+    if (walk->offset_bytes == walk->end_bytes)
+        return false;
+    walk->bytes = MIN(walk->end_bytes - walk->offset_bytes,
+                      MEDIUM_PAGE_BYTES - walk->offset_bytes % MEDIUM_PAGE_BYTES);
+    if (walk->vectors == NULL)
+        return true;
+    for (; walk->within_bytes == walk->vectors->iov_len; walk->vectors++)
+        walk->within_bytes = 0;
+    walk->bytes = MIN(walk->bytes, walk->vectors->iov_len - walk->within_bytes);
+    walk->memory = (uint8_t *)walk->vectors->iov_base + walk->within_bytes;
+    return true;
+}
+
+static struct walk walk_of(const struct operation *operation)
+{
+    bool zeroing = operation->kind == OPERATION_ZERO;
+    return (struct walk){
+        .vectors = zeroing ? NULL : operation->vectors,
+        .offset_bytes = operation->offset_bytes,
+        .end_bytes = operation->offset_bytes +
+                     (zeroing ? operation->length_bytes : operation_bytes(operation)),
+    };
+}
+
+static int read_pages(const struct sim_device *device, struct walk walk)
+{
+    while (next_part(&walk)) {
+        if (medium_is_spoiled(&device->medium, walk.offset_bytes))
+            return -EIO;
+        medium_read(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+    }
+    return 0;
+}
+
+static int write_pages(struct sim_device *device, struct walk walk)
+{
+    while (next_part(&walk)) {
+        if (device->fault == SIM_DEVICE_FULL && walk.memory != NULL &&
+            !medium_is_allocated(&device->medium, walk.offset_bytes))
+            return -ENOSPC;
+        medium_write(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+    }
+    return 0;
+}
+
+/* A write that was cut off: none of its pages land, or all, or any of them. */
+static void write_some_pages(struct sim_device *device, struct walk walk)
+{
+    uint64_t halves = sim_random(device->sim, 3);
+    uint64_t salt = random_word(&device->sim->generator);
+    while (next_part(&walk))
+        if (scramble(salt + walk.offset_bytes / MEDIUM_PAGE_BYTES) % 2 < halves)
+            medium_write(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+}
+
+static void execute(struct sim *sim, struct sim_event *event)
+{
+    (void)sim;
+    struct sim_request *request = CONTAINER_OF(event, struct sim_request, event);
+    struct sim_device *device = request->device;
+    struct operation *operation = operation_of(request);
+    if (device->fault == SIM_DEVICE_HUNG)
+        return;
+    list_remove(&request->link);
+    if (device->fault == SIM_DEVICE_DEAD)
+        driver_complete(operation, -EIO);
+    else if (operation->kind == OPERATION_READ)
+        driver_complete(operation, read_pages(device, walk_of(operation)));
+    else
+        driver_complete(operation, write_pages(device, walk_of(operation)));
+}
+
+static void schedule(struct sim_device *device, struct sim_request *request)
+{
+    sim_schedule(device->sim, &request->event,
+                 device->fault == SIM_DEVICE_SLOW ? SLOW_DEVICE_NS : DEVICE_NS);
+}
+
+static void check_alignment(const struct sim_device *device, const struct operation *operation)
+{
+    uint32_t sector_bytes = device->medium.options.sector_bytes;
+    struct walk walk = walk_of(operation);
+    assert(walk.offset_bytes % sector_bytes == 0 && walk.end_bytes % sector_bytes == 0);
+    assert(walk.offset_bytes < walk.end_bytes);
+    assert(walk.end_bytes <= device->medium.options.size_bytes);
+    for (uint32_t i = 0; walk.vectors != NULL && i < operation->vector_count; i++) {
+        assert((uintptr_t)walk.vectors[i].iov_base % sector_bytes == 0);
+        assert(walk.vectors[i].iov_len % sector_bytes == 0);
+    }
+}
+
+void device_submit(struct sim_device *device, struct operation *operation)
+{
+    check_alignment(device, operation);
+    struct sim_request *request = request_of(operation);
+    request->device = device;
+    request->event.fire = execute;
+    list_append(&device->operations, &request->link);
+    schedule(device, request);
+}
+
+static void cut_off_writes(struct sim_device *device)
+{
+    LIST_EACH (request, &device->operations, struct sim_request, link)
+        if (operation_of(request)->kind != OPERATION_READ && device->fault != SIM_DEVICE_DEAD)
+            write_some_pages(device, walk_of(operation_of(request)));
+}
+
+void device_abandon(struct sim_device *device)
+{
+    cut_off_writes(device);
+    LIST_EACH (request, &device->operations, struct sim_request, link) {
+        agenda_cancel(&device->sim->agenda, &request->event);
+        list_remove(&request->link);
+    }
+    device->open = false;
+}
+
+void sim_device_set_fault(struct sim_device *device, enum sim_device_fault fault)
+{
+    if (fault == SIM_DEVICE_DEAD)
+        cut_off_writes(device);
+    device->fault = fault;
+    LIST_EACH (request, &device->operations, struct sim_request, link)
+        schedule(device, request);
+}
+
+void sim_device_spoil(struct sim_device *device, uint64_t offset_bytes)
+{
+    medium_spoil(&device->medium, offset_bytes);
+}
+
+void sim_device_peek(const struct sim_device *device, uint64_t offset_bytes, void *data,
+                     size_t bytes)
+{
+    struct iovec vector = {data, bytes};
+    struct walk walk = {&vector, .offset_bytes = offset_bytes, .end_bytes = offset_bytes + bytes};
+    while (next_part(&walk))
+        medium_read(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+}
+
+void sim_device_poke(struct sim_device *device, uint64_t offset_bytes, const void *data,
+                     size_t bytes)
+{
+    struct iovec vector = {(void *)data, bytes};
+    struct walk walk = {&vector, .offset_bytes = offset_bytes, .end_bytes = offset_bytes + bytes};
+    while (next_part(&walk))
+        medium_write(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+}

@@ -1,0 +1,223 @@
+/* Drives one simulated core: gives it turns, and is its seam. */
+#include "reactor/sim/network.h"
+
+#define WAKE_NS (4 * MICROSECOND_NS)
+#define RING_NS (10 * MICROSECOND_NS)
+#define FULL_TURN_NS MILLISECOND_NS
+
+/* Messages on their way from one core to another. */
+struct ring {
+    struct sim_event arrival;
+    struct core *to;
+    struct mailbox messages;
+};
+
+struct driver {
+    struct core core;
+    struct seam seam;
+    struct sim_machine *machine;
+    struct sim_event turn;
+    struct list completions;
+    struct ring *rings; /* from here to each core */
+};
+
+static struct driver *driver_of(const struct core *core)
+{
+    return CONTAINER_OF(core, struct driver, core);
+}
+
+static struct sim_machine *machine_of(struct seam *seam)
+{
+    return CONTAINER_OF(seam, struct driver, seam)->machine;
+}
+
+struct sim_machine *sim_machine_of(const struct core *core)
+{
+    return driver_of(core)->machine;
+}
+
+static void take_turn(struct sim *sim, struct sim_event *event)
+{
+    struct driver *driver = CONTAINER_OF(event, struct driver, turn);
+    struct sim_machine *machine = driver->machine;
+    struct core *core = &driver->core;
+    if (machine->paused)
+        return; /* the run after the pause wakes it */
+
+    core->now_ns = machine_clock_ns(machine);
+    while (driver->completions.count > 0) {
+        struct sim_request *request =
+            LIST_ITEM(list_pop(&driver->completions), struct sim_request, link);
+        core_complete(core, operation_of(request), request->result);
+    }
+    bool busy = core_run(core);
+
+    if (machine->exit_status >= 0)
+        sim_crash(machine);
+    else if (busy)
+        agenda_schedule(&sim->agenda, event, sim->now_ns + FULL_TURN_NS);
+    else if (core_deadline_ns(core) != UINT64_MAX)
+        agenda_schedule(&sim->agenda, event, machine_true_time_ns(machine, core_deadline_ns(core)));
+}
+
+void driver_wake(struct core *core)
+{
+    sim_schedule(sim_machine_of(core)->sim, &driver_of(core)->turn, WAKE_NS);
+}
+
+void driver_complete(struct operation *operation, int64_t result)
+{
+    struct core *core = operation->actor->core;
+    request_of(operation)->result = result;
+    list_append(&driver_of(core)->completions, &request_of(operation)->link);
+    driver_wake(core);
+}
+
+static void empty_ring(struct sim *sim, struct sim_event *event)
+{
+    (void)sim;
+    struct ring *ring = CONTAINER_OF(event, struct ring, arrival);
+    for (; ring->messages.count > 0; mailbox_pop(&ring->messages))
+        core_post(ring->to, mailbox_peek(&ring->messages));
+    driver_wake(ring->to);
+}
+
+static void forward(struct seam *seam, const struct message *message)
+{
+    struct driver *driver = CONTAINER_OF(seam, struct driver, seam);
+    uint32_t index = actor_core_index(message->to);
+    assert(index < driver->core.core_count);
+    struct ring *ring = &driver->rings[index];
+    ring->arrival.fire = empty_ring;
+    ring->to = driver->machine->cores[index];
+    *mailbox_push(&ring->messages) = *message;
+    if (!event_scheduled(&ring->arrival))
+        sim_schedule(driver->machine->sim, &ring->arrival, RING_NS);
+}
+
+static void *open_object(struct seam *seam, int32_t handle, enum handle_kind kind)
+{
+    void *object = machine_handle(machine_of(seam), handle, kind);
+    assert(object != NULL);
+    return object;
+}
+
+static void submit(struct seam *seam, struct operation *operation)
+{
+    *request_of(operation) = (struct sim_request){0};
+    switch (operation->kind) {
+    case OPERATION_ACCEPT:
+        listener_accept(open_object(seam, operation->handle, HANDLE_LISTENER), operation);
+        break;
+    case OPERATION_CONNECT:
+        network_connect(open_object(seam, operation->handle, HANDLE_STREAM), operation);
+        break;
+    case OPERATION_RECEIVE:
+    case OPERATION_SEND:
+        stream_submit(open_object(seam, operation->handle, HANDLE_STREAM), operation);
+        break;
+    case OPERATION_READ:
+    case OPERATION_WRITE:
+    case OPERATION_ZERO:
+        device_submit(open_object(seam, operation->handle, HANDLE_DEVICE), operation);
+        break;
+    case OPERATION_STORE_GET:
+    case OPERATION_STORE_SWAP:
+    case OPERATION_STORE_WATCH:
+        store_submit(machine_of(seam)->sim, operation);
+        break;
+    }
+}
+
+static int32_t open_stream(struct seam *seam, const struct endpoint *endpoint)
+{
+    (void)endpoint;
+    return machine_add_handle(machine_of(seam), HANDLE_STREAM, stream_open(machine_of(seam)));
+}
+
+static void shut_stream(struct seam *seam, int32_t handle)
+{
+    struct listener *listener = machine_handle(machine_of(seam), handle, HANDLE_LISTENER);
+    if (listener != NULL)
+        listener_shut(listener);
+    else
+        stream_shut(open_object(seam, handle, HANDLE_STREAM));
+}
+
+static void close_stream(struct seam *seam, int32_t handle)
+{
+    struct listener *listener = machine_handle(machine_of(seam), handle, HANDLE_LISTENER);
+    if (listener != NULL)
+        listener_close(listener);
+    else
+        stream_close(open_object(seam, handle, HANDLE_STREAM));
+    machine_of(seam)->handles[handle].kind = HANDLE_FREE;
+}
+
+static bool hung_up(struct seam *seam, int32_t handle)
+{
+    return stream_hung_up(open_object(seam, handle, HANDLE_STREAM));
+}
+
+static uint64_t draw(struct seam *seam)
+{
+    return random_word(&machine_of(seam)->sim->generator);
+}
+
+static void log_line(struct seam *seam, enum log_level level, const char *text)
+{
+    const struct sim_options *options = &machine_of(seam)->sim->options;
+    if (options->log != NULL)
+        options->log(options->context, &CONTAINER_OF(seam, struct driver, seam)->core, level, text);
+}
+
+static void stop(struct seam *seam, int exit_status)
+{
+    assert(exit_status >= 0);
+    machine_of(seam)->exit_status = exit_status;
+}
+
+static void observe(struct core *core, const struct actor *actor, const struct message *message)
+{
+    const struct sim_options *options = &sim_machine_of(core)->sim->options;
+    options->observe(options->context, actor, message);
+}
+
+struct core *driver_create(struct sim_machine *machine, uint32_t index,
+                           const struct buffer_reserves *reserves)
+{
+    struct driver *driver = allocate(1, sizeof(*driver));
+    driver->machine = machine;
+    driver->turn.fire = take_turn;
+    driver->rings = allocate(machine->core_count, sizeof(*driver->rings));
+    driver->seam = (struct seam){
+        .submit = submit,
+        .open_stream = open_stream,
+        .shut_stream = shut_stream,
+        .close_stream = close_stream,
+        .stream_hung_up = hung_up,
+        .forward = forward,
+        .random = draw,
+        .log = log_line,
+        .stop = stop,
+        .log_level = machine->sim->options.log_level,
+    };
+    core_init(&driver->core, &driver->seam, index, machine->core_count, machine->arena, reserves);
+    driver->core.now_ns = machine_clock_ns(machine);
+    driver->core.observe = machine->sim->options.observe != NULL ? observe : NULL;
+    return &driver->core;
+}
+
+void driver_destroy(struct core *core)
+{
+    struct driver *driver = driver_of(core);
+    struct agenda *agenda = &driver->machine->sim->agenda;
+    agenda_cancel(agenda, &driver->turn);
+    for (uint32_t i = 0; i < core->core_count; i++) {
+        agenda_cancel(agenda, &driver->rings[i].arrival);
+        mailbox_destroy(&driver->rings[i].messages);
+    }
+    core_destroy(core);
+    free(driver->rings);
+    free(driver);
+}

@@ -1,0 +1,157 @@
+/* A machine: its clock, and the start and the end of its process. */
+#include "reactor/sim/network.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+    MILLION = 1000000
+};
+
+struct sim_machine *sim_add_machine(struct sim *sim, const char *name, const char *host)
+{
+    struct sim_machine *machine = allocate(1, sizeof(*machine));
+    machine->sim = sim;
+    machine->powered = true;
+    machine->exit_status = -1;
+    (void)snprintf(machine->name, sizeof(machine->name), "%s", name);
+    (void)snprintf(machine->host, sizeof(machine->host), "%s", host);
+    machine->clock_offset_ns = 1 + sim_random(sim, 1000 * SECOND_NS);
+    int64_t drift_max_ppm = sim->options.drift_ppm;
+    assert(drift_max_ppm < MILLION);
+    machine->drift_ppm = (int64_t)sim_random(sim, 2 * drift_max_ppm + 1) - drift_max_ppm;
+    list_append(&sim->machines, &machine->link);
+    return machine;
+}
+
+static void free_arena(struct sim_machine *machine)
+{
+    if (machine->arena != NULL)
+        munmap(machine->arena, machine->arena_bytes);
+}
+
+void machine_destroy(struct sim_machine *machine)
+{
+    free_arena(machine);
+    free(machine->handles);
+    free(machine);
+}
+
+const char *sim_machine_name(const struct sim_machine *machine)
+{
+    return machine->name;
+}
+
+uint64_t machine_clock_ns(const struct sim_machine *machine)
+{
+    int64_t now_ns = (int64_t)machine->sim->now_ns;
+    return machine->clock_offset_ns + now_ns + now_ns * machine->drift_ppm / MILLION;
+}
+
+/* When the machine's clock will have reached `clock_ns`. */
+uint64_t machine_true_time_ns(const struct sim_machine *machine, uint64_t clock_ns)
+{
+    int64_t wait_ns = (int64_t)MIN(clock_ns - MIN(clock_ns, machine_clock_ns(machine)),
+                                   1000 * SECOND_NS); /* sooner, rather than overflow */
+    return machine->sim->now_ns + 2 + wait_ns * MILLION / (MILLION + machine->drift_ppm);
+}
+
+/* The lowest that is free, as in Unix, so that a handle used after its close hits another. */
+int32_t machine_add_handle(struct sim_machine *machine, enum handle_kind kind, void *object)
+{
+    assert(sim_running(machine));
+    uint32_t handle = 0;
+    while (handle < machine->handle_count && machine->handles[handle].kind != HANDLE_FREE)
+        handle++;
+    if (handle == machine->handle_count)
+        machine->handles =
+            reallocate(machine->handles, ++machine->handle_count, sizeof(*machine->handles));
+    machine->handles[handle] = (struct sim_handle){kind, object};
+    return (int32_t)handle;
+}
+
+void *machine_handle(const struct sim_machine *machine, int32_t handle, enum handle_kind kind)
+{
+    assert(handle >= 0 && (uint32_t)handle < machine->handle_count);
+    assert(machine->handles[handle].kind != HANDLE_FREE);
+    return machine->handles[handle].kind == kind ? machine->handles[handle].object : NULL;
+}
+
+static void provide_arena(struct sim_machine *machine, uint64_t bytes)
+{
+    if (bytes <= machine->arena_bytes)
+        return;
+    free_arena(machine);
+    machine->arena_bytes = bytes;
+    machine->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert(machine->arena != MAP_FAILED);
+}
+
+struct core *const *sim_start(struct sim_machine *machine, uint32_t core_count)
+{
+    assert(!sim_running(machine) && core_count > 0 && core_count <= CORES_MAX);
+    struct buffer_reserves reserves = buffer_reserves_for(machine->sim->options.core_buffer_bytes);
+    provide_arena(machine, core_count * buffer_arena_bytes(&reserves));
+    machine->core_count = core_count;
+    machine->exit_status = -1;
+    for (uint32_t i = 0; i < core_count; i++)
+        machine->cores[i] = driver_create(machine, i, &reserves);
+    if (!machine->powered) {
+        machine->powered = true;
+        network_resume(machine->sim);
+    }
+    return machine->cores;
+}
+
+bool sim_running(const struct sim_machine *machine)
+{
+    return machine->core_count > 0;
+}
+
+int sim_exit_status(const struct sim_machine *machine)
+{
+    return machine->exit_status;
+}
+
+static void abandon_handle(const struct sim_handle *handle)
+{
+    switch (handle->kind) {
+    case HANDLE_FREE:
+        break;
+    case HANDLE_LISTENER:
+        listener_close(handle->object);
+        break;
+    case HANDLE_STREAM:
+        stream_abandon(handle->object);
+        break;
+    case HANDLE_DEVICE:
+        device_abandon(handle->object);
+        break;
+    }
+}
+
+void sim_crash(struct sim_machine *machine)
+{
+    /* Operations live in their actors, so they go first. */
+    for (uint32_t i = 0; i < machine->handle_count; i++)
+        abandon_handle(&machine->handles[i]);
+    store_abandon(machine);
+    for (uint32_t i = 0; i < machine->core_count; i++)
+        driver_destroy(machine->cores[i]);
+    machine->handle_count = 0;
+    machine->core_count = 0;
+    machine->paused = false;
+}
+
+void sim_cut_power(struct sim_machine *machine)
+{
+    machine->powered = false;
+    sim_crash(machine);
+    machine->clock_offset_ns = 1 + sim_random(machine->sim, 1000 * SECOND_NS);
+}
+
+void sim_pause(struct sim_machine *machine, bool paused)
+{
+    machine->paused = paused && sim_running(machine);
+}

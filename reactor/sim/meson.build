@@ -1,0 +1,11 @@
+sources += files(
+  'agenda.c',
+  'device.c',
+  'driver.c',
+  'machine.c',
+  'medium.c',
+  'network.c',
+  'sim.c',
+  'store.c',
+  'stream.c',
+)

@@ -1,0 +1,205 @@
+/* Who can reach whom: listeners, connecting and partitions. */
+#include "reactor/sim/network.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define CONNECT_RETRY_NS (200 * MILLISECOND_NS)
+
+enum {
+    CONNECT_TRIES_MAX = 500,
+    BACKLOG_MAX = 1024,
+};
+
+struct listener {
+    struct list_link link;
+    struct sim_machine *machine;
+    struct endpoint endpoint;
+    struct list backlog;
+    struct operation *accept;
+    bool shut;
+};
+
+struct barrier {
+    struct list_link link;
+    const struct sim_machine *from;
+    const struct sim_machine *to;
+    uint16_t port;
+};
+
+bool network_passes(const struct sim_machine *from, const struct sim_machine *to, uint16_t port)
+{
+    if (port == 0)
+        return true;
+    LIST_EACH (barrier, &from->sim->barriers, struct barrier, link)
+        if (barrier->from == from && barrier->to == to &&
+            (barrier->port == 0 || barrier->port == port))
+            return false;
+    return from->powered && to->powered;
+}
+
+void network_resume(struct sim *sim)
+{
+    LIST_EACH (connection, &sim->connections, struct connection, link) {
+        stream_resume(&connection->ends[0]);
+        stream_resume(&connection->ends[1]);
+    }
+}
+
+static void remove_barrier(struct barrier *barrier)
+{
+    list_remove(&barrier->link);
+    free(barrier);
+}
+
+void sim_block(struct sim_machine *from, struct sim_machine *to, uint16_t port, bool blocked)
+{
+    struct sim *sim = from->sim;
+    LIST_EACH (barrier, &sim->barriers, struct barrier, link)
+        if (barrier->from == from && barrier->to == to && barrier->port == port)
+            remove_barrier(barrier);
+    if (!blocked) {
+        network_resume(sim);
+        return;
+    }
+    struct barrier *barrier = allocate(1, sizeof(*barrier));
+    *barrier = (struct barrier){.from = from, .to = to, .port = port};
+    list_append(&sim->barriers, &barrier->link);
+}
+
+void sim_unblock_all(struct sim *sim)
+{
+    LIST_EACH (barrier, &sim->barriers, struct barrier, link)
+        remove_barrier(barrier);
+    network_resume(sim);
+}
+
+void sim_reset_streams(struct sim_machine *machine, uint16_t port)
+{
+    LIST_EACH (connection, &machine->sim->connections, struct connection, link) {
+        if (connection->port == 0 || (port != 0 && connection->port != port))
+            continue;
+        for (int i = 0; i < 2; i++)
+            if (connection->ends[i].machine == machine)
+                stream_reset(&connection->ends[i]);
+    }
+}
+
+static struct listener *find_listener(struct sim *sim, const struct endpoint *endpoint)
+{
+    LIST_EACH (listener, &sim->listeners, struct listener, link)
+        if (listener->endpoint.port == endpoint->port &&
+            strcmp(listener->endpoint.host, endpoint->host) == 0)
+            return listener;
+    return NULL;
+}
+
+static int32_t listen_at(struct sim_machine *machine, const char *host, uint16_t port)
+{
+    struct endpoint endpoint = {.port = port};
+    (void)snprintf(endpoint.host, sizeof(endpoint.host), "%s", host);
+    if (find_listener(machine->sim, &endpoint) != NULL)
+        return -EADDRINUSE;
+    struct listener *listener = allocate(1, sizeof(*listener));
+    listener->machine = machine;
+    listener->endpoint = endpoint;
+    list_append(&machine->sim->listeners, &listener->link);
+    return machine_add_handle(machine, HANDLE_LISTENER, listener);
+}
+
+int32_t sim_listen(struct sim_machine *machine, uint16_t port)
+{
+    assert(port != 0);
+    return listen_at(machine, machine->host, port);
+}
+
+int32_t sim_listen_unix(struct sim_machine *machine, const char *path)
+{
+    return listen_at(machine, path, 0);
+}
+
+static void try_accept(struct listener *listener)
+{
+    if (listener->accept == NULL || (!listener->shut && listener->backlog.count == 0))
+        return;
+    int32_t result = -EINVAL;
+    if (!listener->shut)
+        result =
+            machine_add_handle(listener->machine, HANDLE_STREAM,
+                               LIST_ITEM(list_pop(&listener->backlog), struct stream, backlog));
+    driver_complete(listener->accept, result);
+    listener->accept = NULL;
+}
+
+void listener_accept(struct listener *listener, struct operation *operation)
+{
+    assert(listener->accept == NULL);
+    listener->accept = operation;
+    try_accept(listener);
+}
+
+void listener_shut(struct listener *listener)
+{
+    listener->shut = true;
+    while (listener->backlog.count > 0)
+        stream_abandon(LIST_ITEM(list_pop(&listener->backlog), struct stream, backlog));
+    try_accept(listener);
+}
+
+void listener_close(struct listener *listener)
+{
+    listener->accept = NULL;
+    listener_shut(listener);
+    list_remove(&listener->link);
+    free(listener);
+}
+
+static bool is_reachable(const struct sim_machine *from, const struct endpoint *endpoint)
+{
+    LIST_EACH (to, &from->sim->machines, struct sim_machine, link)
+        if (strcmp(to->host, endpoint->host) == 0)
+            return network_passes(from, to, endpoint->port) &&
+                   network_passes(to, from, endpoint->port);
+    return endpoint->port == 0;
+}
+
+static int establish(struct stream *stream, const struct endpoint *endpoint)
+{
+    struct listener *listener = find_listener(stream->machine->sim, endpoint);
+    if (listener == NULL || listener->shut || listener->backlog.count == BACKLOG_MAX)
+        return -ECONNREFUSED;
+    stream->connection->port = endpoint->port;
+    stream->peer->machine = listener->machine;
+    stream->peer->closed = false;
+    list_append(&listener->backlog, &stream->peer->backlog);
+    try_accept(listener);
+    return 0;
+}
+
+static void try_connect(struct sim *sim, struct sim_event *event)
+{
+    struct sim_request *request = CONTAINER_OF(event, struct sim_request, event);
+    struct operation *operation = operation_of(request);
+    struct stream *stream =
+        machine_handle(sim_machine_of(operation->actor->core), operation->handle, HANDLE_STREAM);
+    int result = -ETIMEDOUT;
+    if (stream->shut) {
+        result = -ECONNABORTED;
+    } else if (is_reachable(stream->machine, operation->endpoint)) {
+        result = establish(stream, operation->endpoint);
+    } else if (++request->result < CONNECT_TRIES_MAX) {
+        agenda_schedule(&sim->agenda, event, sim->now_ns + CONNECT_RETRY_NS);
+        return;
+    }
+    stream->connect = NULL;
+    driver_complete(operation, result);
+}
+
+void network_connect(struct stream *stream, struct operation *operation)
+{
+    assert(stream->connect == NULL && stream->peer->machine == NULL);
+    stream->connect = operation;
+    request_of(operation)->event.fire = try_connect;
+    sim_schedule(stream->machine->sim, &request_of(operation)->event, 2 * NETWORK_NS);
+}

@@ -1,0 +1,70 @@
+/* Simulated byte streams, which behave as TCP does on Linux. */
+#pragma once
+
+#include "reactor/sim/parts.h"
+
+#define NETWORK_NS (40 * MICROSECOND_NS)
+
+enum ending {
+    ENDING_NONE,
+    ENDING_CLOSE,
+    ENDING_RESET,
+};
+
+/* The bytes on their way to one end. The counts run from the start of the connection. */
+struct inflow {
+    uint8_t *ring;
+    uint64_t ring_origin_bytes; /* the count that lies at ring[0] */
+    uint64_t sent_bytes;
+    uint64_t travelling_bytes; /* what `arrival` will bring `arrived_bytes` up to */
+    uint64_t arrived_bytes;
+    uint64_t read_bytes;
+    uint64_t credited_bytes; /* how much the sender knows to have been read */
+    enum ending ending_sent;
+    enum ending ending_arrived;
+    struct sim_event arrival;
+};
+
+/* One end of a connection. */
+struct stream {
+    struct connection *connection;
+    struct stream *peer;
+    struct sim_machine *machine; /* NULL at the far end, until it is connected */
+    struct list_link backlog;
+    bool shut;
+    bool closed;
+    struct inflow in;
+    struct operation *connect;
+    struct operation *send;
+    struct operation *receive;
+    struct sim_event transfer;
+};
+
+/* It lasts until both ends are closed. */
+struct connection {
+    struct list_link link;
+    struct sim *sim;
+    uint16_t port; /* the listener's; 0 for a Unix socket */
+    uint32_t window_bytes;
+    struct stream ends[2];
+};
+
+struct listener;
+
+/* network.c */
+bool network_passes(const struct sim_machine *from, const struct sim_machine *to, uint16_t port);
+void network_resume(struct sim *sim); /* something that was blocked may pass again */
+void network_connect(struct stream *stream, struct operation *operation);
+void listener_accept(struct listener *listener, struct operation *operation);
+void listener_shut(struct listener *listener);
+void listener_close(struct listener *listener);
+
+/* stream.c */
+struct stream *stream_open(struct sim_machine *machine);
+void stream_submit(struct stream *stream, struct operation *operation);
+void stream_resume(struct stream *stream);
+void stream_reset(struct stream *stream); /* this end learns of it at once */
+void stream_shut(struct stream *stream);
+void stream_close(struct stream *stream);
+void stream_abandon(struct stream *stream); /* its process is ending */
+bool stream_hung_up(const struct stream *stream);
