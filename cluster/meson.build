@@ -1,2 +1,3 @@
 sources += files(
+  'store_directory.c',
 )

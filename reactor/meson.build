@@ -8,3 +8,4 @@ sources += files(
   'timer.c',
 )
 subdir('sim')
+subdir('real')

@@ -20,15 +20,10 @@ int32_t socket_listen_unix(const char *path);
  */
 int32_t socket_connect_unix(const char *path);
 
-/* The runtime's side. */
-struct socket_address {
-    struct sockaddr_storage storage;
-    socklen_t bytes;
-};
-
-int socket_address_of(const struct endpoint *endpoint, struct socket_address *address);
-
-/* Unconnected and non-blocking. */
+/* The runtime's side, where streams never block. */
 int32_t socket_open(const struct endpoint *endpoint);
-
+void socket_close(int32_t handle);
 bool socket_hung_up(int32_t handle);
+
+/* The result of a stream operation, or -EAGAIN: then call again once the socket is ready. */
+int64_t socket_attempt(const struct operation *operation);

@@ -1,0 +1,161 @@
+#include "reactor/real/device.h"
+
+#include "reactor/real/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum {
+    SECTOR_BYTES_MIN = 512,
+    SECTOR_BYTES_SAFE = 4096,
+    ZEROES_BYTES = 1024 * 1024,
+};
+
+static int open_exclusive(const char *path, bool block_device)
+{
+    uint64_t deadline_ns = patience_deadline_ns();
+    for (;;) {
+        int handle = open(path, O_RDWR | O_DSYNC | O_CLOEXEC | (block_device ? O_EXCL : 0));
+        if (handle >= 0)
+            return handle;
+        if (errno != EBUSY)
+            return -errno;
+        if (!patience_pause(deadline_ns))
+            return -EBUSY;
+    }
+}
+
+static int measure_block_device(struct device *device)
+{
+    int sector_bytes = 0;
+    if (ioctl(device->handle, BLKGETSIZE64, &device->size_bytes) != 0 ||
+        ioctl(device->handle, BLKSSZGET, &sector_bytes) != 0)
+        return -errno;
+    device->sector_bytes = (uint32_t)sector_bytes;
+    return 0;
+}
+
+static int measure_file(struct device *device)
+{
+    struct statx status;
+    struct statfs file_system;
+    if (statx(device->handle, "", AT_EMPTY_PATH, STATX_SIZE | STATX_DIOALIGN, &status) != 0 ||
+        fstatfs(device->handle, &file_system) != 0)
+        return -errno;
+    if (!device->direct || file_system.f_type == TMPFS_MAGIC)
+        device->sector_bytes = SECTOR_BYTES_MIN;
+    else if (status.stx_mask & STATX_DIOALIGN)
+        device->sector_bytes = MAX(status.stx_dio_offset_align, SECTOR_BYTES_MIN);
+    else
+        device->sector_bytes = SECTOR_BYTES_SAFE;
+    device->size_bytes = status.stx_size - status.stx_size % device->sector_bytes;
+    return 0;
+}
+
+/*
+ * The lock belongs to the open file, which the kernel keeps until its last write has ended, even
+ * if the process was killed. So whoever gets the lock cannot overtake such a write. The sync then
+ * makes durable what that process wrote but never saw completed, before anyone reads it.
+ */
+static int claim(struct device *device, bool block_device)
+{
+    int result = patience_lock(device->handle);
+    if (result < 0)
+        return result;
+    if (fsync(device->handle) != 0)
+        return -errno;
+    device->direct = fcntl(device->handle, F_SETFL, O_DIRECT) == 0;
+    return block_device ? measure_block_device(device) : measure_file(device);
+}
+
+int device_open(const char *path, struct device *device)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
+        return -ENOTBLK;
+    *device = (struct device){.handle = open_exclusive(path, S_ISBLK(status.st_mode))};
+    if (device->handle < 0)
+        return device->handle;
+    int result = claim(device, S_ISBLK(status.st_mode));
+    if (result < 0)
+        close(device->handle);
+    return result;
+}
+
+/* Drops `bytes` from the front of the vectors, and returns how many are then used up. */
+static uint32_t consume(struct iovec *vectors, uint32_t count, size_t bytes)
+{
+    uint32_t used = 0;
+    for (; used < count && vectors[used].iov_len <= bytes; used++)
+        bytes -= vectors[used].iov_len;
+    if (used < count) {
+        vectors[used].iov_base = (char *)vectors[used].iov_base + bytes;
+        vectors[used].iov_len -= bytes;
+    }
+    return used;
+}
+
+static int transfer(const struct operation *operation)
+{
+    struct iovec vectors[OPERATION_VECTORS_MAX];
+    uint32_t count = operation->vector_count;
+    memcpy(vectors, operation->vectors, count * sizeof(*vectors));
+    off_t offset_bytes = (off_t)operation->offset_bytes;
+    bool reading = operation->kind == OPERATION_READ;
+
+    for (uint32_t first = consume(vectors, count, 0); first < count;) {
+        ssize_t bytes = (reading ? preadv : pwritev)(operation->handle, &vectors[first],
+                                                     (int)(count - first), offset_bytes);
+        if (bytes == 0)
+            return reading ? -EIO : -ENOSPC;
+        if (bytes < 0 && errno != EINTR)
+            return -errno;
+        offset_bytes += MAX(bytes, 0);
+        first += consume(&vectors[first], count - first, (size_t)MAX(bytes, 0));
+    }
+    return 0;
+}
+
+static int write_zeroes(const struct operation *zero)
+{
+    void *zeroes = mmap(NULL, ZEROES_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeroes == MAP_FAILED)
+        return -errno;
+    int result = 0;
+    for (uint64_t done = 0; done < zero->length_bytes && result == 0; done += ZEROES_BYTES) {
+        struct iovec vector = {zeroes, MIN(zero->length_bytes - done, ZEROES_BYTES)};
+        result = transfer(&(struct operation){.kind = OPERATION_WRITE,
+                                              .handle = zero->handle,
+                                              .offset_bytes = zero->offset_bytes + done,
+                                              .vectors = &vector,
+                                              .vector_count = 1});
+    }
+    munmap(zeroes, ZEROES_BYTES);
+    return result;
+}
+
+/* On a block device these are Write Zeroes, with deallocation and without. */
+static int zero(const struct operation *operation)
+{
+    static const int modes[] = {FALLOC_FL_PUNCH_HOLE, FALLOC_FL_ZERO_RANGE};
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (fallocate(operation->handle, modes[i] | FALLOC_FL_KEEP_SIZE,
+                      (off_t)operation->offset_bytes, (off_t)operation->length_bytes) == 0)
+            return fsync(operation->handle) == 0 ? 0 : -errno;
+    return write_zeroes(operation);
+}
+
+int64_t device_execute(const struct operation *operation)
+{
+    return operation->kind == OPERATION_ZERO ? zero(operation) : transfer(operation);
+}

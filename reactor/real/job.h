@@ -1,0 +1,65 @@
+/* What the real seam keeps in a pending operation's seam_state. */
+#pragma once
+
+#include "reactor/seam.h"
+
+#include <ev.h>
+#include <sys/socket.h>
+
+struct job {
+    struct list_link link;
+    struct loop *loop;
+    int64_t result;
+    union {
+        struct msghdr header; /* while in an io_uring */
+        ev_io readiness;      /* while in libev */
+    };
+};
+
+static_assert(sizeof(struct job) <= sizeof((struct operation){0}.seam_state), "a job must fit");
+
+static inline struct job *job_of(struct operation *operation)
+{
+    return (struct job *)operation->seam_state;
+}
+
+static inline struct operation *job_operation(struct job *job)
+{
+    return CONTAINER_OF(job, struct operation, seam_state);
+}
+
+/* NULL if there is none. */
+static inline struct job *job_pop(struct list *jobs)
+{
+    return LIST_ITEM(list_pop(jobs), struct job, link);
+}
+
+static inline bool operation_on_stream(const struct operation *operation)
+{
+    return operation->kind <= OPERATION_SEND;
+}
+
+static inline bool operation_on_store(const struct operation *operation)
+{
+    return operation->kind >= OPERATION_STORE_GET;
+}
+
+/* Whether a stream operation waits for its socket to be readable, rather than writable. */
+static inline bool operation_awaits_input(const struct operation *operation)
+{
+    return operation->kind == OPERATION_ACCEPT || operation->kind == OPERATION_RECEIVE;
+}
+
+static inline uint64_t operation_vector_bytes(const struct operation *operation)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < operation->vector_count; i++)
+        bytes += operation->vectors[i].iov_len;
+    return bytes;
+}
+
+static inline struct msghdr operation_header(const struct operation *operation)
+{
+    return (struct msghdr){.msg_iov = (struct iovec *)operation->vectors,
+                           .msg_iovlen = operation->vector_count};
+}

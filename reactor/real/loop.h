@@ -1,0 +1,76 @@
+/* Inside the runtime: the loop that drives each core, and what the loops share. */
+#pragma once
+
+#include "reactor/core.h"
+#include "reactor/real/ring.h"
+#include "reactor/real/uring.h"
+
+#include <pthread.h>
+
+enum {
+    HANDLES_MAX = 1 << 20,
+    RANDOM_BATCH = 32,
+};
+
+enum handle_flag {
+    HANDLE_OWNED = 1, /* a stream that the seam opened or accepted */
+    HANDLE_SHUT = 2,
+};
+
+struct loop {
+    struct seam seam;
+    struct core core;
+    struct runtime *runtime;
+    pthread_t thread;
+
+    struct ev_loop *events;
+    ev_timer alarm;
+    ev_io uring_watcher;
+    struct uring uring;
+
+    struct list submitted; /* jobs to start at the end of this turn */
+    struct list finished;  /* jobs to report at the start of the next */
+    struct ring *inbound[CORES_MAX];
+    struct ring *outbound[CORES_MAX];
+    uint32_t random_count;
+    uint64_t random[RANDOM_BATCH];
+
+    /* Other threads touch only what follows. */
+    alignas(CACHE_LINE_BYTES) _Atomic bool sleeping;
+    ev_async bell;
+    pthread_mutex_t inbox_mutex;
+    _Atomic bool inbox_filled;
+    struct list inbox_jobs;
+    struct mailbox inbox_messages;
+};
+
+struct runtime {
+    uint32_t core_count;
+    struct loop *loops[CORES_MAX];
+    struct core *cores[CORES_MAX];
+    bool pinned;
+    uint16_t cpus[CORES_MAX];
+    bool uses_io_uring;
+    void *arena;
+    size_t arena_bytes;
+    _Atomic uint8_t *handle_flags; /* HANDLES_MAX of them */
+    struct workers *workers;
+    struct stop_signal *stop_signal;
+    _Atomic bool stopping;
+    int exit_status;
+};
+
+/* loop.c. NULL with errno set if it fails. */
+struct loop *loop_create(struct runtime *runtime);
+void loop_destroy(struct loop *loop);
+void loop_run(struct loop *loop);
+
+/* These three are for any thread. The first exit status counts. */
+void loop_post_job(struct job *job);
+void loop_post_message(struct loop *loop, const struct message *message);
+void loop_stop_all(struct runtime *runtime, int exit_status);
+
+/* operations.c */
+struct seam operations_seam(enum log_level log_level);
+void operations_start(struct loop *loop);
+void operations_reap(struct loop *loop);

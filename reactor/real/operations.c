@@ -1,0 +1,194 @@
+/* The seam's functions on a real core, and the way that each operation takes. */
+#include "reactor/real/log.h"
+#include "reactor/real/loop.h"
+#include "reactor/real/socket.h"
+#include "reactor/real/workers.h"
+
+#include <errno.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static struct loop *loop_of(struct seam *seam)
+{
+    return CONTAINER_OF(seam, struct loop, seam);
+}
+
+static _Atomic uint8_t *handle_flags(const struct loop *loop, int32_t handle)
+{
+    assert(handle >= 0 && handle < HANDLES_MAX);
+    return &loop->runtime->handle_flags[handle];
+}
+
+/* Takes a new stream's handle, or a negated errno. */
+static int32_t own_stream(const struct loop *loop, int32_t handle)
+{
+    if (handle >= HANDLES_MAX) {
+        close(handle);
+        return -EMFILE;
+    }
+    if (handle >= 0)
+        *handle_flags(loop, handle) = HANDLE_OWNED;
+    return handle;
+}
+
+static void finish(struct job *job, int64_t result)
+{
+    job->result = result;
+    list_append(&job->loop->finished, &job->link);
+}
+
+static void on_ready(struct ev_loop *events, ev_io *watcher, int flags)
+{
+    (void)flags;
+    struct job *job = CONTAINER_OF(watcher, struct job, readiness);
+    ev_io_stop(events, watcher);
+    list_append(&job->loop->submitted, &job->link);
+}
+
+static void await_socket(struct loop *loop, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    if (loop->runtime->uses_io_uring) {
+        uring_add(&loop->uring, job);
+        return;
+    }
+    ev_io_init(&job->readiness, on_ready, operation->handle,
+               operation_awaits_input(operation) ? EV_READ : EV_WRITE);
+    ev_io_start(loop->events, &job->readiness);
+}
+
+static void attempt(struct loop *loop, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    int64_t result = socket_attempt(operation);
+    if (result == -EAGAIN)
+        await_socket(loop, job);
+    else if (operation->kind == OPERATION_ACCEPT)
+        finish(job, own_stream(loop, (int32_t)result));
+    else
+        finish(job, result);
+}
+
+static bool moves_data(const struct operation *operation)
+{
+    return operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_SEND ||
+           operation->kind == OPERATION_READ || operation->kind == OPERATION_WRITE;
+}
+
+static void start(struct loop *loop, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    if (operation_on_stream(operation) && (*handle_flags(loop, operation->handle) & HANDLE_SHUT))
+        finish(job, -ESHUTDOWN);
+    else if (loop->runtime->uses_io_uring && moves_data(operation))
+        uring_add(&loop->uring, job);
+    else if (operation_on_stream(operation))
+        attempt(loop, job);
+    else
+        workers_add(loop->runtime->workers, job);
+}
+
+void operations_start(struct loop *loop)
+{
+    bool uses_io_uring = loop->runtime->uses_io_uring;
+    while (loop->submitted.count > 0 && (!uses_io_uring || uring_make_room(&loop->uring)))
+        start(loop, job_pop(&loop->submitted));
+    if (uses_io_uring)
+        uring_submit(&loop->uring);
+}
+
+static void conclude(struct loop *loop, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    bool interrupted = job->result == -EAGAIN || job->result == -EINTR;
+    if (interrupted || (job->result >= 0 && !moves_data(operation)))
+        list_append(&loop->submitted, &job->link);
+    else if (job->result < 0 || operation_on_stream(operation))
+        finish(job, job->result);
+    else if ((uint64_t)job->result == operation_vector_bytes(operation))
+        finish(job, 0);
+    else /* a short transfer: a worker repeats it, to its end or to the error behind it */
+        workers_add(loop->runtime->workers, job);
+}
+
+void operations_reap(struct loop *loop)
+{
+    for (struct job *job = uring_reap(&loop->uring); job != NULL; job = uring_reap(&loop->uring))
+        conclude(loop, job);
+}
+
+static void real_submit(struct seam *seam, struct operation *operation)
+{
+    struct job *job = job_of(operation);
+    job->link = (struct list_link){0};
+    job->loop = loop_of(seam);
+    list_append(&job->loop->submitted, &job->link);
+}
+
+static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoint)
+{
+    return own_stream(loop_of(seam), socket_open(endpoint));
+}
+
+static void real_shut_stream(struct seam *seam, int32_t handle)
+{
+    atomic_fetch_or(handle_flags(loop_of(seam), handle), HANDLE_SHUT);
+    (void)shutdown(handle, SHUT_RDWR);
+}
+
+static void real_close_stream(struct seam *seam, int32_t handle)
+{
+    *handle_flags(loop_of(seam), handle) = 0;
+    socket_close(handle);
+}
+
+static bool real_stream_hung_up(struct seam *seam, int32_t handle)
+{
+    (void)seam;
+    return socket_hung_up(handle);
+}
+
+static void real_forward(struct seam *seam, const struct message *message)
+{
+    struct loop *loop = loop_of(seam);
+    assert(actor_core_index(message->to) < loop->core.core_count);
+    ring_send(loop->outbound[actor_core_index(message->to)], message);
+}
+
+static uint64_t real_random(struct seam *seam)
+{
+    struct loop *loop = loop_of(seam);
+    while (loop->random_count == 0) {
+        ssize_t bytes = getrandom(loop->random, sizeof(loop->random), 0);
+        assert(bytes >= 0 || errno == EINTR);
+        loop->random_count = (uint32_t)(MAX(bytes, 0) / sizeof(uint64_t));
+    }
+    return loop->random[--loop->random_count];
+}
+
+static void real_log(struct seam *seam, enum log_level level, const char *text)
+{
+    (void)seam;
+    log_line(level, "%s", text);
+}
+
+static void real_stop(struct seam *seam, int exit_status)
+{
+    loop_stop_all(loop_of(seam)->runtime, exit_status);
+}
+
+struct seam operations_seam(enum log_level log_level)
+{
+    return (struct seam){
+        .submit = real_submit,
+        .open_stream = real_open_stream,
+        .shut_stream = real_shut_stream,
+        .close_stream = real_close_stream,
+        .stream_hung_up = real_stream_hung_up,
+        .forward = real_forward,
+        .random = real_random,
+        .log = real_log,
+        .stop = real_stop,
+        .log_level = log_level,
+    };
+}

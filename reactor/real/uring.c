@@ -1,0 +1,135 @@
+#include "reactor/real/uring.h"
+
+#include <errno.h>
+#include <poll.h>
+
+enum {
+    SUBMISSION_ENTRIES = 512,
+    COMPLETION_ENTRIES = 4096, /* the kernel keeps any more until there is room */
+};
+
+/*
+ * With cooperative task work a completion never interrupts a busy core, yet it wakes one that
+ * sleeps in libev and is there when that returns. Deferred task work would cost an eventfd and
+ * two more system calls for each wake-up.
+ */
+int uring_init(struct uring *uring)
+{
+    struct io_uring_params parameters = {
+        .flags = IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL |
+                 IORING_SETUP_CQSIZE,
+        .cq_entries = COMPLETION_ENTRIES,
+    };
+    uring->in_flight = 0;
+    return io_uring_queue_init_params(SUBMISSION_ENTRIES, &uring->ring, &parameters);
+}
+
+void uring_destroy(struct uring *uring)
+{
+    assert(uring->in_flight == 0);
+    io_uring_queue_exit(&uring->ring);
+}
+
+bool uring_make_room(struct uring *uring)
+{
+    if (io_uring_sq_space_left(&uring->ring) == 0)
+        uring_submit(uring);
+    return io_uring_sq_space_left(&uring->ring) > 0;
+}
+
+static void prepare_plain(struct io_uring_sqe *entry, const struct operation *operation)
+{
+    void *data = operation->vectors[0].iov_base;
+    unsigned bytes = (unsigned)operation->vectors[0].iov_len;
+    if (operation->kind == OPERATION_RECEIVE)
+        io_uring_prep_recv(entry, operation->handle, data, bytes, 0);
+    else if (operation->kind == OPERATION_SEND)
+        io_uring_prep_send(entry, operation->handle, data, bytes, MSG_NOSIGNAL);
+    else if (operation->kind == OPERATION_READ)
+        io_uring_prep_read(entry, operation->handle, data, bytes, operation->offset_bytes);
+    else
+        io_uring_prep_write(entry, operation->handle, data, bytes, operation->offset_bytes);
+}
+
+static void prepare_vectored(struct io_uring_sqe *entry, struct operation *operation)
+{
+    struct msghdr *header = &job_of(operation)->header;
+    *header = operation_header(operation);
+    if (operation->kind == OPERATION_RECEIVE)
+        io_uring_prep_recvmsg(entry, operation->handle, header, 0);
+    else if (operation->kind == OPERATION_SEND)
+        io_uring_prep_sendmsg(entry, operation->handle, header, MSG_NOSIGNAL);
+    else if (operation->kind == OPERATION_READ)
+        io_uring_prep_readv(entry, operation->handle, operation->vectors, operation->vector_count,
+                            operation->offset_bytes);
+    else
+        io_uring_prep_writev(entry, operation->handle, operation->vectors, operation->vector_count,
+                             operation->offset_bytes);
+}
+
+void uring_add(struct uring *uring, struct job *job)
+{
+    struct operation *operation = job_operation(job);
+    struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
+    assert(entry != NULL);
+    if (operation->kind == OPERATION_ACCEPT || operation->kind == OPERATION_CONNECT)
+        io_uring_prep_poll_add(entry, operation->handle,
+                               operation_awaits_input(operation) ? POLLIN : POLLOUT);
+    else if (operation->vector_count == 1)
+        prepare_plain(entry, operation);
+    else
+        prepare_vectored(entry, operation);
+    io_uring_sqe_set_data(entry, job);
+    uring->in_flight++;
+}
+
+static bool kernel_holds_completions(const struct uring *uring)
+{
+    return IO_URING_READ_ONCE(*uring->ring.sq.kflags) & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW);
+}
+
+void uring_submit(struct uring *uring)
+{
+    if (io_uring_sq_ready(&uring->ring) == 0 && !kernel_holds_completions(uring))
+        return;
+    /* A kernel that is short of memory leaves the entries queued for the next turn. */
+    int result = io_uring_submit_and_get_events(&uring->ring);
+    assert(result >= 0 || result == -EINTR || result == -EAGAIN || result == -EBUSY ||
+           result == -ENOMEM);
+}
+
+struct job *uring_reap(struct uring *uring)
+{
+    if (io_uring_cq_ready(&uring->ring) == 0)
+        return NULL;
+    const struct io_uring_cq *queue = &uring->ring.cq;
+    const struct io_uring_cqe *entry = &queue->cqes[*queue->khead & queue->ring_mask];
+    struct job *job = io_uring_cqe_get_data(entry);
+    job->result = entry->res;
+    io_uring_cq_advance(&uring->ring, 1);
+    uring->in_flight--;
+    return job;
+}
+
+bool uring_has_work(const struct uring *uring)
+{
+    return io_uring_cq_ready(&uring->ring) > 0 || io_uring_sq_ready(&uring->ring) > 0 ||
+           kernel_holds_completions(uring);
+}
+
+void uring_drain(struct uring *uring)
+{
+    struct job cancellation;
+    while (uring->in_flight > 0) {
+        if (uring_make_room(uring)) {
+            struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
+            io_uring_prep_cancel64(entry, 0, IORING_ASYNC_CANCEL_ANY);
+            io_uring_sqe_set_data(entry, &cancellation);
+            uring->in_flight++;
+        }
+        /* The cancellation itself ends at once, so wait for one more. */
+        (void)io_uring_submit_and_wait(&uring->ring, MIN(uring->in_flight, 2));
+        while (uring_reap(uring) != NULL)
+            continue;
+    }
+}

@@ -1,0 +1,145 @@
+#include "reactor/real/workers.h"
+
+#include "reactor/real/device.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    DEVICE_LANES = 128, /* a node opens its drives in a row, so no two share a lane */
+    STORE_LANE = DEVICE_LANES,
+    LANE_THREADS_MAX = 8,
+    STACK_BYTES = 512 * 1024,
+};
+
+struct lane {
+    struct workers *workers;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct list jobs;
+    bool closing;
+    uint32_t idle_count;
+    uint32_t thread_count;
+    pthread_t threads[LANE_THREADS_MAX];
+};
+
+struct workers {
+    struct store_backend *store;
+    void (*done)(struct job *job);
+    int cancel;
+    pthread_attr_t attributes;
+    struct lane lanes[DEVICE_LANES + 1];
+};
+
+static int64_t execute(const struct workers *workers, struct operation *operation)
+{
+    struct store_backend *store = workers->store;
+    if (!operation_on_store(operation))
+        return device_execute(operation);
+    if (store == NULL)
+        return -ENOTSUP;
+    if (operation->kind == OPERATION_STORE_WATCH)
+        return store->wait(store, operation->revision, workers->cancel);
+    assert(operation->vector_count == 1);
+    if (operation->kind == OPERATION_STORE_GET)
+        return store->get(store, operation->vectors[0], &operation->revision);
+    return store->swap(store, operation->vectors[0], &operation->revision);
+}
+
+/* NULL once the lane closes. */
+static struct job *await_job(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->mutex);
+    lane->idle_count++;
+    while (lane->jobs.count == 0 && !lane->closing)
+        pthread_cond_wait(&lane->changed, &lane->mutex);
+    lane->idle_count--;
+    struct job *job = lane->closing ? NULL : job_pop(&lane->jobs);
+    pthread_mutex_unlock(&lane->mutex);
+    return job;
+}
+
+static void *work(void *argument)
+{
+    struct lane *lane = argument;
+    for (struct job *job = await_job(lane); job != NULL; job = await_job(lane)) {
+        job->result = execute(lane->workers, job_operation(job));
+        lane->workers->done(job);
+    }
+    return NULL;
+}
+
+void workers_add(struct workers *workers, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    uint32_t device_lane = (uint32_t)operation->handle % DEVICE_LANES;
+    struct lane *lane = &workers->lanes[operation_on_store(operation) ? STORE_LANE : device_lane];
+
+    pthread_mutex_lock(&lane->mutex);
+    if (lane->idle_count <= lane->jobs.count && lane->thread_count < LANE_THREADS_MAX &&
+        pthread_create(&lane->threads[lane->thread_count], &workers->attributes, work, lane) == 0)
+        lane->thread_count++;
+    bool staffed = lane->thread_count > 0;
+    if (staffed)
+        list_append(&lane->jobs, &job->link);
+    pthread_mutex_unlock(&lane->mutex);
+
+    if (staffed) {
+        pthread_cond_signal(&lane->changed);
+    } else {
+        job->result = -EAGAIN;
+        workers->done(job);
+    }
+}
+
+/* A worker is started by a pinned core, and must not inherit its one processor. */
+static void init_attributes(pthread_attr_t *attributes)
+{
+    cpu_set_t allowed;
+    pthread_attr_init(attributes);
+    pthread_attr_setstacksize(attributes, STACK_BYTES);
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+        pthread_attr_setaffinity_np(attributes, sizeof(allowed), &allowed);
+}
+
+struct workers *workers_create(struct store_backend *store, void (*done)(struct job *job))
+{
+    int cancel = eventfd(0, EFD_CLOEXEC);
+    if (cancel < 0)
+        return NULL;
+    struct workers *workers = allocate(1, sizeof(*workers));
+    workers->store = store;
+    workers->done = done;
+    workers->cancel = cancel;
+    init_attributes(&workers->attributes);
+    for (size_t i = 0; i < COUNT_OF(workers->lanes); i++) {
+        workers->lanes[i].workers = workers;
+        pthread_mutex_init(&workers->lanes[i].mutex, NULL);
+        pthread_cond_init(&workers->lanes[i].changed, NULL);
+    }
+    return workers;
+}
+
+static void close_lane(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->mutex);
+    lane->closing = true;
+    pthread_mutex_unlock(&lane->mutex);
+    pthread_cond_broadcast(&lane->changed);
+    for (uint32_t i = 0; i < lane->thread_count; i++)
+        pthread_join(lane->threads[i], NULL);
+    pthread_cond_destroy(&lane->changed);
+    pthread_mutex_destroy(&lane->mutex);
+}
+
+void workers_destroy(struct workers *workers)
+{
+    eventfd_write(workers->cancel, 1);
+    for (size_t i = 0; i < COUNT_OF(workers->lanes); i++)
+        close_lane(&workers->lanes[i]);
+    pthread_attr_destroy(&workers->attributes);
+    close(workers->cancel);
+    free(workers);
+}
