@@ -2,7 +2,7 @@
  * The host actor: an NVMe-oF client with ANA multipath, which behaves as Linux's does. It keeps a
  * controller on every address and needs no core_view.
  *
- * It takes volume_request from any actor on its core and answers each with one io_done, only when
+ * It takes volume_request from any actor and answers each with one io_done, only when
  * the buffer is no longer in use. A request is whole blocks: at most TRANSFER_BYTES_MAX of data, or
  * 65536 blocks to zero. After a lost connection or a path error it is sent again at once, on an
  * optimized path; while there is none it waits. One that runs out of patience gets

@@ -1,2 +1,5 @@
 sources += files(
+  'host.c',
+  'host_path.c',
+  'link.c',
 )
