@@ -8,4 +8,8 @@ sources += files(
   'problem.c',
   'unpack.c',
   'uuid.c',
+  'identify.c',
+  'io_command.c',
+  'log_pages.c',
+  'target.c',
 )

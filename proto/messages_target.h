@@ -1,13 +1,60 @@
-/* Messages among listeners, paths, controllers and the subsystem. */
+/* Messages among listeners, paths and the subsystem. */
 #pragma once
 
 #include "proto/schema.h"
 
 /* From a listener to an agent: serve this accepted stream on your core. */
 #define PATH_OPEN_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(listener, U64)                     \
     FIELD(stream, I32)                       \
     FIELD(backend, BOOL)                     \
     FIELD(port, U32) /* which of the node's addresses */
 SCHEMA_RECORD(path_open, PATH_OPEN_FIELDS)
 
-#define TARGET_MESSAGES(MESSAGE) MESSAGE(path_open)
+/* A Connect command, to the subsystem. The answer is path_joined, or io_done with the refusal. */
+#define PATH_CONNECT_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(tag, U64)                             \
+    FIELD(data, U64)                            \
+    FIELD(command, BYTES(64))                   \
+    FIELD(backend, BOOL)                        \
+    FIELD(port, U32)
+SCHEMA_RECORD(path_connect, PATH_CONNECT_FIELDS)
+
+#define PATH_JOINED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(tag, U64)                            \
+    FIELD(result, U64)                         \
+    FIELD(deadline_ns, U64)                    \
+    FIELD(controller, U32) /* its slot, good until the path's path_closed */
+SCHEMA_RECORD(path_joined, PATH_JOINED_FIELDS)
+
+/* A command of an admin queue, to the subsystem. It lends `data` until its io_done. */
+#define ADMIN_COMMAND_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(tag, U64)                              \
+    FIELD(data, U64)                             \
+    FIELD(command, BYTES(64))                    \
+    FIELD(controller, U32)
+SCHEMA_RECORD(admin_command, ADMIN_COMMAND_FIELDS)
+
+/* To a path: its controller was kept alive. The path executes nothing from this time on. */
+#define PATH_RENEW_FIELDS(FIELD, ARRAY, LIST) FIELD(deadline_ns, U64)
+SCHEMA_RECORD(path_renew, PATH_RENEW_FIELDS)
+
+#define PATH_PLACE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(controller, U32)                    \
+    FIELD(queue, U16)
+/* To a path: its controller has ended. */
+SCHEMA_RECORD(path_stop, PATH_PLACE_FIELDS)
+/* From a path that has joined, once, asked or not: it starts no further command. */
+SCHEMA_RECORD(path_stopped, PATH_PLACE_FIELDS)
+/* From every path to its listener, and to the subsystem if it joined: all its commands are over. */
+SCHEMA_RECORD(path_closed, PATH_PLACE_FIELDS)
+
+#define TARGET_MESSAGES(MESSAGE) \
+    MESSAGE(path_open)           \
+    MESSAGE(path_connect)        \
+    MESSAGE(path_joined)         \
+    MESSAGE(admin_command)       \
+    MESSAGE(path_renew)          \
+    MESSAGE(path_stop)           \
+    MESSAGE(path_stopped)        \
+    MESSAGE(path_closed)

@@ -6,4 +6,7 @@ sources += files(
   'tcp_wire.c',
   'tcp_wire_read.c',
   'tcp_wire_write.c',
+  'target_queue.c',
+  'tcp_target.c',
+  'tcp_target_receive.c',
 )

@@ -1,0 +1,102 @@
+#include "actors/listener.h"
+
+#include "actors/view.h"
+
+#include <errno.h>
+
+#define RETRY_MIN_NS (10 * MILLISECOND_NS)
+#define RETRY_MAX_NS SECOND_NS
+
+struct listener {
+    struct actor actor;
+    struct port_setup setup;
+    bool backend;
+    uint32_t port;
+    uint32_t accepted;
+    uint32_t connections;
+    bool refusing;
+    uint64_t retry_ns; /* 0 unless the last accept failed */
+    struct timer retry;
+    struct operation accept;
+};
+
+static void accept_next(struct listener *listener)
+{
+    listener->accept =
+        (struct operation){.kind = OPERATION_ACCEPT, .handle = listener->setup.listener};
+    seam_submit(&listener->actor, &listener->accept);
+}
+
+static void back_off(struct listener *listener, int error)
+{
+    if (listener->retry_ns == 0 && error != ECONNABORTED)
+        seam_log(&listener->actor, LOG_LEVEL_WARNING, "cannot accept on %s: %s; %s",
+                 listener->setup.address, strerror(error),
+                 error == EMFILE ? "raise the limit on open files" : "trying again");
+    listener->retry_ns = MIN(MAX(2 * listener->retry_ns, RETRY_MIN_NS), RETRY_MAX_NS);
+    timer_start(&listener->actor, &listener->retry, listener->retry_ns, 0);
+}
+
+static void turn_away(struct listener *listener, int32_t stream)
+{
+    if (!listener->refusing)
+        seam_log(&listener->actor, LOG_LEVEL_WARNING,
+                 "%s has %d connections and refuses more; give hosts fewer I/O queues",
+                 listener->setup.address, PORT_CONNECTIONS_MAX);
+    listener->refusing = true;
+    seam_close_stream(&listener->actor, stream);
+}
+
+static void deal_out(struct listener *listener, int32_t stream)
+{
+    /* Peers connect in pairs, admin and I/O: dealt singly, every other core would get no I/O. */
+    uint32_t turn = listener->backend ? listener->accepted / 2 : listener->accepted;
+    actor_id agent = view_of(&listener->actor)->agents[turn % listener->actor.core->core_count];
+    SEND(&listener->actor, agent, path_open, .listener = listener->actor.id, .stream = stream,
+         .backend = listener->backend, .port = listener->port);
+    listener->accepted++;
+    listener->connections++;
+    listener->refusing = false;
+}
+
+static void on_accepted(struct listener *listener, int32_t result)
+{
+    if (result < 0) {
+        back_off(listener, -result);
+        return;
+    }
+    listener->retry_ns = 0;
+    if (listener->connections < PORT_CONNECTIONS_MAX)
+        deal_out(listener, result);
+    else
+        turn_away(listener, result);
+    accept_next(listener);
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct listener *listener = (struct listener *)actor;
+    switch (message->type) {
+    case EVENT_COMPLETION:
+        on_accepted(listener, (int32_t)message_event(message)->result);
+        break;
+    case EVENT_TIMER:
+        accept_next(listener);
+        break;
+    case MESSAGE_path_closed:
+        listener->connections--;
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+}
+
+void listener_spawn(struct core *core, const struct port_setup *setup, bool backend, uint32_t port)
+{
+    static const struct actor_class class = {"listener", sizeof(struct listener), handle, NULL};
+    struct listener *listener = actor_spawn(core, &class);
+    listener->setup = *setup;
+    listener->backend = backend;
+    listener->port = port;
+    accept_next(listener);
+}

@@ -1,0 +1,269 @@
+#include "actors/path.h"
+
+#include "actors/route.h"
+#include "proto/io_command.h"
+#include "proto/target.h"
+#include "transports/target_queue.h"
+
+#define HANDSHAKE_NS (10 * SECOND_NS)
+/* How long a look at the connection vouches that the host is still there. */
+#define PRESENCE_NS MILLISECOND_NS
+
+enum {
+    HANDSHAKE_TIMER_TAG = QUEUE_TIMER_TAG + 1,
+    ADMIN_CAPSULE_BYTES = 8192,
+    HOST_STALL_SECONDS = 15,
+    PEER_STALL_SECONDS = 5,
+};
+
+enum path_role {
+    PATH_UNCONNECTED,
+    PATH_CONNECTING, /* its Connect is with the subsystem */
+    PATH_ADMIN,
+    PATH_VOLUMES, /* an I/O queue of the front end */
+    PATH_MEMBERS, /* an I/O queue of the back end */
+};
+
+struct path {
+    struct actor actor;
+    struct path_open origin;
+    struct target_queue *queue;
+    enum path_role role;
+    uint32_t controller;
+    bool stop_reported;
+    uint64_t deadline_ns;
+    uint64_t host_present_until_ns;
+    struct timer handshake;
+};
+
+static const struct queue_terms unconnected_terms = {
+    .depth = 32,
+    .capsule_bytes_max = ADMIN_CAPSULE_BYTES,
+    .capsule_reserve = RESERVE_CONTROL,
+    .transfer_reserve = RESERVE_CONTROL,
+    .stall_seconds = HOST_STALL_SECONDS,
+};
+
+static void respond(struct path *path, struct target_request *request, uint16_t status)
+{
+    path->queue->ops->respond(path->queue, request, status, 0);
+}
+
+static void stop(struct path *path)
+{
+    path->queue->ops->stop(path->queue);
+}
+
+static bool has_joined(const struct path *path)
+{
+    return path->role >= PATH_ADMIN;
+}
+
+static void submit_connect(struct path *path, struct target_request *request)
+{
+    struct path_connect connect = {.tag = request->tag,
+                                   .data = request->claim.buffer,
+                                   .backend = path->origin.backend,
+                                   .port = path->origin.port};
+    memcpy(connect.command, &request->command, sizeof(connect.command));
+    SEND_BODY(&path->actor, view_of(&path->actor)->subsystem, path_connect, &connect);
+    path->role = PATH_CONNECTING;
+}
+
+static void submit_to_controller(struct path *path, struct target_request *request)
+{
+    struct admin_command admin = {
+        .tag = request->tag, .data = request->claim.buffer, .controller = path->controller};
+    memcpy(admin.command, &request->command, sizeof(admin.command));
+    SEND_BODY(&path->actor, view_of(&path->actor)->subsystem, admin_command, &admin);
+}
+
+static void submit_to_volume(struct path *path, struct target_request *request)
+{
+    uint32_t nsid = request->command.nsid;
+    const struct namespace_view *volume =
+        &view_of(&path->actor)->namespaces[nsid <= VOLUMES_MAX ? nsid : 0];
+    slice buffer = request->claim.buffer;
+    struct volume_request io = {.tag = request->tag};
+    struct io_verdict verdict = io_command_parse(
+        &request->command, buffer != 0 ? slice_data(path->actor.core, buffer) : NULL,
+        (struct volume_shape){volume->size_bytes, volume->block_bytes}, &io);
+    if (!verdict.needs_volume) {
+        respond(path, request, verdict.status);
+    } else if (volume->shard == 0) {
+        respond(path, request, STATUS_INACCESSIBLE);
+    } else {
+        io.data = slice_part(buffer, 0, verdict.data_bytes);
+        SEND_BODY(&path->actor, volume->shard, volume_request, &io);
+    }
+}
+
+static void submit_to_drive(struct path *path, struct target_request *request)
+{
+    actor_id drive =
+        route_to_drive(view_of(&path->actor), (const struct member_command *)&request->command);
+    if (drive == 0) {
+        respond(path, request, STATUS_MEMBER_MISSING);
+        return;
+    }
+    struct nvme_request io = {.tag = request->tag, .data = request->claim.buffer};
+    memcpy(io.command, &request->command, sizeof(io.command));
+    SEND_BODY(&path->actor, drive, nvme_request, &io);
+}
+
+/*
+ * A host that gave up has sent its commands again elsewhere, and may have overwritten those blocks
+ * since. After a pause of this process, its old bytes can be read before any timer fires and before
+ * its close is seen. Members have their fences instead.
+ */
+static bool host_gave_up(struct path *path, const struct nvme_command *command)
+{
+    uint64_t now_ns = path->actor.core->now_ns;
+    if (now_ns >= path->deadline_ns)
+        return true;
+    if (path->role != PATH_VOLUMES || command->opcode == nvme_cmd_read ||
+        now_ns < path->host_present_until_ns)
+        return false;
+    path->host_present_until_ns = now_ns + PRESENCE_NS;
+    return path->queue->ops->hung_up(path->queue);
+}
+
+static void execute(struct path *path, struct target_request *request)
+{
+    const struct nvme_command *command = &request->command;
+    bool fabrics = command->opcode == nvme_admin_fabrics;
+    bool connects = fabrics && (command->nsid & 0xff) == nvme_fabrics_type_connect;
+    if (host_gave_up(path, command)) {
+        stop(path);
+        respond(path, request, NVME_SC_ABORT_QUEUE);
+    } else if (connects && path->role == PATH_UNCONNECTED) {
+        submit_connect(path, request);
+    } else if (connects || !has_joined(path)) {
+        respond(path, request, STATUS_OUT_OF_SEQUENCE);
+    } else if (path->role == PATH_ADMIN) {
+        submit_to_controller(path, request);
+    } else if (fabrics) {
+        respond(path, request, STATUS_INVALID_OPCODE);
+    } else if (path->role == PATH_VOLUMES) {
+        submit_to_volume(path, request);
+    } else {
+        submit_to_drive(path, request);
+    }
+}
+
+static void settle_terms(struct path *path, const struct connect_command *connect)
+{
+    struct queue_terms *terms = &path->queue->terms;
+    terms->id = connect->queue;
+    terms->depth = connect->depth_less_one + 1;
+    terms->flow_control_off = connect->attributes & CONNECT_FLOW_CONTROL_OFF;
+    if (path->role == PATH_VOLUMES) {
+        terms->capsule_bytes_max = FRONTEND_CAPSULE_BYTES;
+        terms->capsule_reserve = RESERVE_CAPSULE;
+        terms->transfer_reserve = RESERVE_FRONT;
+    } else if (path->role == PATH_MEMBERS) {
+        terms->capsule_bytes_max = TRANSFER_BYTES_MAX;
+        terms->capsule_reserve = RESERVE_BACK;
+        terms->transfer_reserve = RESERVE_BACK;
+        terms->stall_seconds = PEER_STALL_SECONDS;
+    }
+}
+
+static void on_joined(struct path *path, const struct path_joined *joined)
+{
+    struct target_request *request = queue_request(path->queue, joined->tag);
+    const struct connect_command *connect = (const struct connect_command *)&request->command;
+    enum path_role io_role = path->origin.backend ? PATH_MEMBERS : PATH_VOLUMES;
+    path->role = connect->queue == 0 ? PATH_ADMIN : io_role;
+    path->controller = joined->controller;
+    path->deadline_ns = joined->deadline_ns;
+    timer_stop(&path->handshake);
+    settle_terms(path, connect);
+    path->queue->ops->respond(path->queue, request, STATUS_OK, joined->result);
+}
+
+static void on_done(struct path *path, const struct io_done *done)
+{
+    if (path->role == PATH_CONNECTING)
+        path->role = PATH_UNCONNECTED;
+    path->queue->ops->respond(path->queue, queue_request(path->queue, done->tag), done->status,
+                              done->result);
+}
+
+static void on_handshake_timeout(struct path *path)
+{
+    /* The subsystem may be retiring the host's last controller, which is no fault of the host. */
+    if (path->role == PATH_CONNECTING) {
+        timer_start(&path->actor, &path->handshake, HANDSHAKE_NS, HANDSHAKE_TIMER_TAG);
+        return;
+    }
+    seam_log(&path->actor, LOG_LEVEL_INFO, "closing a connection that made no NVMe queue in %u s",
+             (unsigned)(HANDSHAKE_NS / SECOND_NS));
+    stop(path);
+}
+
+static void report_ending(struct path *path)
+{
+    actor_id subsystem = view_of(&path->actor)->subsystem;
+    uint16_t queue_id = path->queue->terms.id;
+    if (has_joined(path) && !path->stop_reported) {
+        SEND(&path->actor, subsystem, path_stopped, path->controller, queue_id);
+        path->stop_reported = true;
+    }
+    if (path->queue->state != QUEUE_CLOSED)
+        return;
+    if (has_joined(path))
+        SEND(&path->actor, subsystem, path_closed, path->controller, queue_id);
+    SEND(&path->actor, path->origin.listener, path_closed, path->controller, queue_id);
+    actor_exit(&path->actor);
+}
+
+static void advance(struct path *path)
+{
+    for (struct target_request *request; (request = path->queue->ops->next(path->queue)) != NULL;)
+        execute(path, request);
+    if (path->queue->state != QUEUE_OPEN)
+        report_ending(path);
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct path *path = (struct path *)actor;
+    switch (message->type) {
+    case MESSAGE_io_done:
+        on_done(path, BODY(message, io_done));
+        break;
+    case MESSAGE_path_joined:
+        on_joined(path, BODY(message, path_joined));
+        break;
+    case MESSAGE_path_renew:
+        path->deadline_ns = BODY(message, path_renew)->deadline_ns;
+        break;
+    case MESSAGE_path_stop:
+        stop(path);
+        break;
+    default:
+        if (message->type == EVENT_TIMER && message_event(message)->tag == HANDSHAKE_TIMER_TAG)
+            on_handshake_timeout(path);
+        else
+            path->queue->ops->handle(path->queue, message);
+    }
+    advance(path);
+}
+
+static void destroy(struct actor *actor)
+{
+    struct target_queue *queue = ((struct path *)actor)->queue;
+    queue->ops->destroy(queue);
+}
+
+void path_spawn(struct core *core, const struct path_open *open)
+{
+    static const struct actor_class class = {"path", sizeof(struct path), handle, destroy};
+    struct path *path = actor_spawn(core, &class);
+    path->origin = *open;
+    path->deadline_ns = UINT64_MAX;
+    path->queue = tcp_target_open(&path->actor, open->stream, &unconnected_terms);
+    timer_start(&path->actor, &path->handshake, HANDSHAKE_NS, HANDSHAKE_TIMER_TAG);
+    advance(path);
+}

@@ -1,0 +1,95 @@
+#include "transports/target_queue.h"
+
+enum {
+    ALLOWANCES_PER_RESERVE = 4,
+    /* A host may reuse a slot before we learn that its response has left. */
+    REQUESTS_PER_SLOT = 2,
+};
+
+void queue_init(struct target_queue *queue, const struct target_queue_ops *ops, struct actor *actor,
+                const struct queue_terms *terms, size_t request_bytes)
+{
+    *queue = (struct target_queue){.ops = ops, .actor = actor, .terms = *terms};
+    slab_init(&queue->requests, request_bytes, REQUESTS_PER_SLOT * QUEUE_DEPTH_MAX);
+}
+
+struct target_request *queue_take_request(struct target_queue *queue,
+                                          const struct nvme_command *command)
+{
+    assert(queue->terms.depth <= QUEUE_DEPTH_MAX);
+    if (queue->requests.used >= REQUESTS_PER_SLOT * queue->terms.depth)
+        return NULL;
+    uint32_t tag = 0;
+    struct target_request *request = slab_take(&queue->requests, &tag);
+    request->command = *command;
+    request->tag = tag;
+    request->state = REQUEST_WAITING;
+    return request;
+}
+
+void queue_free_request(struct target_queue *queue, struct target_request *request)
+{
+    list_remove(&request->link);
+    queue_release_buffer(queue, request);
+    request->state = REQUEST_FREE;
+    slab_give(&queue->requests, request->tag);
+}
+
+/* Buffers come in powers of two. */
+static uint32_t cost_bytes(const struct target_request *request)
+{
+    uint32_t bytes = MAX(request->command.sgl.length_bytes, BUFFER_PAGE_BYTES);
+    return 2U << (31 - __builtin_clz(bytes - 1));
+}
+
+static void admit_waiting(struct target_queue *queue, struct allowance *allowance)
+{
+    enum reserve reserve = allowance == &queue->capsules ? queue->terms.capsule_reserve
+                                                         : queue->terms.transfer_reserve;
+    uint64_t limit_bytes =
+        queue->actor->core->buffers.reserves[reserve].size_bytes / ALLOWANCES_PER_RESERVE;
+    LIST_EACH (request, &allowance->waiting, struct target_request, link) {
+        if (allowance->held_bytes > 0 && allowance->held_bytes + cost_bytes(request) > limit_bytes)
+            return;
+        list_remove(&request->link);
+        allowance->held_bytes += cost_bytes(request);
+        request->charged = allowance;
+        if (buffer_claim(queue->actor, &request->claim, reserve, request->command.sgl.length_bytes,
+                         request->tag))
+            list_append(&queue->granted, &request->link);
+    }
+}
+
+void queue_claim_buffer(struct target_queue *queue, struct target_request *request,
+                        struct allowance *allowance)
+{
+    list_append(&allowance->waiting, &request->link);
+    admit_waiting(queue, allowance);
+}
+
+void queue_buffer_came(struct target_queue *queue, const struct event *event)
+{
+    list_append(&queue->granted, &queue_request(queue, event->tag)->link);
+}
+
+void queue_release_buffer(struct target_queue *queue, struct target_request *request)
+{
+    struct allowance *allowance = request->charged;
+    if (allowance == NULL)
+        return;
+    buffer_drop(&request->claim);
+    allowance->held_bytes -= cost_bytes(request);
+    request->charged = NULL;
+    if (queue->state == QUEUE_OPEN)
+        admit_waiting(queue, allowance);
+}
+
+void queue_free_idle_requests(struct target_queue *queue)
+{
+    assert(queue->state != QUEUE_OPEN);
+    for (uint32_t tag = 0; tag < queue->requests.capacity; tag++) {
+        struct target_request *request = queue_request(queue, tag);
+        if (request->state != REQUEST_FREE && request->state != REQUEST_EXECUTING)
+            queue_free_request(queue, request);
+    }
+}

@@ -1,0 +1,219 @@
+/*
+ * The NVMe/TCP target: what a host sends. A PDU that breaks the protocol ends the connection with
+ * a termination request. A command that is wrong within a sound PDU only gets an error status.
+ */
+#include "proto/limits.h"
+#include "transports/tcp_target.h"
+
+static void on_ic_request(struct tcp_target *target, const struct pdu_initialize *request)
+{
+    if (request->version != PDU_FORMAT_VERSION) {
+        tcp_target_terminate(target, PDU_FAULT_UNSUPPORTED,
+                             offsetof(struct pdu_initialize, version));
+        return;
+    }
+    if (request->data_alignment != 0) {
+        tcp_target_terminate(target, PDU_FAULT_UNSUPPORTED,
+                             offsetof(struct pdu_initialize, data_alignment));
+        return;
+    }
+    target->initialized = true;
+    target->wire.digests = request->digests & (PDU_HEADER_DIGEST | PDU_DATA_DIGEST);
+    target->greeting.header.initialize = (struct pdu_initialize){
+        .common.type = PDU_IC_RESPONSE,
+        .version = PDU_FORMAT_VERSION,
+        .digests = target->wire.digests,
+        .h2c_data_bytes_max = TRANSFER_BYTES_MAX,
+    };
+    wire_send(&target->wire, &target->greeting, NULL, 0);
+}
+
+static uint16_t check_data_pointer(const struct queue_terms *terms,
+                                   const struct nvme_command *command, uint32_t capsule_bytes)
+{
+    const struct nvme_sgl *sgl = &command->sgl;
+    enum data_direction direction = command_direction(command);
+    if (command->flags != COMMAND_FLAGS_SGL || sgl->length_bytes > TRANSFER_BYTES_MAX)
+        return STATUS_INVALID_FIELD;
+    if (sgl->length_bytes == 0)
+        return capsule_bytes == 0 ? STATUS_OK : STATUS_INVALID_LENGTH;
+    if (direction != DATA_FROM_HOST && direction != DATA_TO_HOST)
+        return STATUS_INVALID_LENGTH;
+    if (sgl->type == SGL_IN_CAPSULE && direction == DATA_FROM_HOST) {
+        if (sgl->address != 0)
+            return NVME_SC_SGL_INVALID_OFFSET | NVME_SC_DNR;
+        return sgl->length_bytes == capsule_bytes ? STATUS_OK : STATUS_INVALID_LENGTH;
+    }
+    bool takes_r2t = terms->capsule_reserve != terms->transfer_reserve;
+    if (sgl->type != SGL_TRANSPORT || (direction == DATA_FROM_HOST && !takes_r2t))
+        return NVME_SC_SGL_INVALID_TYPE | NVME_SC_DNR;
+    return capsule_bytes == 0 ? STATUS_OK : STATUS_INVALID_LENGTH;
+}
+
+/* NULL if the command has ended the connection. */
+static struct tcp_request *take_slot(struct tcp_target *target, const struct nvme_command *command)
+{
+    const struct queue_terms *terms = &target->base.terms;
+    if (target->wire.reader.data_bytes > terms->capsule_bytes_max) {
+        tcp_target_terminate(target, PDU_FAULT_DATA_LIMIT, 0);
+        return NULL;
+    }
+    struct target_request *request =
+        target->unanswered < terms->depth ? queue_take_request(&target->base, command) : NULL;
+    if (request == NULL) {
+        tcp_target_terminate(target, PDU_FAULT_SEQUENCE, 0);
+        return NULL;
+    }
+    target->unanswered++;
+    target->head = target->head + 1U < terms->depth ? target->head + 1 : 0;
+    return CONTAINER_OF(request, struct tcp_request, base);
+}
+
+static struct tcp_request *on_command(struct tcp_target *target, const struct nvme_command *command)
+{
+    struct target_queue *queue = &target->base;
+    struct tcp_request *request = take_slot(target, command);
+    if (request == NULL)
+        return NULL;
+    uint32_t capsule_bytes = target->wire.reader.data_bytes;
+    uint16_t status = check_data_pointer(&queue->terms, command, capsule_bytes);
+    if (status != STATUS_OK) {
+        if (capsule_bytes > 0)
+            wire_read_data(&target->wire, NULL);
+        tcp_target_respond(target, request, status, 0);
+        return NULL;
+    }
+    if (command->sgl.length_bytes == 0)
+        return request;
+    queue_claim_buffer(queue, &request->base,
+                       capsule_bytes > 0 ? &queue->capsules : &queue->transfers);
+    return NULL;
+}
+
+static void read_into(struct tcp_target *target, struct tcp_request *request)
+{
+    target->filling = request;
+    wire_read_data(&target->wire,
+                   (uint8_t *)tcp_request_data(target, request) + request->received_bytes);
+}
+
+static struct tcp_request *on_buffer(struct tcp_target *target, struct tcp_request *request)
+{
+    const struct nvme_command *command = &request->base.command;
+    if (command_direction(command) == DATA_TO_HOST)
+        return request;
+    tcp_target_await_host(target, request, REQUEST_RECEIVING);
+    if (command->sgl.type == SGL_IN_CAPSULE) {
+        read_into(target, request);
+        return NULL;
+    }
+    request->transfer.header.transfer = (struct pdu_transfer){
+        .common.type = PDU_R2T,
+        .command_id = command->id,
+        .transfer_tag = (uint16_t)request->base.tag,
+        .length_bytes = command->sgl.length_bytes,
+    };
+    wire_send(&target->wire, &request->transfer, NULL, 0);
+    return NULL;
+}
+
+static struct tcp_request *awaiting_data(struct tcp_target *target, uint16_t transfer_tag)
+{
+    if (transfer_tag >= target->base.requests.capacity)
+        return NULL;
+    struct target_request *request = queue_request(&target->base, transfer_tag);
+    return request->state == REQUEST_RECEIVING ? CONTAINER_OF(request, struct tcp_request, base)
+                                               : NULL;
+}
+
+static void refuse_field(struct tcp_target *target, uint32_t offset_bytes)
+{
+    tcp_target_terminate(target, PDU_FAULT_HEADER_FIELD, offset_bytes);
+}
+
+static void on_h2c_data(struct tcp_target *target, const struct pdu_transfer *pdu)
+{
+    struct tcp_request *request = awaiting_data(target, pdu->transfer_tag);
+    if (request == NULL) {
+        refuse_field(target, offsetof(struct pdu_transfer, transfer_tag));
+        return;
+    }
+    uint32_t owed_bytes = request->base.command.sgl.length_bytes - request->received_bytes;
+    if (pdu->command_id != request->base.command.id)
+        refuse_field(target, offsetof(struct pdu_transfer, command_id));
+    else if (pdu->length_bytes == 0 || pdu->length_bytes != target->wire.reader.data_bytes)
+        refuse_field(target, offsetof(struct pdu_transfer, length_bytes));
+    else if (pdu->offset_bytes != request->received_bytes || pdu->length_bytes > owed_bytes)
+        tcp_target_terminate(target, PDU_FAULT_DATA_RANGE, 0);
+    else if (((pdu->common.flags & PDU_LAST) != 0) != (pdu->length_bytes == owed_bytes))
+        refuse_field(target, offsetof(struct pdu_common, flags));
+    else
+        read_into(target, request);
+}
+
+static struct tcp_request *on_header(struct tcp_target *target)
+{
+    const union pdu_header *header = &target->wire.reader.header;
+    uint8_t type = header->common.type;
+    if (type == PDU_H2C_TERMINATE) {
+        seam_log(target->base.actor, LOG_LEVEL_WARNING, "a host ended its NVMe/TCP connection: %s",
+                 pdu_fault_name(header->terminate.fault));
+        tcp_target_stop(target);
+    } else if (target->initialized == (type == PDU_IC_REQUEST)) {
+        tcp_target_terminate(target, PDU_FAULT_SEQUENCE, 0);
+    } else if (type == PDU_IC_REQUEST) {
+        on_ic_request(target, &header->initialize);
+    } else if (type == PDU_H2C_DATA) {
+        on_h2c_data(target, &header->transfer);
+    } else {
+        return on_command(target, &header->command.command);
+    }
+    return NULL;
+}
+
+static struct tcp_request *on_data(struct tcp_target *target)
+{
+    struct tcp_request *request = target->filling;
+    target->filling = NULL;
+    if (request == NULL)
+        return NULL;
+    request->damaged |= !target->wire.reader.data_intact;
+    request->received_bytes += target->wire.reader.data_bytes;
+    if (request->received_bytes < request->base.command.sgl.length_bytes)
+        return NULL;
+    list_remove(&request->base.link);
+    if (!request->damaged)
+        return request;
+    tcp_target_respond(target, request, STATUS_DATA_DAMAGED, 0);
+    return NULL;
+}
+
+struct tcp_request *tcp_target_receive(struct tcp_target *target)
+{
+    struct tcp_request *ready = NULL;
+    while (ready == NULL && target->base.state == QUEUE_OPEN) {
+        struct list_link *granted = list_pop(&target->base.granted);
+        if (granted != NULL) {
+            ready = on_buffer(target, LIST_ITEM(granted, struct tcp_request, base.link));
+            continue;
+        }
+        switch (wire_read(&target->wire)) {
+        case WIRE_IDLE:
+            return NULL;
+        case WIRE_HEADER:
+            ready = on_header(target);
+            break;
+        case WIRE_DATA:
+            ready = on_data(target);
+            break;
+        case WIRE_FAULT:
+            tcp_target_terminate(target, target->wire.reader.fault,
+                                 target->wire.reader.fault_information);
+            break;
+        case WIRE_CLOSED:
+            tcp_target_stop(target);
+            break;
+        }
+    }
+    return ready;
+}
