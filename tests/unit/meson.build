@@ -1,4 +1,6 @@
 unit_tests = [
+  'options',
+  'units',
 ]
 
 unit_main = static_library('unit_main', 'main.c', dependencies: [dependency('check'), braid_dep])

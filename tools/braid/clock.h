@@ -1,16 +1,9 @@
-/* Monotonic time for commands that block. Actors have their core's clock instead. */
+/* Time for commands that block. Actors have their core's clock instead. */
 #pragma once
 
-#include "reactor/base.h"
+#include "reactor/real/clock.h"
 
 #include <time.h>
-
-static inline uint64_t clock_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
 
 static inline struct timespec clock_span(uint64_t ns)
 {

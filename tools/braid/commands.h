@@ -5,6 +5,17 @@
 
 /* clang-format off */
 #define ALL_COMMANDS(COMMAND) \
+    COMMAND(up) \
+    COMMAND(down) \
+    COMMAND(status) \
+    COMMAND(volume_create) \
+    COMMAND(volume_list) \
+    COMMAND(volume_show) \
+    COMMAND(volume_delete) \
+    COMMAND(volume_move) \
+    COMMAND(volume_wait) \
+    COMMAND(drive_list) \
+    COMMAND(node_list) \
     /* end of the list */
 /* clang-format on */
 
