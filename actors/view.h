@@ -5,13 +5,7 @@
 #pragma once
 
 #include "actors/send.h"
-#include "proto/map.h"
-
-enum liveness {
-    LIVENESS_UNKNOWN, /* not heard from yet, and this node has only just started */
-    LIVENESS_UP,
-    LIVENESS_DOWN,
-};
+#include "cluster/outlook.h"
 
 /* Written by the node actor, which then sends view_changed. Core 0 alone has it. */
 struct node_view {
@@ -19,6 +13,12 @@ struct node_view {
     uint64_t map_revision;
     enum liveness liveness[NODES_MAX + 1]; /* by node id */
     bool accessible[VOLUMES_MAX + 1];      /* by nsid: this node's paths are optimized */
+
+    /* For the control plane. */
+    bool joined; /* this node and its drives are in the map */
+    struct problem store_problem;
+    uint64_t liveness_since_ns[NODES_MAX + 1];
+    struct peer_report reports[NODES_MAX + 1]; /* by node id; a peer actor writes its own */
 };
 
 /* Written by the core's agent, unless a field says otherwise. */
@@ -39,7 +39,7 @@ struct core_view {
         actor_id shard; /* by the shard itself; 0 unless this node owns the volume */
     } namespaces[VOLUMES_MAX + 1];
 
-    actor_id links[NODES_MAX + 1]; /* by node id, for every peer in the map */
+    actor_id links[NODES_MAX + 1]; /* by node id, for every node in the map, this one too */
 
     uint32_t drive_count;
     struct drive_view {
@@ -51,4 +51,19 @@ struct core_view {
 static inline struct core_view *view_of(const struct actor *actor)
 {
     return actor->core->context;
+}
+
+/* On core 0, once the node has joined. */
+static inline struct outlook outlook_of(const struct actor *actor)
+{
+    const struct node_view *view = view_of(actor)->node_view;
+    return (struct outlook){
+        .map = &view->map,
+        .map_revision = view->map_revision,
+        .self = view_of(actor)->node_id,
+        .store_problem = view->store_problem.text,
+        .liveness = view->liveness,
+        .liveness_since_ns = view->liveness_since_ns,
+        .reports = view->reports,
+    };
 }

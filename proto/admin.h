@@ -19,13 +19,13 @@ enum {
     ADMIN_IDLE_SECONDS = 60,
 };
 
-#define ADMIN_COMMANDS(VALUE)                      \
+#define ADMIN_VERBS(VALUE)                         \
     VALUE(ADMIN_NONE, "none") /* always refused */ \
     VALUE(ADMIN_STATUS, "status")                  \
     VALUE(ADMIN_VOLUME_CREATE, "volume-create")    \
     VALUE(ADMIN_VOLUME_DELETE, "volume-delete")    \
     VALUE(ADMIN_VOLUME_MOVE, "volume-move")
-SCHEMA_ENUM(admin_command, ADMIN_COMMANDS)
+SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
 
 /* Only the name and size are needed: zero or empty means the default. */
 #define VOLUME_CREATE_FIELDS(FIELD, ARRAY, LIST)                   \
@@ -54,7 +54,7 @@ SCHEMA_RECORD(volume_move, VOLUME_MOVE_FIELDS)
 /* `command` says which of the records after it counts. */
 #define ADMIN_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(version, U32)                          \
-    FIELD(command, ENUM(admin_command))          \
+    FIELD(command, ENUM(admin_verb))             \
     FIELD(create, RECORD(volume_create))         \
     FIELD(delete, RECORD(volume_delete))         \
     FIELD(move, RECORD(volume_move))

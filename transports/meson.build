@@ -9,4 +9,5 @@ sources += files(
   'target_queue.c',
   'tcp_target.c',
   'tcp_target_receive.c',
+  'framed.c',
 )

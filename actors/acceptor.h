@@ -1,0 +1,18 @@
+/*
+ * The acceptor actor, on core 0: it gives each connection to an admin or control socket a session.
+ * At its cap it evicts the oldest, so that idle clients cannot lock out a new one.
+ */
+#pragma once
+
+#include "actors/view.h"
+
+enum {
+    SESSIONS_MAX = 64
+};
+
+enum session_kind {
+    SESSION_ADMIN,
+    SESSION_FEED,
+};
+
+void acceptor_spawn(struct core *core, int32_t listener, enum session_kind kind);

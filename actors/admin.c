@@ -1,0 +1,174 @@
+#include "actors/admin.h"
+
+#include "cluster/change.h"
+#include "cluster/status.h"
+#include "cluster/text.h"
+#include "transports/framed.h"
+
+enum admin_state {
+    SESSION_READING,
+    SESSION_CLAIMING, /* a buffer to lend the node */
+    SESSION_CHANGING,
+    SESSION_REPLYING,
+    SESSION_PARTING, /* the reply on its way is the last */
+};
+
+struct admin {
+    struct actor actor;
+    actor_id acceptor;
+    enum admin_state state;
+    struct framed_stream stream;
+    struct timer timeout;
+    struct admin_request request;
+    struct buffer_claim claim;
+};
+
+static void reply(struct admin *admin, struct admin_reply *answer)
+{
+    answer->version = ADMIN_VERSION;
+    admin->state = SESSION_REPLYING;
+    timer_start(&admin->actor, &admin->timeout, ADMIN_IDLE_SECONDS * SECOND_NS, 0);
+    if (framed_can_send(&admin->stream))
+        framed_send(&admin->stream, admin_reply_schema(), answer);
+}
+
+static void reply_error(struct admin *admin, const char *text)
+{
+    struct admin_reply answer = {0};
+    TEXT_SET(answer.error, "%s", text);
+    reply(admin, &answer);
+}
+
+static void reply_starting(struct admin *admin)
+{
+    const struct core_view *view = view_of(&admin->actor);
+    const char *problem = view->node_view->store_problem.text;
+    struct admin_reply answer = {.starting = true};
+    TEXT_SET(answer.error, "%s has not joined the cluster yet: %s", view->node_name,
+             problem[0] != '\0' ? problem : "it is starting; try again in a moment");
+    reply(admin, &answer);
+}
+
+static void reply_status(struct admin *admin)
+{
+    struct outlook outlook = outlook_of(&admin->actor);
+    struct admin_reply answer = {0};
+    status_build(&outlook, &answer.status);
+    reply(admin, &answer);
+    record_free(admin_reply_schema(), &answer);
+}
+
+static void pass_change(struct admin *admin)
+{
+    struct actor *actor = &admin->actor;
+    struct change *change = slice_data(actor->core, admin->claim.buffer);
+    *change = (struct change){.request = admin->request};
+    admin->state = SESSION_CHANGING;
+    timer_stop(&admin->timeout); /* the node answers in bounded time */
+    SEND(actor, view_of(actor)->node, change_request, .data = admin->claim.buffer);
+}
+
+static void begin_change(struct admin *admin)
+{
+    admin->state = SESSION_CLAIMING;
+    timer_start(&admin->actor, &admin->timeout, SECOND_NS, 0);
+    if (buffer_claim(&admin->actor, &admin->claim, RESERVE_CONTROL, sizeof(struct change), 0))
+        pass_change(admin);
+}
+
+static void on_change_done(struct admin *admin)
+{
+    struct change *change = slice_data(admin->actor.core, admin->claim.buffer);
+    reply(admin, &change->reply);
+    buffer_drop(&admin->claim);
+}
+
+static void serve(struct admin *admin)
+{
+    if (admin->request.command == ADMIN_NONE)
+        reply_error(admin, "the admin_request names no command; set its `command`");
+    else if (!view_of(&admin->actor)->node_view->joined)
+        reply_starting(admin);
+    else if (admin->request.command == ADMIN_STATUS)
+        reply_status(admin);
+    else
+        begin_change(admin);
+}
+
+static void read_request(struct admin *admin)
+{
+    struct problem problem;
+    admin->state = SESSION_READING;
+    enum framed_take taken = framed_take(&admin->stream, admin_request_schema(), ADMIN_VERSION,
+                                         &admin->request, &problem);
+    if (taken == FRAMED_RECORD)
+        serve(admin);
+    else if (taken != FRAMED_WAIT)
+        reply_error(admin, problem.text);
+    if (taken == FRAMED_BAD_LENGTH)
+        admin->state = SESSION_PARTING;
+}
+
+static void on_completion(struct admin *admin, const struct event *event)
+{
+    enum framed_event happened = framed_complete(&admin->stream, event);
+    if (happened == FRAMED_SENT && admin->state == SESSION_PARTING)
+        framed_close(&admin->stream);
+    else if (happened == FRAMED_SENT || happened == FRAMED_READABLE)
+        read_request(admin);
+}
+
+static void on_timeout(struct admin *admin)
+{
+    if (admin->state != SESSION_CLAIMING) {
+        framed_close(&admin->stream);
+        return;
+    }
+    buffer_drop(&admin->claim);
+    reply_error(admin, "this node is too busy to take a change; try again, or ask another node");
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct admin *admin = (struct admin *)actor;
+    switch (message->type) {
+    case EVENT_COMPLETION:
+        on_completion(admin, message_event(message));
+        break;
+    case EVENT_TIMER:
+        on_timeout(admin);
+        break;
+    case EVENT_BUFFER:
+        pass_change(admin);
+        break;
+    case MESSAGE_change_done:
+        on_change_done(admin);
+        break;
+    case MESSAGE_session_evict:
+        framed_close(&admin->stream);
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+    if (!admin->stream.open && admin->state != SESSION_CHANGING) {
+        buffer_drop(&admin->claim);
+        SEND(actor, admin->acceptor, session_left, .session = actor->id);
+        actor_exit(actor);
+    }
+}
+
+static void destroy(struct actor *actor)
+{
+    framed_destroy(&((struct admin *)actor)->stream);
+}
+
+actor_id admin_spawn(struct core *core, actor_id acceptor, int32_t stream)
+{
+    static const struct actor_class class = {"admin", sizeof(struct admin), handle, destroy};
+    struct admin *admin = actor_spawn(core, &class);
+    admin->acceptor = acceptor;
+    framed_open(&admin->stream, &admin->actor, stream, ADMIN_REQUEST_BYTES_MAX);
+    timer_start(&admin->actor, &admin->timeout, ADMIN_IDLE_SECONDS * SECOND_NS, 0);
+    read_request(admin);
+    return admin->actor.id;
+}

@@ -1,0 +1,64 @@
+#include "actors/agent.h"
+
+#include "actors/link.h"
+#include "actors/path.h"
+#include "actors/shard.h"
+
+struct agent {
+    struct actor actor;
+    struct core_view view;
+};
+
+static void on_namespace(struct agent *agent, const struct namespace_changed *change)
+{
+    struct namespace_view *namespace = &agent->view.namespaces[change->nsid];
+    namespace->size_bytes = change->size_bytes;
+    namespace->block_bytes = change->block_bytes;
+}
+
+static void on_route(struct agent *agent, const struct route_changed *route)
+{
+    actor_id *link = &agent->view.links[route->node];
+    if (*link == 0)
+        *link = link_spawn(agent->actor.core, route);
+    else
+        SEND_BODY(&agent->actor, *link, route_changed, route);
+}
+
+static void on_drive_report(struct agent *agent, const struct drive_report *report)
+{
+    assert(report->index < agent->view.drive_count);
+    agent->view.drives[report->index].uuid = report->uuid;
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct agent *agent = (struct agent *)actor;
+    switch (message->type) {
+    case MESSAGE_namespace_changed:
+        on_namespace(agent, BODY(message, namespace_changed));
+        break;
+    case MESSAGE_route_changed:
+        on_route(agent, BODY(message, route_changed));
+        break;
+    case MESSAGE_drive_report:
+        on_drive_report(agent, BODY(message, drive_report));
+        break;
+    case MESSAGE_path_open:
+        path_spawn(actor->core, BODY(message, path_open));
+        break;
+    case MESSAGE_shard_open:
+        shard_spawn(actor->core, message->from, BODY(message, shard_open));
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+}
+
+actor_id agent_spawn(struct core *core)
+{
+    static const struct actor_class class = {"agent", sizeof(struct agent), handle, NULL};
+    struct agent *agent = actor_spawn(core, &class);
+    core->context = &agent->view;
+    return agent->actor.id;
+}

@@ -1,0 +1,32 @@
+#include "actors/boot.h"
+
+#include "actors/agent.h"
+#include "actors/drive.h"
+#include "actors/node.h"
+#include "actors/subsystem.h"
+
+actor_id node_boot(struct core *const *cores, uint32_t core_count, const struct node_setup *setup)
+{
+    assert(core_count >= 1 && core_count <= CORES_MAX && setup->drive_count <= NODE_DRIVES_MAX);
+    actor_id first_agent = agent_spawn(cores[0]);
+    struct core_view *view = cores[0]->context;
+    memcpy(view->cluster_name, setup->cluster_name, NAME_BYTES);
+    memcpy(view->node_name, setup->name, NAME_BYTES);
+    view->agents[0] = first_agent;
+    for (uint32_t i = 1; i < core_count; i++)
+        view->agents[i] = agent_spawn(cores[i]);
+
+    view->node = node_spawn(cores[0], setup);
+    view->subsystem = subsystem_spawn(cores[0], setup);
+    view->drive_count = setup->drive_count;
+    /* Core 0 has the control plane, so it comes last in each round of drives. */
+    for (uint32_t i = 0; i < setup->drive_count; i++)
+        view->drives[i].actor = drive_spawn(cores[(i + 1) % core_count], i, &setup->drives[i]);
+
+    for (uint32_t i = 1; i < core_count; i++) {
+        struct core_view *copy = cores[i]->context;
+        *copy = *view;
+        copy->node_view = NULL;
+    }
+    return view->node;
+}

@@ -1,0 +1,152 @@
+#include "actors/feed.h"
+
+#include "cluster/text.h"
+#include "transports/framed.h"
+
+#define STALL_NS (5 * SECOND_NS) /* for the hello, and for each send */
+
+enum feed_state {
+    FEED_GREETING,
+    FEED_FEEDING,
+    FEED_REFUSING,
+};
+
+struct feed {
+    struct actor actor;
+    actor_id acceptor;
+    enum feed_state state;
+    struct framed_stream stream;
+    struct timer stall;
+    bool report_owed;
+};
+
+static void transmit(struct feed *feed, struct peer_message *message)
+{
+    message->version = PEER_VERSION;
+    framed_send(&feed->stream, peer_message_schema(), message);
+    timer_start(&feed->actor, &feed->stall, STALL_NS, 0);
+}
+
+/* A slow peer gets only the latest report. */
+static void send_report(struct feed *feed)
+{
+    const struct core_view *view = view_of(&feed->actor);
+    feed->report_owed = !framed_can_send(&feed->stream);
+    if (!feed->report_owed)
+        transmit(feed, &(struct peer_message){.kind = PEER_REPORT,
+                                              .report = view->node_view->reports[view->node_id]});
+}
+
+static void send_refusal(struct feed *feed, const struct problem *problem)
+{
+    struct peer_message refusal = {.kind = PEER_REFUSAL};
+    TEXT_SET(refusal.error, "%s", problem->text);
+    seam_log(&feed->actor, LOG_LEVEL_DEBUG, "refused a control connection: %s", problem->text);
+    feed->state = FEED_REFUSING;
+    transmit(feed, &refusal);
+}
+
+static bool check_hello(const struct core_view *view, const struct peer_hello *hello,
+                        struct problem *problem)
+{
+    if (!uuid_equal(&hello->cluster, &view->node_view->map.uuid))
+        return refuse(problem,
+                      "the peer_hello is from another cluster than %s; check the control "
+                      "addresses and the store",
+                      view->cluster_name);
+    if (hello->to != view->node_id)
+        return refuse(problem,
+                      "the peer_hello is for node id %u, but this is %s; give each node its own "
+                      "control address",
+                      hello->to, view->node_name);
+    if (hello->from == 0 || hello->from > NODES_MAX || hello->from == view->node_id)
+        return refuse(problem, "the peer_hello is from node id %u, which no peer can have",
+                      hello->from);
+    return true;
+}
+
+/* Reading goes on after the hello only to notice the end of the connection. */
+static void read_hello(struct feed *feed)
+{
+    struct actor *actor = &feed->actor;
+    struct peer_hello hello;
+    struct problem problem;
+    enum framed_take taken =
+        framed_take(&feed->stream, peer_hello_schema(), PEER_VERSION, &hello, &problem);
+    if (taken == FRAMED_WAIT)
+        return;
+    if (taken != FRAMED_RECORD || !check_hello(view_of(actor), &hello, &problem)) {
+        send_refusal(feed, &problem);
+        return;
+    }
+    feed->state = FEED_FEEDING;
+    SEND(actor, feed->acceptor, session_left, .session = actor->id);
+    SEND(actor, view_of(actor)->node, peer_called, .node = hello.from);
+    if (framed_take(&feed->stream, peer_hello_schema(), PEER_VERSION, &hello, &problem) !=
+        FRAMED_WAIT)
+        framed_close(&feed->stream);
+    send_report(feed);
+}
+
+static void on_sent(struct feed *feed)
+{
+    timer_stop(&feed->stall);
+    if (feed->state == FEED_REFUSING)
+        framed_close(&feed->stream);
+    else if (feed->report_owed)
+        send_report(feed);
+}
+
+static void on_completion(struct feed *feed, const struct event *event)
+{
+    enum framed_event happened = framed_complete(&feed->stream, event);
+    if (happened == FRAMED_READABLE && feed->state == FEED_GREETING) {
+        read_hello(feed);
+    } else if (happened == FRAMED_READABLE) {
+        framed_close(&feed->stream);
+    } else if (happened == FRAMED_SENT) {
+        on_sent(feed);
+    } else if (happened == FRAMED_CLOSED) {
+        SEND(&feed->actor, feed->acceptor, session_left, .session = feed->actor.id);
+        actor_exit(&feed->actor);
+    }
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct feed *feed = (struct feed *)actor;
+    switch (message->type) {
+    case EVENT_COMPLETION:
+        on_completion(feed, message_event(message));
+        break;
+    case MESSAGE_heartbeat_due:
+        if (framed_can_send(&feed->stream))
+            transmit(feed, &(struct peer_message){.kind = PEER_HEARTBEAT});
+        break;
+    case MESSAGE_report_changed:
+        send_report(feed);
+        break;
+    case EVENT_TIMER:
+    case MESSAGE_session_evict:
+        framed_close(&feed->stream);
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+}
+
+static void destroy(struct actor *actor)
+{
+    framed_destroy(&((struct feed *)actor)->stream);
+}
+
+actor_id feed_spawn(struct core *core, actor_id acceptor, int32_t stream)
+{
+    static const struct actor_class class = {"feed", sizeof(struct feed), handle, destroy};
+    struct feed *feed = actor_spawn(core, &class);
+    feed->acceptor = acceptor;
+    framed_open(&feed->stream, &feed->actor, stream, PEER_HELLO_BYTES_MAX);
+    timer_start(&feed->actor, &feed->stall, STALL_NS, 0);
+    read_hello(feed);
+    return feed->actor.id;
+}

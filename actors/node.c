@@ -1,0 +1,177 @@
+#include "actors/node_state.h"
+
+#define RELEASE_WAIT_NS (3 * SECOND_NS)
+#define LINGER_NS (300 * MILLISECOND_NS)
+
+bool node_due(struct node *node, uint64_t due_ns)
+{
+    if (due_ns <= node_now_ns(node))
+        return true;
+    if (!timer_running(&node->review) || due_ns < node->review.due_ns)
+        timer_start(&node->actor, &node->review, due_ns - node_now_ns(node), NODE_TAG_REVIEW);
+    return false;
+}
+
+static void stop(struct node *node, int exit_status)
+{
+    node->phase = NODE_STOPPED;
+    seam_stop(&node->actor, exit_status);
+}
+
+void node_fail(struct node *node, const struct problem *problem)
+{
+    seam_log(&node->actor, LOG_LEVEL_ERROR, "%s", problem->text);
+    stop(node, EXIT_FAILURE);
+}
+
+void node_adopt(struct node *node, struct cluster_map *map, uint64_t revision)
+{
+    if (node->view.joined)
+        node_log_changes(node, map);
+    record_free(cluster_map_schema(), &node->view.map);
+    node->view.map = *map;
+    node->view.map_revision = revision;
+    *map = (struct cluster_map){0};
+    if (node->phase == NODE_SEEKING)
+        node_first_map(node);
+    if (node->view.joined) {
+        node_check_identity(node);
+        node_publish_map(node);
+    }
+}
+
+static void on_stop(struct node *node)
+{
+    if (node->phase < NODE_RUNNING) {
+        stop(node, EXIT_SUCCESS);
+    } else if (node->phase == NODE_RUNNING) {
+        seam_log(&node->actor, LOG_LEVEL_INFO, "stopping: releasing this node's volumes");
+        node->phase = NODE_RELEASING;
+        node->phase_deadline_ns = node_now_ns(node) + RELEASE_WAIT_NS;
+    }
+}
+
+static void stop_review(struct node *node)
+{
+    uint32_t running = node->view.reports[node_self(node)].volumes_count;
+    if (node->phase == NODE_RELEASING &&
+        (running == 0 || node_due(node, node->phase_deadline_ns))) {
+        if (running > 0)
+            seam_log(&node->actor, LOG_LEVEL_WARNING,
+                     "%u volumes were not released in time; their next owners will repair them",
+                     running);
+        node->phase = NODE_LINGERING;
+        node->phase_deadline_ns = node_now_ns(node) + LINGER_NS;
+    }
+    if (node->phase == NODE_LINGERING && node_due(node, node->phase_deadline_ns))
+        stop(node, EXIT_SUCCESS);
+}
+
+static void start(struct node *node)
+{
+    node->phase = NODE_SEEKING;
+    node->store.read_wanted = true;
+    if (node->setup.admin_listener >= 0)
+        acceptor_spawn(node->actor.core, node->setup.admin_listener, SESSION_ADMIN);
+}
+
+/* It runs with an empty mailbox, so this core's agent has heard all that was published. */
+static void review(struct node *node)
+{
+    if (node->phase == NODE_NEW)
+        start(node);
+    bool joined = node->view.joined;
+    node_join_review(node);
+    if (joined) {
+        node_terms_review(node);
+        node_publish_view(node);
+        node_report_review(node);
+        node_moves_review(node);
+        node_erase_review(node);
+        node_changes_review(node);
+        stop_review(node);
+    }
+    if (node->phase != NODE_STOPPED)
+        node_store_review(node);
+}
+
+static void note(struct node *node, const struct message *message)
+{
+    switch (message->type) {
+    case EVENT_COMPLETION:
+        node_store_complete(node, message_event(message));
+        break;
+    case EVENT_TIMER:
+        break;
+    case MESSAGE_node_stop:
+        on_stop(node);
+        break;
+    case MESSAGE_drive_report:
+        node_on_drive_report(node, BODY(message, drive_report));
+        break;
+    case MESSAGE_member_erased:
+        node_on_member_erased(node, &BODY(message, member_erased)->member);
+        break;
+    case MESSAGE_volume_ended:
+        node_on_volume_ended(node, BODY(message, volume_ended));
+        break;
+    case MESSAGE_controllers_dropped:
+        node->drops_done = MAX(node->drops_done, BODY(message, controllers_dropped)->tag);
+        break;
+    case MESSAGE_host_changed:
+        node_on_host_changed(node, BODY(message, host_changed));
+        break;
+    case MESSAGE_peer_called:
+        node_on_peer_called(node, message->from, BODY(message, peer_called)->node);
+        break;
+    case MESSAGE_peer_changed:
+        node_on_peer_changed(node, BODY(message, peer_changed));
+        break;
+    case MESSAGE_change_request:
+        node_on_change_request(node, message->from, BODY(message, change_request)->data);
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+}
+
+/* Heartbeats and volume reports are frequent, and decide for themselves if they need a review. */
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct node *node = (struct node *)actor;
+    if (node->phase == NODE_STOPPED)
+        return;
+    if (message->type == EVENT_TURN_END) {
+        review(node);
+    } else if (message->type == EVENT_TIMER && message_event(message)->tag == NODE_TAG_HEARTBEAT) {
+        node_on_heartbeat(node);
+    } else if (message->type == MESSAGE_volume_report) {
+        node_on_volume_report(node, BODY(message, volume_report));
+    } else {
+        note(node, message);
+        actor_defer(actor);
+    }
+}
+
+static void destroy(struct actor *actor)
+{
+    struct node *node = (struct node *)actor;
+    record_free(cluster_map_schema(), &node->view.map);
+    record_free(cluster_map_schema(), &node->store.draft);
+    for (uint32_t id = 1; id <= NODES_MAX; id++)
+        record_free(peer_report_schema(), &node->view.reports[id]);
+    free(node->store.value);
+    free(node->hosts);
+    free(node->erasures);
+}
+
+actor_id node_spawn(struct core *core, const struct node_setup *setup)
+{
+    static const struct actor_class class = {"node", sizeof(struct node), handle, destroy};
+    struct node *node = actor_spawn(core, &class);
+    node->setup = *setup;
+    node->store.value = allocate(1, STORE_VALUE_BYTES_MAX);
+    view_of(&node->actor)->node_view = &node->view;
+    actor_defer(&node->actor);
+    return node->actor.id;
+}

@@ -1,0 +1,183 @@
+/* How the node starts: it finds or founds the map, starts its drives, and enters the map. */
+#include "actors/node_state.h"
+#include "cluster/enrol.h"
+#include "cluster/text.h"
+
+#define PROBE_WAIT_NS (3 * SECOND_NS)
+
+static void found_cluster(struct node *node)
+{
+    struct problem problem;
+    struct cluster_map *draft = node_draft(node);
+    if (draft == NULL)
+        return;
+    draft->version = MAP_VERSION;
+    draft->uuid = node_random_uuid(node);
+    TEXT_SET(draft->name, "%s", node->setup.cluster_name);
+    if (!map_check(draft, &problem))
+        node_fail(node, &problem);
+}
+
+static void start_drives(struct node *node)
+{
+    const struct cluster_map *map = &node->view.map;
+    const struct map_node *entry = map_node_named(map, node->setup.name);
+    for (uint32_t i = 0; i < node->setup.drive_count; i++) {
+        bool known = entry != NULL && map_drive_named(map, entry->id, node->setup.drives[i].name);
+        SEND(&node->actor, view_of(&node->actor)->drives[i].actor, drive_start,
+             .cluster = map->uuid, .may_label = !known);
+    }
+}
+
+void node_first_map(struct node *node)
+{
+    const struct cluster_map *map = &node->view.map;
+    if (strcmp(map->name, node->setup.cluster_name) != 0) {
+        struct problem problem;
+        refuse(
+            &problem,
+            "the store belongs to cluster %s, not %s; correct `cluster` or `store` in braid.conf",
+            map->name, node->setup.cluster_name);
+        node_fail(node, &problem);
+        return;
+    }
+    /* An earlier process may have used any epoch that is already in the map. */
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        if (!volume_exists(volume))
+            continue;
+        node->terms[volume->spec.nsid].volume = volume->spec.uuid;
+        node->terms[volume->spec.nsid].spent_epoch = volume->epoch;
+    }
+    node->phase = NODE_PROBING;
+    node->phase_deadline_ns = node_now_ns(node) + PROBE_WAIT_NS;
+    node->enrolment_wanted = true;
+    start_drives(node);
+}
+
+struct peer_drive node_describe_drive(const struct node *node, uint32_t index)
+{
+    const struct drive_report *report = &node->drives[index];
+    struct peer_drive drive = {
+        .uuid = report->uuid,
+        .fault = node->drive_reported[index] ? report->fault : FAULT_HUNG,
+        .error_number = abs(report->error_number),
+    };
+    TEXT_SET(drive.name, "%s", node->setup.drives[index].name);
+    return drive;
+}
+
+void node_on_drive_report(struct node *node, const struct drive_report *report)
+{
+    assert(report->index < node->setup.drive_count);
+    node->drives[report->index] = *report;
+    node->drive_reported[report->index] = true;
+    node->enrolment_wanted = true;
+}
+
+static uint32_t copy_addresses(const struct network_setup *network, char addresses[][ADDRESS_BYTES])
+{
+    for (uint32_t i = 0; i < network->count; i++)
+        text_set(addresses[i], ADDRESS_BYTES, "%s", network->ports[i].address);
+    return network->count;
+}
+
+static void describe_self(const struct node *node, struct enrolment *enrolment)
+{
+    const struct node_setup *setup = &node->setup;
+    struct map_node *entry = &enrolment->node;
+    *enrolment = (struct enrolment){0};
+    TEXT_SET(entry->name, "%s", setup->name);
+    TEXT_SET(entry->rack, "%s", setup->rack);
+    entry->frontend_count = copy_addresses(&setup->frontend, entry->frontend);
+    entry->backend_count = copy_addresses(&setup->backend, entry->backend);
+    entry->control_count = copy_addresses(&setup->control, entry->control);
+    for (uint32_t i = 0; i < setup->drive_count; i++) {
+        const struct drive_report *report = &node->drives[i];
+        if (!node->drive_reported[i] || report->fault != FAULT_NONE)
+            continue;
+        struct map_drive *drive = &enrolment->drives[enrolment->drive_count++];
+        *drive = (struct map_drive){.uuid = report->uuid,
+                                    .size_bytes = setup->drives[i].size_bytes,
+                                    .sector_bytes = setup->drives[i].sector_bytes,
+                                    .segment_bytes = report->segment_bytes,
+                                    .segments = report->segments};
+        TEXT_SET(drive->name, "%s", setup->drives[i].name);
+    }
+}
+
+/* Two processes under one id would both act on its epochs. */
+void node_check_identity(struct node *node)
+{
+    struct enrolment enrolment;
+    describe_self(node, &enrolment);
+    const struct map_node *entry = map_node(&node->view.map, node_self(node));
+    if (enrolment_has_addresses(&enrolment, entry))
+        return;
+    struct problem problem;
+    refuse(&problem, "another process has joined as %s, at %s; give each node its own name",
+           entry->name, entry->control[0]);
+    node_fail(node, &problem);
+}
+
+static void enrol_self(struct node *node)
+{
+    struct cluster_map *draft = node_draft(node);
+    if (draft == NULL)
+        return;
+    struct enrolment enrolment;
+    struct problem problem;
+    describe_self(node, &enrolment);
+    bool allowed = enrol(draft, &enrolment, &problem);
+    if (allowed && !record_equal(cluster_map_schema(), draft, &node->view.map))
+        return;
+    node_discard_draft(node);
+    node->enrolment_wanted = false;
+    if (!allowed && node->view.joined)
+        seam_log(&node->actor, LOG_LEVEL_ERROR, "cannot add a drive to the map: %s", problem.text);
+    else if (!allowed)
+        node_fail(node, &problem);
+}
+
+static void join(struct node *node)
+{
+    struct actor *actor = &node->actor;
+    const struct cluster_map *map = &node->view.map;
+    uint16_t self = map_node_named(map, node->setup.name)->id;
+    view_of(actor)->node_id = self;
+    node->phase = NODE_RUNNING;
+    node->view.joined = true;
+    node->view.liveness[self] = LIVENESS_UP;
+    seam_log(actor, LOG_LEVEL_INFO, "joined cluster %s as %s (node id %u)", map->name,
+             node->setup.name, self);
+
+    node_publish_map(node);
+    node_report_review(node);
+    for (uint32_t i = 0; i < node->setup.control.count; i++)
+        acceptor_spawn(actor->core, node->setup.control.ports[i].listener, SESSION_FEED);
+    timer_start(actor, &node->heartbeat, HEARTBEAT_NS, NODE_TAG_HEARTBEAT);
+    actor_defer(actor);
+}
+
+static bool drives_have_reported(const struct node *node)
+{
+    for (uint32_t i = 0; i < node->setup.drive_count; i++)
+        if (!node->drive_reported[i])
+            return false;
+    return true;
+}
+
+void node_join_review(struct node *node)
+{
+    if (node->phase == NODE_SEEKING) {
+        found_cluster(node);
+        return;
+    }
+    if (node->phase == NODE_PROBING && !drives_have_reported(node) &&
+        !node_due(node, node->phase_deadline_ns))
+        return;
+    if (node->enrolment_wanted)
+        enrol_self(node);
+    if (node->phase == NODE_PROBING && !node->enrolment_wanted)
+        join(node);
+}

@@ -1,0 +1,109 @@
+/* What the node hears from its peers, and what it says to them. */
+#include "actors/node_state.h"
+
+void node_on_heartbeat(struct node *node)
+{
+    struct actor *actor = &node->actor;
+    for (uint32_t i = 0; i < node->view.map.nodes_count; i++) {
+        uint16_t id = node->view.map.nodes[i].id;
+        if (node->neighbours[id].peer != 0)
+            SEND(actor, node->neighbours[id].peer, heartbeat_due, .node = id);
+    }
+    /* A caller may be in a later map than this node's. */
+    for (uint32_t id = 1; id <= NODES_MAX; id++)
+        if (node->neighbours[id].feed != 0)
+            SEND(actor, node->neighbours[id].feed, heartbeat_due, .node = (uint16_t)id);
+    if (node->progress_is_new)
+        actor_defer(actor);
+    timer_start(actor, &node->heartbeat, HEARTBEAT_NS, NODE_TAG_HEARTBEAT);
+}
+
+void node_on_peer_called(struct node *node, actor_id feed, uint16_t id)
+{
+    struct neighbour *neighbour = &node->neighbours[id];
+    if (neighbour->feed != 0)
+        SEND(&node->actor, neighbour->feed, session_evict, .session = neighbour->feed);
+    neighbour->feed = feed;
+    /* The report may have changed while this message was on its way. */
+    SEND(&node->actor, feed, report_changed, .node = node_self(node));
+    if (neighbour->peer != 0)
+        SEND(&node->actor, neighbour->peer, peer_called, .node = id);
+    else
+        node->store.read_wanted = true;
+}
+
+static void log_liveness(struct node *node, const struct peer_changed *change)
+{
+    const char *name = node_name_of(node, change->node);
+    bool was_up = node->view.liveness[change->node] == LIVENESS_UP;
+    if (change->liveness == LIVENESS_UP)
+        seam_log(&node->actor, LOG_LEVEL_INFO, "%s is up", name);
+    else if (was_up && node->view.reports[change->node].leaving)
+        seam_log(&node->actor, LOG_LEVEL_INFO, "%s is down: it was stopped", name);
+    else
+        seam_log(&node->actor, LOG_LEVEL_WARNING, "%s is down: %s", name,
+                 change->refused ? "its connection closed, and it refuses a new one"
+                 : was_up        ? "its heartbeats have stopped"
+                                 : "it has not answered since this node learned of it");
+}
+
+void node_on_peer_changed(struct node *node, const struct peer_changed *change)
+{
+    uint16_t id = change->node;
+    if (node->view.reports[id].map_revision > node->view.map_revision)
+        node->store.read_wanted = true;
+    if (node->view.liveness[id] == change->liveness)
+        return;
+    log_liveness(node, change);
+    node->view.liveness[id] = change->liveness;
+    node->view.liveness_since_ns[id] = node_now_ns(node);
+    node_publish_route(node, map_node(&node->view.map, id));
+}
+
+void node_on_host_changed(struct node *node, const struct host_changed *change)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < node->hosts_count; i++)
+        if (node->hosts[i] != change->host)
+            node->hosts[kept++] = node->hosts[i];
+    node->hosts_count = kept;
+    if (change->connected && node->hosts_count < NODE_HOSTS_MAX) {
+        node->hosts = reallocate(node->hosts, node->hosts_count + 1, sizeof(*node->hosts));
+        node->hosts[node->hosts_count++] = change->host;
+    }
+}
+
+static void build_report(const struct node *node, struct peer_report *report)
+{
+    const struct node_view *view = &node->view;
+    *report = (struct peer_report){.map_revision = view->map_revision,
+                                   .leaving = node->phase > NODE_RUNNING,
+                                   .store_lost = view->store_problem.text[0] != '\0'};
+    for (uint32_t i = 0; i < view->map.nodes_count; i++)
+        if (view->liveness[view->map.nodes[i].id] == LIVENESS_UP)
+            *RECORD_APPEND(report, hears) = view->map.nodes[i].id;
+    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++) {
+        if (node->terms[nsid].state == TERM_IDLE)
+            continue;
+        struct volume_report *entry = RECORD_APPEND(report, volumes);
+        *entry = node->terms[nsid].report;
+        entry->accessible = view->accessible[nsid];
+    }
+    for (uint32_t i = 0; i < node->setup.drive_count; i++)
+        *RECORD_APPEND(report, drives) = node_describe_drive(node, i);
+    for (uint32_t i = 0; i < node->hosts_count; i++)
+        *RECORD_APPEND(report, hosts) = node->hosts[i];
+}
+
+void node_report_review(struct node *node)
+{
+    struct peer_report *own = &node->view.reports[node_self(node)];
+    struct peer_report older = *own;
+    build_report(node, own);
+    bool changed = !record_equal(peer_report_schema(), own, &older);
+    record_free(peer_report_schema(), &older);
+    node->progress_is_new = false;
+    for (uint32_t id = 1; changed && id <= NODES_MAX; id++)
+        if (node->neighbours[id].feed != 0)
+            SEND(&node->actor, node->neighbours[id].feed, report_changed, .node = node_self(node));
+}

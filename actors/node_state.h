@@ -1,0 +1,188 @@
+/*
+ * The node actor's state, shared by its files. A message only records what has happened. Once per
+ * turn a review compares the map with the facts, does what it can locally, and gathers what the map
+ * should say instead into one draft. So a swap that fails needs no undoing: the next review, on the
+ * map as it then is, drafts whatever is still wanted.
+ */
+#pragma once
+
+#include "actors/acceptor.h"
+#include "actors/node.h"
+#include "cluster/failover.h"
+
+enum node_phase {
+    NODE_NEW,
+    NODE_SEEKING, /* the map */
+    NODE_PROBING, /* its drives, and then entering the map */
+    NODE_RUNNING,
+    NODE_RELEASING, /* its volumes, in order to stop */
+    NODE_LINGERING, /* for peers that are releasing theirs */
+    NODE_STOPPED,
+};
+
+enum node_tag {
+    NODE_TAG_STORE,
+    NODE_TAG_WATCH,
+    NODE_TAG_REVIEW,
+    NODE_TAG_HEARTBEAT,
+};
+
+struct store_client {
+    struct operation request; /* a get or a swap */
+    struct operation watch;
+    struct iovec vector;
+    uint8_t *value;
+    uint64_t seen_revision; /* whether or not that value was adopted */
+    bool read_wanted;
+    uint64_t retry_ns;
+    uint64_t requests_started;
+    uint64_t request_confirmed; /* the last one that left the view's map current */
+    int32_t write_error_number; /* of the last swap, unless it only lost a race */
+    bool drafted;
+    struct cluster_map draft;
+};
+
+enum term_state {
+    TERM_IDLE,
+    TERM_RUNNING,
+    TERM_RELEASING,
+};
+
+/* This node's dealings with one namespace id. */
+struct term {
+    struct uuid volume;
+    enum term_state state;
+    actor_id actor;
+    struct volume_report report;
+    uint64_t spent_epoch;  /* a volume actor here needs a later one */
+    bool lost;             /* unplanned, during the current or last actor's life */
+    uint64_t drop_awaited; /* the tag of the drop_controllers that must finish first */
+    uint64_t offered_epoch;
+    uint64_t offered_ns;
+    uint64_t announced_epoch;
+    struct move_memory moves;
+    struct namespace_changed published;
+};
+
+struct neighbour {
+    actor_id peer;
+    actor_id feed;
+    struct route_changed published;
+};
+
+struct erasure {
+    struct uuid member;
+    uint64_t repeat_ns;
+    bool done;
+    bool wanted;
+};
+
+struct pending_change {
+    actor_id session;
+    slice data;
+    uint64_t deadline_ns;
+    uint64_t request_awaited; /* judge it only by a map at least this fresh */
+    bool proposed;
+};
+
+struct node {
+    struct actor actor;
+    struct node_setup setup;
+    enum node_phase phase;
+    uint64_t phase_deadline_ns;
+    struct timer review;
+    struct timer heartbeat;
+
+    struct node_view view;
+    bool view_is_new; /* its map or liveness */
+    bool access_is_new;
+    bool progress_is_new;
+    struct store_client store;
+
+    bool enrolment_wanted;
+    bool drive_reported[NODE_DRIVES_MAX];
+    struct drive_report drives[NODE_DRIVES_MAX];
+
+    struct neighbour neighbours[NODES_MAX + 1];
+    uint32_t hosts_count;
+    uint64_t *hosts;
+
+    struct term terms[VOLUMES_MAX + 1];
+    uint64_t drops_wanted;
+    uint64_t drops_sent;
+    uint64_t drops_done;
+
+    uint32_t erasures_count;
+    struct erasure *erasures;
+
+    uint32_t change_count;
+    struct pending_change changes[SESSIONS_MAX];
+};
+
+/* node.c */
+bool node_due(struct node *node, uint64_t due_ns); /* if not yet, there will be a review then */
+void node_fail(struct node *node, const struct problem *problem);
+void node_adopt(struct node *node, struct cluster_map *map, uint64_t revision); /* takes `map` */
+
+/* node_store.c */
+void node_store_complete(struct node *node, const struct event *event);
+void node_store_review(struct node *node);
+struct cluster_map *node_draft(struct node *node); /* NULL while no swap can be made */
+void node_discard_draft(struct node *node);
+
+/* node_join.c */
+void node_first_map(struct node *node);
+void node_check_identity(struct node *node);
+void node_on_drive_report(struct node *node, const struct drive_report *report);
+void node_join_review(struct node *node);
+struct peer_drive node_describe_drive(const struct node *node, uint32_t index);
+
+/* node_publish.c */
+void node_publish_map(struct node *node);
+void node_publish_route(struct node *node, const struct map_node *entry);
+void node_publish_view(struct node *node);
+
+/* node_peers.c */
+void node_on_heartbeat(struct node *node);
+void node_on_peer_called(struct node *node, actor_id feed, uint16_t id);
+void node_on_peer_changed(struct node *node, const struct peer_changed *change);
+void node_on_host_changed(struct node *node, const struct host_changed *change);
+void node_report_review(struct node *node);
+
+/* node_terms.c */
+void node_on_volume_report(struct node *node, const struct volume_report *report);
+void node_on_volume_ended(struct node *node, const struct volume_ended *ended);
+void node_terms_review(struct node *node);
+
+/* node_moves.c */
+void node_log_changes(struct node *node, const struct cluster_map *next);
+void node_moves_review(struct node *node);
+
+/* node_erase.c */
+void node_on_member_erased(struct node *node, const struct uuid *member);
+void node_erase_review(struct node *node);
+
+/* node_changes.c */
+void node_on_change_request(struct node *node, actor_id session, slice data);
+void node_changes_review(struct node *node);
+
+static inline uint64_t node_now_ns(const struct node *node)
+{
+    return node->actor.core->now_ns;
+}
+
+static inline uint16_t node_self(const struct node *node)
+{
+    return view_of(&node->actor)->node_id;
+}
+
+static inline const char *node_name_of(const struct node *node, uint16_t id)
+{
+    return map_node(&node->view.map, id)->name;
+}
+
+static inline struct uuid node_random_uuid(struct node *node)
+{
+    uint64_t high = seam_random(&node->actor);
+    return uuid_from_random(high, seam_random(&node->actor));
+}

@@ -1,0 +1,201 @@
+#include "cluster/failover.h"
+
+#define LAPSE_NS (100 * MILLISECOND_NS)
+#define HEALING_NS (2 * SECOND_NS)
+
+void failover_begin(struct failover_round *round, const struct outlook *outlook, uint64_t now_ns)
+{
+    *round = (struct failover_round){.outlook = outlook, .now_ns = now_ns};
+    for (uint32_t i = 0; i < outlook->map->volumes_count; i++)
+        if (volume_exists(&outlook->map->volumes[i]))
+            round->loads[outlook->map->volumes[i].owner]++;
+}
+
+static uint32_t members_reached(const struct outlook *outlook, uint16_t node,
+                                const struct map_volume *volume)
+{
+    return (uint32_t)__builtin_popcount(outlook_reach(outlook, node, volume));
+}
+
+static bool can_own(const struct outlook *outlook, uint16_t node, const struct map_volume *volume,
+                    uint32_t members_min)
+{
+    return node != volume->owner && outlook_staying(outlook, node) &&
+           !outlook->reports[node].store_lost &&
+           members_reached(outlook, node, volume) >= MAX(members_min, volume->spec.layout.data);
+}
+
+/* The lowest goes first: the home, then nodes that hold no member, then the least loaded. */
+static uint64_t precedence(const struct failover_round *round, uint16_t node,
+                           const struct map_volume *volume)
+{
+    uint64_t away = node != volume->home;
+    uint64_t holds = map_roles_on(round->outlook->map, volume, node) != 0;
+    return away << 33 | holds << 32 | (uint64_t)round->loads[node] << 16 | node;
+}
+
+struct succession {
+    uint16_t first; /* or 0 */
+    bool includes_self;
+    uint32_t own_rank;
+};
+
+static struct succession rank_successors(struct failover_round *round,
+                                         const struct map_volume *volume, uint32_t members_min)
+{
+    const struct outlook *outlook = round->outlook;
+    struct succession line = {0};
+    uint64_t own = precedence(round, outlook->self, volume);
+    uint64_t best = UINT64_MAX;
+    for (uint32_t i = 0; i < outlook->map->nodes_count; i++) {
+        uint16_t node = outlook->map->nodes[i].id;
+        if (!can_own(outlook, node, volume, members_min))
+            continue;
+        uint64_t theirs = precedence(round, node, volume);
+        line.includes_self |= node == outlook->self;
+        line.own_rank += theirs < own;
+        if (theirs < best) {
+            best = theirs;
+            line.first = node;
+        }
+    }
+    round->loads[line.first]++;
+    return line;
+}
+
+/* A move, with its wait in place of a time. */
+struct wish {
+    enum move_reason reason;
+    uint16_t to;
+    uint64_t wait_ns;
+};
+
+static struct wish succeed(struct failover_round *round, const struct map_volume *volume,
+                           enum move_reason reason, uint64_t wait_ns, uint32_t members_min)
+{
+    struct succession line = rank_successors(round, volume, members_min);
+    if (volume->owner == round->outlook->self && line.first != 0)
+        return (struct wish){reason, line.first, wait_ns};
+    if (line.includes_self)
+        return (struct wish){reason, round->outlook->self, wait_ns + line.own_rank * RANK_WAIT_NS};
+    return (struct wish){MOVE_NONE};
+}
+
+static bool agreed_down(const struct outlook *outlook, uint16_t node)
+{
+    if (outlook->liveness[node] != LIVENESS_DOWN)
+        return false;
+    for (uint32_t i = 0; i < outlook->map->nodes_count; i++)
+        if (outlook_hears(outlook, outlook->map->nodes[i].id, node))
+            return false;
+    return true;
+}
+
+/*
+ * A successor must reach strictly more members, so a volume that nobody can serve comes to rest.
+ * The owner gets the first chance to hand over.
+ */
+static struct wish relieve(struct failover_round *round, const struct map_volume *volume)
+{
+    const struct outlook *outlook = round->outlook;
+    bool storeless =
+        outlook->reports[volume->owner].store_lost && outlook_owner_report(outlook, volume) == NULL;
+    uint32_t members_min = storeless ? 0 : members_reached(outlook, volume->owner, volume) + 1;
+    uint64_t wait_ns = volume->owner == outlook->self ? STUCK_WAIT_NS : 2 * STUCK_WAIT_NS;
+    return succeed(round, volume, MOVE_OWNER_STUCK, wait_ns, members_min);
+}
+
+static bool has_host(const struct peer_report *report, uint64_t host)
+{
+    for (uint32_t i = 0; i < report->hosts_count; i++)
+        if (report->hosts[i] == host)
+            return true;
+    return false;
+}
+
+static bool home_is_ready(const struct outlook *outlook, const struct map_volume *volume)
+{
+    if (!can_own(outlook, volume->home, volume, 0) ||
+        !outlook_hears(outlook, volume->home, volume->owner))
+        return false;
+    uint32_t reach = outlook_reach(outlook, volume->owner, volume);
+    if ((reach & ~outlook_reach(outlook, volume->home, volume)) != 0)
+        return false;
+    const struct peer_report *owner = &outlook->reports[volume->owner];
+    for (uint32_t i = 0; i < owner->hosts_count; i++)
+        if (!has_host(&outlook->reports[volume->home], owner->hosts[i]))
+            return false;
+    return true;
+}
+
+static struct wish wish_for(struct failover_round *round, const struct map_volume *volume,
+                            const struct move_memory *memory)
+{
+    const struct outlook *outlook = round->outlook;
+    const struct wish none = {MOVE_NONE};
+    if (!outlook_staying(outlook, outlook->self) || outlook->reports[outlook->self].store_lost)
+        return none;
+    if (agreed_down(outlook, volume->owner))
+        return succeed(round, volume, MOVE_OWNER_DOWN, 0, 0);
+    if (outlook->liveness[volume->owner] != LIVENESS_UP)
+        return none;
+    if (outlook->reports[volume->owner].leaving)
+        return outlook_running(outlook, volume->owner, volume) != NULL
+                   ? none
+                   : succeed(round, volume, MOVE_OWNER_LEAVING, LEAVE_WAIT_NS, 0);
+    if (!outlook_serving(outlook, volume))
+        return relieve(round, volume);
+    if (volume->owner == outlook->self && home_is_ready(outlook, volume))
+        return (struct wish){MOVE_HOME, volume->home, memory->failback_wait_ns};
+    return none;
+}
+
+/* A volume that comes back soon after it was sent home stays for longer each time. */
+static void note_epoch(const struct failover_round *round, const struct map_volume *volume,
+                       struct move_memory *memory)
+{
+    memory->epoch = volume->epoch;
+    memory->reason = MOVE_NONE;
+    if (volume->owner != round->outlook->self)
+        return;
+    bool flapped = memory->failback_ns != 0 && round->now_ns - memory->failback_ns < FLAP_WINDOW_NS;
+    memory->failback_wait_ns =
+        flapped ? MIN(2 * memory->failback_wait_ns, FAILBACK_WAIT_MAX_NS) : FAILBACK_WAIT_NS;
+}
+
+/*
+ * A host that connects to one node after another interrupts a reason for a moment, which does not
+ * restart its wait. If an owner has long been down and a takeover only now becomes possible, the
+ * network is healing or the cluster is starting, and the owner may be about to follow.
+ */
+static void note_reason(const struct failover_round *round, const struct map_volume *volume,
+                        enum move_reason reason, struct move_memory *memory)
+{
+    uint64_t now_ns = round->now_ns;
+    bool lapsed = memory->lapsed_ns != 0 && now_ns - memory->lapsed_ns > LAPSE_NS;
+    memory->lapsed_ns = 0;
+    if (reason == memory->reason && !lapsed)
+        return;
+    bool healing = reason == MOVE_OWNER_DOWN &&
+                   now_ns - round->outlook->liveness_since_ns[volume->owner] > HEALING_NS;
+    memory->reason = reason;
+    memory->since_ns = now_ns + (healing ? HEALING_NS : 0);
+}
+
+struct move failover_plan(struct failover_round *round, const struct map_volume *volume,
+                          struct move_memory *memory)
+{
+    if (memory->epoch != volume->epoch)
+        note_epoch(round, volume, memory);
+    struct wish wish = wish_for(round, volume, memory);
+    if (wish.reason == MOVE_NONE) {
+        if (memory->lapsed_ns == 0)
+            memory->lapsed_ns = round->now_ns;
+        return (struct move){MOVE_NONE};
+    }
+    note_reason(round, volume, wish.reason, memory);
+    struct move move = {wish.reason, wish.to, memory->since_ns + wish.wait_ns};
+    if (move.reason == MOVE_HOME && move.due_ns <= round->now_ns)
+        memory->failback_ns = round->now_ns;
+    return move;
+}

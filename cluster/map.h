@@ -1,0 +1,63 @@
+/* Reading and checking the cluster map. A lookup gives a pointer into the map, or NULL. */
+#pragma once
+
+#include "proto/status.h"
+
+/* `kind` is what the name is of, such as "volume". */
+bool name_check(const char *kind, const char *name, struct problem *problem);
+
+/* For a map from the store. Everything else in cluster/ needs one that passed. */
+bool map_check(const struct cluster_map *map, struct problem *problem);
+
+/* Whether `next` can be a later state of `map`, rather than another cluster's or an older one. */
+bool map_check_successor(const struct cluster_map *map, const struct cluster_map *next,
+                         struct problem *problem);
+
+struct map_node *map_node(const struct cluster_map *map, uint16_t id);
+struct map_node *map_node_named(const struct cluster_map *map, const char *name);
+struct map_drive *map_drive(const struct cluster_map *map, const struct uuid *uuid);
+struct map_drive *map_drive_named(const struct cluster_map *map, uint16_t node, const char *name);
+
+/* In any phase. */
+struct map_volume *map_volume(const struct cluster_map *map, const struct uuid *uuid);
+
+/* A volume that is being deleted has no name. */
+struct map_volume *map_volume_named(const struct cluster_map *map, const char *name);
+
+struct map_drive *map_member_drive(const struct cluster_map *map, const struct map_volume *volume,
+                                   uint32_t role);
+
+/* A bit per role whose member is on `node`. */
+uint32_t map_roles_on(const struct cluster_map *map, const struct map_volume *volume,
+                      uint16_t node);
+
+/* As `node2:drive1`. Returns `text`. */
+const char *map_drive_name(const struct cluster_map *map, const struct map_drive *drive,
+                           char text[DRIVE_NAME_BYTES]);
+
+struct drive_usage {
+    uint32_t members;
+    uint64_t segments;
+};
+
+/* One entry per drive of the map, counting members until they are erased. The caller frees it. */
+struct drive_usage *map_usage(const struct cluster_map *map);
+
+uint64_t drive_segments_for(const struct map_drive *drive, const struct layout *layout);
+uint64_t drive_free_bytes(const struct map_drive *drive, const struct drive_usage *usage);
+
+/* Begins the volume's next epoch, above `floor_epoch` too. */
+void map_set_owner(struct map_volume *volume, uint16_t owner, bool planned, uint64_t floor_epoch);
+
+/* Removes the volumes whose members have all been erased. */
+void map_drop_erased(struct cluster_map *map);
+
+static inline bool volume_exists(const struct map_volume *volume)
+{
+    return volume->phase != PHASE_DELETING;
+}
+
+static inline bool has_role(uint32_t roles, uint32_t role)
+{
+    return (roles >> role & 1) != 0;
+}

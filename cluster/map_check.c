@@ -1,0 +1,147 @@
+#include "cluster/map.h"
+#include "proto/address.h"
+
+#include <inttypes.h>
+
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+bool name_check(const char *kind, const char *name, struct problem *problem)
+{
+    size_t length = strlen(name);
+    if (length < NAME_BYTES && strspn(name, ALPHANUMERIC) > 0 &&
+        strspn(name, ALPHANUMERIC "._-") == length)
+        return true;
+    return refuse(problem,
+                  "'%s' cannot name a %s; use 1 to %d letters, digits, '.', '_' or '-', starting "
+                  "with a letter or digit",
+                  name, kind, NAME_BYTES - 1);
+}
+
+static bool check_addresses(const char addresses[][ADDRESS_BYTES], uint32_t count,
+                            struct problem *problem)
+{
+    struct address address;
+    for (uint32_t i = 0; i < count; i++)
+        if (!address_parse(addresses[i], &address, problem))
+            return false;
+    return true;
+}
+
+static bool check_node(const struct cluster_map *map, const struct map_node *node,
+                       struct problem *problem)
+{
+    if (node->id == 0 || node->id > NODES_MAX)
+        return refuse(problem, "its id is %u", node->id);
+    if (map_node(map, node->id) != node || map_node_named(map, node->name) != node)
+        return refuse(problem, "another node has its id or name");
+    if (node->backend_count == 0 || node->control_count == 0)
+        return refuse(problem, "it lacks a backend or a control address");
+    return name_check("node", node->name, problem) &&
+           check_addresses(node->frontend, node->frontend_count, problem) &&
+           check_addresses(node->backend, node->backend_count, problem) &&
+           check_addresses(node->control, node->control_count, problem);
+}
+
+static bool check_drive(const struct cluster_map *map, const struct map_drive *drive,
+                        struct problem *problem)
+{
+    if (uuid_is_zero(&drive->uuid) || map_drive(map, &drive->uuid) != drive)
+        return refuse(problem, "it has no UUID of its own");
+    if (map_node(map, drive->node) == NULL)
+        return refuse(problem, "its node is unknown");
+    if (drive->sector_bytes == 0 || drive->segment_bytes < SEGMENT_BYTES_MIN ||
+        drive->segment_bytes > TIB)
+        return refuse(problem, "its sector or segment size is impossible");
+    return name_check("drive", drive->name, problem);
+}
+
+static bool check_members(const struct cluster_map *map, const struct map_volume *volume,
+                          struct problem *problem)
+{
+    const struct layout *layout = &volume->spec.layout;
+    for (uint32_t role = 0; role < layout->members_count; role++) {
+        if (uuid_is_zero(&layout->members[role].uuid) ||
+            map_member_drive(map, volume, role) == NULL)
+            return refuse(problem, "member %u has no UUID, or its drive is unknown", role);
+        for (uint32_t other = 0; other < role; other++)
+            if (uuid_equal(&layout->members[role].drive, &layout->members[other].drive))
+                return refuse(problem, "members %u and %u share a drive", other, role);
+    }
+    uint32_t erasable = volume_exists(volume) ? 0 : layout->members_count;
+    if ((uint64_t)volume->erased_members >> erasable != 0)
+        return refuse(problem, "it lists members as erased that cannot be");
+    return true;
+}
+
+static bool check_spec(const struct volume_spec *spec, struct problem *problem)
+{
+    if (!name_check("volume", spec->name, problem) || !layout_check(&spec->layout, problem))
+        return false;
+    if (spec->nsid == 0 || spec->nsid > VOLUMES_MAX)
+        return refuse(problem, "its namespace id is %u", spec->nsid);
+    if (spec->block_bytes != 512 && spec->block_bytes != 4096)
+        return refuse(problem, "its blocks are %u bytes", spec->block_bytes);
+    if (spec->size_bytes == 0 || spec->size_bytes % spec->block_bytes != 0 ||
+        spec->size_bytes > spec->layout.data * layout_share_bytes(&spec->layout))
+        return refuse(problem, "its size does not fit its blocks and its layout");
+    return true;
+}
+
+static bool check_volume(const struct cluster_map *map, const struct map_volume *volume,
+                         bool nsids_seen[], struct problem *problem)
+{
+    if (!check_spec(&volume->spec, problem) || !check_members(map, volume, problem))
+        return false;
+    if (uuid_is_zero(&volume->spec.uuid) || map_volume(map, &volume->spec.uuid) != volume)
+        return refuse(problem, "it has no UUID of its own");
+    if (map_node(map, volume->owner) == NULL || map_node(map, volume->home) == NULL ||
+        (volume->handed_over_by != 0 && map_node(map, volume->handed_over_by) == NULL))
+        return refuse(problem, "its owner, last owner or home is unknown");
+    if (volume->epoch == 0)
+        return refuse(problem, "it has no epoch");
+    if (!volume_exists(volume))
+        return true;
+    if (nsids_seen[volume->spec.nsid] || map_volume_named(map, volume->spec.name) != volume)
+        return refuse(problem, "another volume has its name or namespace id");
+    nsids_seen[volume->spec.nsid] = true;
+    return true;
+}
+
+bool map_check(const struct cluster_map *map, struct problem *problem)
+{
+    if (map->version != MAP_VERSION)
+        return refuse(problem, "the map has version %u, not %u", map->version, MAP_VERSION);
+    if (uuid_is_zero(&map->uuid) || map->last_nsid > VOLUMES_MAX)
+        return refuse(problem, "the map has no UUID, or an impossible last namespace id");
+    if (!name_check("cluster", map->name, problem))
+        return false;
+    for (uint32_t i = 0; i < map->nodes_count; i++)
+        if (!check_node(map, &map->nodes[i], problem))
+            return refuse(problem, "node %s: %s", map->nodes[i].name, problem->text);
+    for (uint32_t i = 0; i < map->drives_count; i++)
+        if (!check_drive(map, &map->drives[i], problem))
+            return refuse(problem, "drive %s: %s", map->drives[i].name, problem->text);
+    bool nsids_seen[VOLUMES_MAX + 1] = {false};
+    for (uint32_t i = 0; i < map->volumes_count; i++)
+        if (!check_volume(map, &map->volumes[i], nsids_seen, problem))
+            return refuse(problem, "volume %s: %s", map->volumes[i].spec.name, problem->text);
+    return true;
+}
+
+bool map_check_successor(const struct cluster_map *map, const struct cluster_map *next,
+                         struct problem *problem)
+{
+    if (!uuid_equal(&map->uuid, &next->uuid))
+        return refuse(problem, "it is the map of another cluster, named %s", next->name);
+    for (uint32_t i = 0; i < map->nodes_count; i++)
+        if (map_node(next, map->nodes[i].id) == NULL)
+            return refuse(problem, "it has lost node %s", map->nodes[i].name);
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        const struct map_volume *later = map_volume(next, &volume->spec.uuid);
+        if (later != NULL && (later->epoch < volume->epoch || later->phase < volume->phase))
+            return refuse(problem, "it has an older state of volume %s, from epoch %" PRIu64,
+                          volume->spec.name, later->epoch);
+    }
+    return true;
+}

@@ -1,0 +1,89 @@
+#include "cluster/outlook.h"
+
+#include <errno.h>
+
+const struct peer_report *outlook_report(const struct outlook *outlook, uint16_t node)
+{
+    return outlook->liveness[node] == LIVENESS_UP ? &outlook->reports[node] : NULL;
+}
+
+bool outlook_staying(const struct outlook *outlook, uint16_t node)
+{
+    const struct peer_report *report = outlook_report(outlook, node);
+    return report != NULL && !report->leaving;
+}
+
+bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t speaker)
+{
+    const struct peer_report *report = outlook_report(outlook, listener);
+    for (uint32_t i = 0; report != NULL && i < report->hears_count; i++)
+        if (report->hears[i] == speaker)
+            return true;
+    return false;
+}
+
+const struct volume_report *outlook_running(const struct outlook *outlook, uint16_t node,
+                                            const struct map_volume *volume)
+{
+    const struct peer_report *report = outlook_report(outlook, node);
+    for (uint32_t i = 0; report != NULL && i < report->volumes_count; i++)
+        if (report->volumes[i].nsid == volume->spec.nsid)
+            return &report->volumes[i];
+    return NULL;
+}
+
+const struct volume_report *outlook_owner_report(const struct outlook *outlook,
+                                                 const struct map_volume *volume)
+{
+    const struct volume_report *report = outlook_running(outlook, volume->owner, volume);
+    return report != NULL && report->epoch == volume->epoch ? report : NULL;
+}
+
+bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume)
+{
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    return volume->phase == PHASE_ACTIVE && report != NULL && report->accessible;
+}
+
+const struct peer_drive *outlook_drive(const struct outlook *outlook, const struct map_drive *drive)
+{
+    const struct peer_report *report = outlook_report(outlook, drive->node);
+    const struct peer_drive *namesake = NULL;
+    for (uint32_t i = 0; report != NULL && i < report->drives_count; i++) {
+        if (uuid_equal(&report->drives[i].uuid, &drive->uuid))
+            return &report->drives[i];
+        if (strcmp(report->drives[i].name, drive->name) == 0)
+            namesake = &report->drives[i];
+    }
+    return namesake;
+}
+
+enum drive_health outlook_drive_health(const struct outlook *outlook, const struct map_drive *drive)
+{
+    const struct peer_drive *found = outlook_drive(outlook, drive);
+    if (found == NULL || (found->fault == FAULT_IO && found->error_number == ENOENT))
+        return DRIVE_MISSING;
+    if (found->fault != FAULT_NONE)
+        return DRIVE_FAILED;
+    return uuid_equal(&found->uuid, &drive->uuid) ? DRIVE_OK : DRIVE_MISSING;
+}
+
+/* Of a holder that this node cannot hear, only what `node` says is known. */
+static bool reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive)
+{
+    if (!outlook_hears(outlook, node, drive->node))
+        return false;
+    return outlook_report(outlook, drive->node) == NULL ||
+           (outlook_staying(outlook, drive->node) && outlook_hears(outlook, drive->node, node) &&
+            outlook_drive_health(outlook, drive) == DRIVE_OK);
+}
+
+uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
+                       const struct map_volume *volume)
+{
+    uint32_t roles = 0;
+    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
+        if (reaches(outlook, node, map_member_drive(outlook->map, volume, role)))
+            roles |= 1U << role;
+    return roles;
+}

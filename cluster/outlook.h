@@ -1,0 +1,48 @@
+/* What one node knows of the cluster at one moment: the input of every policy. All is borrowed. */
+#pragma once
+
+#include "cluster/detector.h"
+#include "cluster/map.h"
+#include "proto/peer.h"
+
+struct outlook {
+    const struct cluster_map *map;
+    uint64_t map_revision;
+    uint16_t self;
+    const char *store_problem; /* why this node cannot read the store, or empty */
+
+    /* By node id, this node included. */
+    const enum liveness *liveness;
+    const uint64_t *liveness_since_ns;
+    const struct peer_report *reports;
+};
+
+/* NULL unless the node is up. */
+const struct peer_report *outlook_report(const struct outlook *outlook, uint16_t node);
+
+/* Up, and not leaving. */
+bool outlook_staying(const struct outlook *outlook, uint16_t node);
+
+/* Whether `listener` is up and says that it hears `speaker`. */
+bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t speaker);
+
+/* What `node` says of the volume, at whichever epoch it runs it; or NULL. */
+const struct volume_report *outlook_running(const struct outlook *outlook, uint16_t node,
+                                            const struct map_volume *volume);
+
+/* What the owner says of the volume at the map's epoch, or NULL. */
+const struct volume_report *outlook_owner_report(const struct outlook *outlook,
+                                                 const struct map_volume *volume);
+
+bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume);
+
+/* What the drive's node says of it, or of what has taken its name; or NULL. */
+const struct peer_drive *outlook_drive(const struct outlook *outlook,
+                                       const struct map_drive *drive);
+
+enum drive_health outlook_drive_health(const struct outlook *outlook,
+                                       const struct map_drive *drive);
+
+/* A bit per role that `node` can reach, judging by who hears whom in both directions. */
+uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
+                       const struct map_volume *volume);

@@ -1,0 +1,18 @@
+/*
+ * Chooses a new volume's owner and drives, or checks the user's choice, under two rules:
+ *
+ *  1. The owner holds none of the members. With failure domain `drive` this is only a preference.
+ *  2. No failure domain holds more members than the level can lose.
+ */
+#pragma once
+
+#include "cluster/outlook.h"
+#include "proto/admin.h"
+
+/* Given the rest of volume->spec, sets the owner, the home and each member's drive. */
+bool placement_choose(const struct outlook *outlook, const struct volume_create *request,
+                      struct map_volume *volume, struct problem *problem);
+
+/* The node of that name, if it can be given a volume now. */
+const struct map_node *placement_owner_named(const struct outlook *outlook, const char *name,
+                                             struct problem *problem);

@@ -1,0 +1,55 @@
+/*
+ * The control connection, in the frames of proto/frame.h. A node dials each of its peers, sends one
+ * peer_hello, and then only listens: to a report at once and on every change, and to heartbeats.
+ */
+#pragma once
+
+#include "proto/frame.h"
+#include "proto/messages_node.h"
+
+enum {
+    PEER_VERSION = 1,
+    PEER_HELLO_BYTES_MAX = 4096,
+    PEER_MESSAGE_BYTES_MAX = 1024 * 1024,
+    NODE_HOSTS_MAX = 16384,
+};
+
+#define PEER_HELLO_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(version, U32)                       \
+    FIELD(cluster, UUID)                      \
+    FIELD(from, U16)                          \
+    FIELD(to, U16)
+SCHEMA_RECORD(peer_hello, PEER_HELLO_FIELDS)
+
+/* A drive in the node's configuration, whether or not it made it into the map. */
+#define PEER_DRIVE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(name, TEXT(NAME_BYTES))             \
+    FIELD(uuid, UUID)                         \
+    FIELD(fault, ENUM(drive_fault))           \
+    FIELD(error_number, I32)
+SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
+
+/* All that a node has to say about itself. Each report replaces the last. */
+#define PEER_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                  \
+    FIELD(map_revision, U64)                                                                    \
+    FIELD(leaving, BOOL)                                                                        \
+    FIELD(store_lost, BOOL)                                                                     \
+    LIST(hears, U16, NODES_MAX)                       /* it suspects every other node */        \
+    LIST(volumes, RECORD(volume_report), VOLUMES_MAX) /* that it runs, or is still releasing */ \
+    LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                           \
+    LIST(hosts, U64, NODE_HOSTS_MAX)
+SCHEMA_RECORD(peer_report, PEER_REPORT_FIELDS)
+
+#define PEER_KINDS(VALUE)                      \
+    VALUE(PEER_NONE, "none") /* never valid */ \
+    VALUE(PEER_HEARTBEAT, "heartbeat")         \
+    VALUE(PEER_REPORT, "report")               \
+    VALUE(PEER_REFUSAL, "refusal") /* of the hello; the connection then ends */
+SCHEMA_ENUM(peer_kind, PEER_KINDS)
+
+#define PEER_MESSAGE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(version, U32)                         \
+    FIELD(kind, ENUM(peer_kind))                \
+    FIELD(report, RECORD(peer_report))          \
+    FIELD(error, TEXT(PROBLEM_BYTES))
+SCHEMA_RECORD(peer_message, PEER_MESSAGE_FIELDS)
