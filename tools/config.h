@@ -5,6 +5,7 @@
 #include "reactor/core.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 #define CONFIG_SOCKET_DEFAULT "/run/braid/admin.sock"
 
@@ -40,6 +41,9 @@ struct config {
 
 /* The problem begins with the file's name, and the line's number if one line is at fault. */
 bool config_read(const char *path, struct config *config, struct problem *problem);
+
+/* An example line for each key. */
+void config_print_keys(FILE *stream);
 
 static inline uint32_t config_core_count(const struct config *config)
 {

@@ -24,6 +24,8 @@ tool_sources = files(
   'braid/up.c',
   'braid/volume_change.c',
   'braid/volume_wait.c',
+  'config.c',
+  'ini_file.c',
   'units.c',
 )
 

@@ -1,9 +1,14 @@
 unit_tests = [
   'options',
   'units',
+  'config',
+  'reactor',
+  'real_seam',
+  'runtime',
+  'store_directory',
 ]
 
-unit_main = static_library('unit_main', 'main.c', dependencies: [dependency('check'), braid_dep])
+unit_main = static_library('unit_main', 'main.c', 'scratch.c', dependencies: [dependency('check'), braid_dep])
 
 foreach name : unit_tests
   program = executable(

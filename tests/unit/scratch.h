@@ -1,0 +1,12 @@
+/* A directory for one test's files: its working directory, removed when the test ends. */
+#pragma once
+
+#include <stddef.h>
+
+/* Returns its path. */
+const char *scratch_enter(void);
+
+void scratch_write(const char *path, const void *data, size_t bytes);
+
+/* A sparse file of zeroes. */
+void scratch_image(const char *path, size_t bytes);

@@ -1,0 +1,17 @@
+/* What a node holds on its machine: pid file, drives, store, ports and admin socket. */
+#pragma once
+
+#include "actors/boot.h"
+#include "reactor/real/store_backend.h"
+#include "tools/config.h"
+
+struct claims {
+    const struct config *config; /* borrowed */
+    int pid_file;                /* or -1 */
+    struct store_backend *store;
+    struct node_setup setup;
+};
+
+/* Call claims_release() afterwards, even if this fails. */
+bool claims_take(struct claims *claims, const struct config *config, struct problem *problem);
+void claims_release(struct claims *claims);
