@@ -1,0 +1,147 @@
+#include "raid/takeover.h"
+
+#include "raid/geometry.h"
+#include "raid/pages.h"
+#include "raid/seal.h"
+
+uint32_t survey_bytes(const struct layout *layout)
+{
+    return roundup(STATE_BYTES_MAX + layout->lanes * sizeof(struct lane_record), PAGE_BYTES);
+}
+
+void survey_init(struct survey *survey, const struct volume_spec *spec)
+{
+    *survey = (struct survey){.latest = state_initial(spec)};
+}
+
+static bool is_later(const struct volume_state *a, const struct volume_state *b)
+{
+    return a->epoch != b->epoch ? a->epoch > b->epoch : a->stamp > b->stamp;
+}
+
+bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64_t result)
+{
+    struct volume_state state;
+    uint64_t sequence = 0;
+    if (seal_read(volume_state_schema(), &state, &sequence, answer, STATE_BYTES_MAX) != SEAL_GOOD ||
+        !state_check(&state) || !spec_same_layout(&state.spec, &survey->latest.spec))
+        return false;
+    const struct lane_record *lanes = (const void *)((const char *)answer + STATE_BYTES_MAX);
+    for (uint32_t lane = 0; lane < state.spec.layout.lanes; lane++)
+        if (!lane_record_check(&state.spec.layout, lane, &lanes[lane]))
+            return false;
+
+    survey->answered |= bit_of(role);
+    if ((result & SURVEY_FORGETFUL) != 0)
+        survey->forgetful |= bit_of(role);
+    survey->floors[role] = state.floor;
+    survey->lanes[role] = lanes;
+    survey->highest_stamp = MAX(survey->highest_stamp, state.stamp);
+    if (is_later(&state, &survey->latest))
+        survey->latest = state;
+    return true;
+}
+
+/* A member still on an older floor missed only the news that all it remembers is finished. */
+static uint32_t witnesses_among(const struct survey *survey, uint32_t members)
+{
+    EACH_BIT (role, members)
+        if (survey->floors[role] != survey->latest.floor)
+            members &= ~bit_of(role);
+    return members;
+}
+
+/* The members that have brought `transaction` at least as far as `progress`. */
+static uint32_t reached(const struct survey *survey, uint32_t members, uint32_t lane,
+                        uint64_t transaction, enum lane_progress progress)
+{
+    EACH_BIT (role, members) {
+        const struct lane_record *record = &survey->lanes[role][lane];
+        if (record->transaction != transaction || record->progress < progress)
+            members &= ~bit_of(role);
+    }
+    return members;
+}
+
+uint32_t takeover_unfinished(const struct survey *survey, uint32_t current, uint32_t lane,
+                             struct lane_record *last)
+{
+    uint32_t witnesses = witnesses_among(survey, current);
+    *last = (struct lane_record){0};
+    EACH_BIT (role, witnesses)
+        if (survey->lanes[role][lane].transaction > last->transaction)
+            *last = survey->lanes[role][lane];
+    if (reached(survey, witnesses, lane, last->transaction, LANE_SETTLED) != 0)
+        return 0;
+
+    /* An absent participant is about to be stale, so what it did no longer matters. */
+    uint32_t participants = last->participants & current;
+    uint32_t logged = reached(survey, witnesses, lane, last->transaction, LANE_LOGGED);
+    if (survey->latest.journalled && (participants & ~logged) != 0)
+        return 0; /* nobody has written in place */
+    return participants & ~reached(survey, witnesses, lane, last->transaction, LANE_APPLIED);
+}
+
+static bool any_unfinished(const struct survey *survey, uint32_t current)
+{
+    struct lane_record last;
+    for (uint32_t lane = 0; lane < survey->latest.spec.layout.lanes; lane++)
+        if (takeover_unfinished(survey, current, lane, &last) != 0)
+            return true;
+    return false;
+}
+
+static void decide_unjournalled(const struct survey *survey, struct takeover *takeover)
+{
+    uint32_t forgetful = survey->forgetful & witnesses_among(survey, takeover->current);
+    uint32_t remembering = takeover->current & ~forgetful;
+    if (forgetful == 0) {
+        if (any_unfinished(survey, takeover->current))
+            takeover->mending = MEND_BY_PARITY;
+    } else if (count_bits(remembering) >= survey->latest.spec.layout.data &&
+               !any_unfinished(survey, remembering)) {
+        /* The others agree without it, and unlike a resync, its catching up survives its loss. */
+        takeover->current = remembering;
+    } else {
+        takeover->resync = true;
+    }
+}
+
+struct takeover takeover_decide(const struct survey *survey, struct repairs_done done)
+{
+    const struct volume_state *state = &survey->latest;
+    struct takeover takeover = {
+        .current = survey->answered & (~state_stale_members(state) | done.caught_up),
+        .resync = state->resyncing && !done.resynced,
+    };
+    if (count_bits(takeover.current) < state->spec.layout.data) {
+        takeover.wait = WAIT_TOO_FEW;
+        return takeover;
+    }
+
+    if (state->journalled && any_unfinished(survey, takeover.current))
+        takeover.mending = MEND_BY_REPLAY;
+    else if (!state->journalled && !takeover.resync)
+        decide_unjournalled(survey, &takeover);
+
+    bool parity_in_doubt = takeover.resync || takeover.mending == MEND_BY_PARITY;
+    if (parity_in_doubt && count_bits(takeover.current) < state->spec.layout.members_count)
+        takeover.wait = WAIT_TORN;
+    return takeover;
+}
+
+struct volume_state takeover_mark_stale(const struct volume_state *previous, uint32_t current,
+                                        uint64_t epoch, uint32_t stamp)
+{
+    assert(stamp > previous->stamp && stamp < STAMP_MAX);
+    struct volume_state next = *previous;
+    next.epoch = epoch;
+    next.stamp = stamp;
+    for (uint32_t role = 0; role < next.stale_since_count; role++) {
+        if ((current & bit_of(role)) != 0)
+            next.stale_since[role] = 0;
+        else if (next.stale_since[role] == 0)
+            next.stale_since[role] = stamp;
+    }
+    return next;
+}
