@@ -1,10 +1,95 @@
-/* Messages between a volume and its shards. */
+/* Messages between a volume and its shards, and among the shards. */
 #pragma once
 
 #include "proto/schema.h"
 
-/* To an agent: start this volume's shard on your core. */
-#define SHARD_OPEN_FIELDS(FIELD, ARRAY, LIST) FIELD(nsid, U32)
+/* To an agent: start this volume's shard on your core. The shard answers shard_opened. */
+#define SHARD_OPEN_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(nsid, U32)                          \
+    FIELD(block_bytes, U32)                   \
+    FIELD(data, U32)                          \
+    FIELD(members, U32)                       \
+    FIELD(chunk_bytes, U32)                   \
+    FIELD(lanes, U32)
 SCHEMA_RECORD(shard_open, SHARD_OPEN_FIELDS)
 
-#define VOLUME_MESSAGES(MESSAGE) MESSAGE(shard_open)
+#define SHARD_ID_FIELDS(FIELD, ARRAY, LIST) FIELD(shard, U64)
+SCHEMA_RECORD(shard_opened, SHARD_ID_FIELDS)
+
+/* To a shard, about each of the volume's shards. */
+SCHEMA_RECORD(shard_sibling, SHARD_ID_FIELDS)
+
+/* To a shard that is idle: how to reach a member from now on. */
+#define SHARD_MEMBER_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(role, U32)                            \
+    FIELD(node, U16)                            \
+    FIELD(handle, U32)                          \
+    FIELD(token, U64)
+SCHEMA_RECORD(shard_member, SHARD_MEMBER_FIELDS)
+
+/* To a shard that is idle: start again, with these members. */
+#define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(repairs_only, BOOL)                   \
+    FIELD(journalled, BOOL)                     \
+    FIELD(readable, U32)                        \
+    FIELD(writable, U32)                        \
+    FIELD(round, U32)
+SCHEMA_RECORD(shard_resume, SHARD_RESUME_FIELDS)
+
+/* From a shard, which has paused itself: a member failed a command. */
+#define SHARD_TROUBLE_FIELDS(FIELD, ARRAY, LIST) FIELD(role, U32)
+SCHEMA_RECORD(shard_trouble, SHARD_TROUBLE_FIELDS)
+
+/* To a shard: start nothing more, and answer shard_idle once nothing is in flight. */
+#define SHARD_PAUSE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(closing, BOOL) /* for good: also refuse and answer every request first */
+SCHEMA_RECORD(shard_pause, SHARD_PAUSE_FIELDS)
+
+#define SHARD_IDLE_FIELDS(FIELD, ARRAY, LIST)                                            \
+    FIELD(lost, U32)     /* the members that failed a command since the shard resumed */ \
+    FIELD(detached, U32) /* those that answered, but no longer know the token */
+SCHEMA_RECORD(shard_idle, SHARD_IDLE_FIELDS)
+
+/* To a shard: until it resumes, send hosts elsewhere rather than keep them waiting. */
+#define SHARD_ORDER_FIELDS(FIELD, ARRAY, LIST) FIELD(nsid, U32)
+SCHEMA_RECORD(shard_refuse, SHARD_ORDER_FIELDS)
+
+/* To a shard, once all of them are closed and idle. */
+SCHEMA_RECORD(shard_exit, SHARD_ORDER_FIELDS)
+
+/* A new round begins. The shard answers with the round of its oldest open transaction. */
+#define SHARD_ROUND_FIELDS(FIELD, ARRAY, LIST) FIELD(round, U32)
+SCHEMA_RECORD(shard_poll, SHARD_ROUND_FIELDS)
+SCHEMA_RECORD(shard_polled, SHARD_ROUND_FIELDS)
+
+#define STRIPE_OPERATIONS(VALUE)                            \
+    VALUE(STRIPE_READ, "read")     /* within one chunk */   \
+    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */ \
+    VALUE(STRIPE_REPAIR, "repair") /* the whole chunk of `role` */
+SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
+
+/* To the shard that has the stripe's lane, which answers io_done. The range is of its data. */
+#define STRIPE_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(tag, U64)                               \
+    FIELD(data, U64)                              \
+    FIELD(stripe, U64)                            \
+    FIELD(operation, ENUM(stripe_operation))      \
+    FIELD(start_bytes, U32)                       \
+    FIELD(end_bytes, U32)                         \
+    FIELD(role, U32)
+SCHEMA_RECORD(stripe_request, STRIPE_REQUEST_FIELDS)
+
+#define VOLUME_MESSAGES(MESSAGE) \
+    MESSAGE(shard_open)          \
+    MESSAGE(shard_opened)        \
+    MESSAGE(shard_sibling)       \
+    MESSAGE(shard_member)        \
+    MESSAGE(shard_resume)        \
+    MESSAGE(shard_trouble)       \
+    MESSAGE(shard_pause)         \
+    MESSAGE(shard_idle)          \
+    MESSAGE(shard_refuse)        \
+    MESSAGE(shard_exit)          \
+    MESSAGE(shard_poll)          \
+    MESSAGE(shard_polled)        \
+    MESSAGE(stripe_request)

@@ -1,0 +1,184 @@
+/* Checks each back-end command, and answers those that need no device operation. */
+#include "actors/drive_state.h"
+#include "raid/takeover.h"
+
+void request_finish(struct drive *drive, struct drive_request *request, uint16_t status,
+                    uint64_t result)
+{
+    SEND(&drive->actor, request->from, io_done, .tag = request->tag, .result = result,
+         .status = status);
+    list_remove(&request->link);
+    if (request->member != NULL)
+        request->member->requests_active--;
+    if (request->header_page != NULL) {
+        *(void **)request->header_page = drive->spare_pages;
+        drive->spare_pages = request->header_page;
+    }
+    free(request->replay_pages);
+    request->header_page = request->replay_pages = NULL;
+    slab_give(&drive->requests, request->index);
+}
+
+static void fail_all(struct drive *drive, struct list *requests)
+{
+    LIST_EACH (request, requests, struct drive_request, link)
+        request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
+}
+
+/* Those on the device keep their buffers until it answers, however long that takes. */
+void requests_fail_queued(struct drive *drive)
+{
+    for (uint32_t slot = 0; slot < DRIVE_MEMBERS_MAX; slot++) {
+        if (drive->members[slot] != NULL) {
+            fail_all(drive, &drive->members[slot]->blocked);
+            fail_all(drive, &drive->members[slot]->controls);
+        }
+    }
+}
+
+void requests_destroy(struct drive *drive)
+{
+    for (uint32_t index = 0; index < drive->requests.capacity; index++) {
+        struct drive_request *request = slab_at(&drive->requests, index);
+        free(request->header_page);
+        free(request->replay_pages);
+    }
+    slab_destroy(&drive->requests);
+    while (drive->spare_pages != NULL) {
+        void *page = drive->spare_pages;
+        drive->spare_pages = *(void **)page;
+        free(page);
+    }
+}
+
+static void answer_survey(struct drive *drive, struct member *member, struct drive_request *request)
+{
+    if (request->data_bytes != survey_bytes(member_layout(member))) {
+        request_finish(drive, request, STATUS_INVALID_FIELD, 0);
+        return;
+    }
+    char *answer = memset(request->data, 0, request->data_bytes);
+    seal_write(volume_state_schema(), &member->superblock.state, 0, answer, STATE_BYTES_MAX);
+    marks_survey(&member->marks, (void *)(answer + STATE_BYTES_MAX));
+    request_finish(drive, request, STATUS_OK, member->marks.forgetful ? SURVEY_FORGETFUL : 0);
+}
+
+static void answer_regions(struct drive *drive, struct member *member,
+                           struct drive_request *request)
+{
+    const struct table *regions = &member->marks.regions;
+    bool fits = request->data_bytes == regions->words * sizeof(uint32_t);
+    for (uint32_t region = 0; fits && region < regions->words; region++)
+        ((uint32_t *)request->data)[region] = table_get(regions, region);
+    request_finish(drive, request, fits ? STATUS_OK : STATUS_INVALID_FIELD, 0);
+}
+
+static uint16_t check_blocks(const struct drive *drive, const struct member *member,
+                             struct drive_request *request)
+{
+    const struct member_command *command = &request->command;
+    uint64_t blocks = (uint64_t)command->blocks_less_one + 1;
+    if (!blocks_in_one_chunk(member_layout(member), command->first_block, blocks))
+        return STATUS_OUT_OF_RANGE;
+    request->offset_bytes = command->first_block * BACKEND_BLOCK_BYTES;
+    request->length_bytes = (uint32_t)blocks * BACKEND_BLOCK_BYTES;
+
+    bool has_data = command->opcode == MEMBER_READ || command->opcode == MEMBER_WRITE;
+    bool aligned =
+        ((request->offset_bytes | request->length_bytes) & (drive->setup.sector_bytes - 1)) == 0;
+    if (!aligned || request->data_bytes != (has_data ? request->length_bytes : 0))
+        return STATUS_INVALID_FIELD;
+    return STATUS_OK;
+}
+
+static void start_on_blocks(struct drive *drive, struct member *member,
+                            struct drive_request *request)
+{
+    uint16_t status = check_blocks(drive, member, request);
+    if (status != STATUS_OK) {
+        request_finish(drive, request, status, 0);
+        return;
+    }
+    request->member = member;
+    member->requests_active++;
+    if (request->command.opcode == MEMBER_READ)
+        member_read(drive, request);
+    else if (request->command.opcode == MEMBER_REPLAY)
+        member_replay(drive, request);
+    else if (request->command.opcode == MEMBER_FIND_WRITTEN)
+        request_finish(drive, request, STATUS_OK,
+                       marks_find_written(&member->marks, request->offset_bytes));
+    else
+        member_write(drive, request);
+}
+
+static void start_on_member(struct drive *drive, struct member *member,
+                            struct drive_request *request)
+{
+    switch (request->command.opcode) {
+    case MEMBER_READ:
+    case MEMBER_WRITE:
+    case MEMBER_ZERO:
+    case MEMBER_REPLAY:
+    case MEMBER_FIND_WRITTEN:
+        start_on_blocks(drive, member, request);
+        break;
+    case MEMBER_VOUCH:
+        request_finish(drive, request, STATUS_OK, 0);
+        break;
+    case MEMBER_SETTLE:
+        marks_settle(&member->marks, request->command.transaction);
+        member_write_marks(drive, member);
+        request_finish(drive, request, STATUS_OK, 0);
+        break;
+    case MEMBER_SURVEY:
+        answer_survey(drive, member, request);
+        break;
+    case MEMBER_READ_REGIONS:
+        answer_regions(drive, member, request);
+        break;
+    case MEMBER_RECORD_STATE:
+        member_queue_state(drive, member, request);
+        break;
+    default:
+        request_finish(drive, request, STATUS_INVALID_OPCODE, 0);
+    }
+}
+
+/* This is the fence: only the holder of the latest token gets any further. */
+static struct member *attached_member(const struct drive *drive,
+                                      const struct member_command *command)
+{
+    uint32_t slot = handle_slot(command->handle);
+    struct member *member = slot < DRIVE_MEMBERS_MAX ? drive->members[slot] : NULL;
+    bool attached = member != NULL && member->token != 0 && member->token == command->token &&
+                    member->controls.count == 0;
+    return attached ? member : NULL;
+}
+
+void request_start(struct drive *drive, actor_id from, const struct nvme_request *body)
+{
+    uint32_t index = 0;
+    struct drive_request *request =
+        drive->phase == DRIVE_SERVING ? slab_take(&drive->requests, &index) : NULL;
+    if (request == NULL) {
+        SEND(&drive->actor, from, io_done, .tag = body->tag,
+             .status = drive->phase == DRIVE_FAULTY ? STATUS_MEMBER_FAILED : STATUS_MEMBER_MISSING);
+        return;
+    }
+    request->index = index;
+    request->from = from;
+    request->tag = body->tag;
+    request->data_bytes = slice_bytes(body->data);
+    request->data = request->data_bytes == 0 ? NULL : slice_data(drive->actor.core, body->data);
+    memcpy(&request->command, body->command, sizeof(request->command));
+    device_io_init(&request->io, IO_REQUEST, index);
+
+    struct member *member = attached_member(drive, &request->command);
+    if (request->command.opcode == MEMBER_ATTACH)
+        member_attach(drive, request);
+    else if (member == NULL)
+        request_finish(drive, request, STATUS_DETACHED, 0);
+    else
+        start_on_member(drive, member, request);
+}

@@ -1,0 +1,236 @@
+/* The drive actor's insides, shared by drive*.c and member*.c alone. */
+#pragma once
+
+#include "actors/drive.h"
+#include "actors/view.h"
+#include "raid/label.h"
+#include "raid/marks.h"
+#include "raid/seal.h"
+
+/* Who waits for a device operation: the upper half of its tag. The lower is an index. */
+enum io_purpose {
+    IO_LABEL,
+    IO_PROBE,
+    IO_MEMBER,
+    IO_REGIONS,
+    IO_EXTENTS,
+    IO_REQUEST,
+};
+
+struct device_io {
+    struct operation operation;
+    struct iovec vectors[2];
+    struct list_link link; /* in the drive's in_flight, oldest first */
+    uint32_t start_tick;
+};
+
+/* A sealed record in two copies, of which at most one is ever being written. */
+struct twin {
+    struct device_io io;
+    const struct schema *schema;
+    uint64_t offset_bytes; /* of the first copy; the second follows it */
+    uint32_t copy_bytes;
+    uint64_t sequence;
+    uint32_t best_copy;
+    uint32_t copies_done;
+    enum seal_status status; /* of the load */
+    void *pages;
+    size_t pages_bytes;
+};
+
+enum member_phase {
+    MEMBER_LOADING_SUPERBLOCK,
+    MEMBER_LOADING_REGIONS,
+    MEMBER_LOADING_EXTENTS,
+    MEMBER_LOADING_JOURNAL_HEADER,
+    MEMBER_LOADING_JOURNAL_DATA,
+    MEMBER_DAMAGED,
+    MEMBER_CREATING_MARKS,
+    MEMBER_CREATING_SUPERBLOCK,
+    MEMBER_CREATING_LABEL,
+    MEMBER_READY,
+    MEMBER_FENCING,
+    MEMBER_STAMPING,
+    MEMBER_RECORDING,
+    MEMBER_UNLISTING,
+};
+
+struct member {
+    uint32_t slot;
+    enum member_phase phase;
+    struct label_member place;
+    bool erasing;
+    uint64_t label_change; /* the change of the label that it waits for */
+
+    struct member_superblock superblock;
+    struct twin twin;
+    struct marks marks;
+    struct device_io regions_io;
+    struct device_io extents_io;
+    uint64_t data_offset_bytes;
+
+    /* The latest attach to arrive, which may not be durable yet. */
+    uint64_t fence_epoch;
+    uint16_t fence_owner;
+    uint64_t fence_attempt;
+    uint64_t fence_token;
+    uint64_t token; /* 0 while nobody is attached */
+
+    uint32_t requests_active;
+    struct list blocked;  /* writes that wait for their marks */
+    struct list clearing; /* writes that are zeroing an unwritten extent */
+    struct list controls; /* attaches and states; the first runs once no request is active */
+    struct volume_state next_state;
+    bool floor_rises;
+
+    uint32_t scan_lane;
+    void *scan_pages;
+};
+
+enum request_step {
+    REQUEST_QUEUED,
+    REQUEST_READING,
+    REQUEST_LOGGING,
+    REQUEST_FETCHING, /* a journal record, to replay it */
+    REQUEST_CLEARING,
+    REQUEST_WRITING,
+};
+
+struct drive_request {
+    struct device_io io;
+    struct list_link link;
+    uint32_t index;
+    enum request_step step;
+    actor_id from;
+    uint64_t tag;
+    struct member_command command;
+    struct member *member; /* set if it counts among the member's active requests */
+    uint64_t offset_bytes;
+    uint32_t length_bytes;
+    void *data; /* NULL to write zeroes */
+    uint32_t data_bytes;
+    void *header_page;  /* from the drive's spare pages */
+    void *replay_pages; /* its own */
+};
+
+enum drive_phase {
+    DRIVE_IDLE,
+    DRIVE_LOADING_LABEL,
+    DRIVE_LABELLING,
+    DRIVE_LOADING_MEMBERS,
+    DRIVE_SERVING,
+    DRIVE_FAULTY,
+};
+
+enum {
+    ERASED_REMEMBERED = 64
+};
+
+struct drive {
+    struct actor actor;
+    uint32_t index;
+    struct drive_setup setup;
+    struct drive_start start;
+    enum drive_phase phase;
+    struct drive_report reported;
+
+    struct drive_label label; /* without its members, which are below */
+    struct twin twin;
+    struct drive_label found; /* while loading */
+    struct segment_set taken;
+    uint64_t label_changes;
+    uint64_t label_changes_writing;
+    uint64_t label_changes_durable;
+    struct member *members[DRIVE_MEMBERS_MAX];
+    uint32_t members_loading;
+    struct uuid erased[ERASED_REMEMBERED]; /* so that a late attach cannot create one again */
+    uint32_t erased_count;
+
+    struct slab requests;
+    void *spare_pages; /* chained through their first word */
+
+    struct timer timer;
+    uint32_t tick;
+    uint32_t progress_tick;
+    uint32_t retry_tick;
+    uint32_t retry_delay_ticks;
+    struct list in_flight;
+    struct device_io probe;
+    void *probe_page;
+};
+
+/* drive.c */
+void drive_fail(struct drive *drive, enum drive_fault fault, int error_number);
+void drive_member_loaded(struct drive *drive);
+
+/* drive_io.c: offsets are on the device. */
+void device_io_init(struct device_io *io, enum io_purpose purpose, uint32_t index);
+void device_submit(struct drive *drive, struct device_io *io, enum operation_kind kind,
+                   uint64_t offset_bytes, uint32_t vector_count);
+void device_transfer(struct drive *drive, struct device_io *io, enum operation_kind kind,
+                     uint64_t offset_bytes, void *memory, size_t bytes);
+void device_zero(struct drive *drive, struct device_io *io, uint64_t offset_bytes, uint64_t bytes);
+
+/* After each completion, the matching twin_continue_*() says whether both copies are done. */
+void twin_load(struct drive *drive, struct twin *twin);
+bool twin_continue_load(struct drive *drive, struct twin *twin, void *record);
+void twin_store(struct drive *drive, struct twin *twin, const void *record);
+bool twin_continue_store(struct drive *drive, struct twin *twin);
+
+/* drive_members.c: which members the drive has. */
+struct member *drive_find_member(const struct drive *drive, const struct uuid *uuid);
+void drive_load_members(struct drive *drive, struct drive_label *label);
+struct member *drive_create_member(struct drive *drive, const struct member_attach *attach);
+void drive_erase_member(struct drive *drive, const struct uuid *uuid);
+void drive_unlist_member(struct drive *drive, struct member *member);
+void drive_change_label(struct drive *drive, struct member *member);
+void drive_label_stored(struct drive *drive);
+void drive_free_members(struct drive *drive);
+
+/* drive_request.c */
+void request_start(struct drive *drive, actor_id from, const struct nvme_request *body);
+void request_finish(struct drive *drive, struct drive_request *request, uint16_t status,
+                    uint64_t result);
+void requests_fail_queued(struct drive *drive);
+void requests_destroy(struct drive *drive);
+
+/* member_load.c */
+void member_load(struct drive *drive, struct member *member);
+void member_continue_load(struct drive *drive, struct member *member);
+
+/* member_control.c: creating, fencing and recording, one at a time. */
+void member_attach(struct drive *drive, struct drive_request *request);
+void member_queue_state(struct drive *drive, struct member *member, struct drive_request *request);
+void member_advance(struct drive *drive, struct member *member);
+void member_superblock_stored(struct drive *drive, struct member *member);
+
+/* member_io.c */
+void member_read(struct drive *drive, struct drive_request *request);
+void member_write(struct drive *drive, struct drive_request *request);
+void member_replay(struct drive *drive, struct drive_request *request);
+void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result);
+void member_write_marks(struct drive *drive, struct member *member);
+void member_marks_written(struct drive *drive, struct member *member, struct table *table);
+
+static inline const struct layout *member_layout(const struct member *member)
+{
+    return &member->superblock.state.spec.layout;
+}
+
+static inline struct journal_key member_journal_key(const struct member *member)
+{
+    return (struct journal_key){member->place.uuid, member->superblock.state.floor};
+}
+
+static inline uint64_t member_locate(const struct drive *drive, const struct member *member,
+                                     uint64_t offset_bytes, uint64_t length_bytes)
+{
+    return label_locate(&drive->label, &member->place, offset_bytes, length_bytes);
+}
+
+/* Whether a member of this layout would keep each of its I/Os within a segment of the drive. */
+static inline bool drive_suits(const struct drive *drive, const struct volume_spec *spec)
+{
+    return spec->layout.extent_bytes <= drive->label.segment_bytes &&
+           spec->block_bytes >= drive->setup.sector_bytes;
+}

@@ -1,0 +1,161 @@
+/*
+ * The changes that need a member to themselves: creation, fences, new states and erasure. Each
+ * waits until all earlier I/O has drained, and is answered only once it is durable.
+ */
+#include "actors/drive_state.h"
+
+static bool unseal(const struct drive_request *request, const struct schema *schema, void *record)
+{
+    uint64_t sequence = 0;
+    return request->data_bytes <= STATE_BYTES_MAX &&
+           seal_read(schema, record, &sequence, request->data, request->data_bytes) == SEAL_GOOD;
+}
+
+static struct drive_request *first_control(const struct member *member)
+{
+    return LIST_ITEM(member->controls.first, struct drive_request, link);
+}
+
+static uint16_t admit_fence(struct member *member, const struct member_attach *attach)
+{
+    if (member->phase == MEMBER_DAMAGED)
+        return STATUS_MEMBER_FAILED;
+    if (member->erasing || !spec_same_layout(&attach->spec, &member->superblock.state.spec))
+        return STATUS_MEMBER_MISSING;
+    bool same_epoch = attach->epoch == member->fence_epoch;
+    if (attach->epoch < member->fence_epoch || (same_epoch && attach->owner != member->fence_owner))
+        return STATUS_FENCED;
+    if (same_epoch && attach->attempt <= member->fence_attempt)
+        return STATUS_DETACHED;
+
+    member->fence_epoch = attach->epoch;
+    member->fence_owner = attach->owner;
+    member->fence_attempt = attach->attempt;
+    member->token = 0;
+    return STATUS_OK;
+}
+
+void member_attach(struct drive *drive, struct drive_request *request)
+{
+    struct member_attach attach;
+    struct problem problem;
+    if (!unseal(request, member_attach_schema(), &attach) || request->command.token == 0 ||
+        attach.epoch == 0 || !layout_check(&attach.spec.layout, &problem)) {
+        request_finish(drive, request, STATUS_INVALID_FIELD, 0);
+        return;
+    }
+    struct member *member = drive_find_member(drive, &attach.member);
+    if (member == NULL && attach.create)
+        member = drive_create_member(drive, &attach);
+    uint16_t status = member == NULL ? STATUS_MEMBER_MISSING : admit_fence(member, &attach);
+    if (status != STATUS_OK) {
+        request_finish(drive, request, status, status == STATUS_FENCED ? member->fence_epoch : 0);
+        return;
+    }
+    member->fence_token = request->command.token;
+    list_append(&member->controls, &request->link);
+    member_advance(drive, member);
+}
+
+void member_queue_state(struct drive *drive, struct member *member, struct drive_request *request)
+{
+    list_append(&member->controls, &request->link);
+    member_advance(drive, member);
+}
+
+static void store_superblock(struct drive *drive, struct member *member, enum member_phase phase)
+{
+    member->phase = phase;
+    twin_store(drive, &member->twin, &member->superblock);
+}
+
+static void run_attach(struct drive *drive, struct member *member, struct drive_request *request)
+{
+    if (request->command.token != member->fence_token || member->erasing) {
+        request_finish(drive, request, STATUS_DETACHED, 0);
+    } else if (member->superblock.fence_epoch != member->fence_epoch) {
+        member->superblock.fence_epoch = member->fence_epoch;
+        member->superblock.fence_owner = member->fence_owner;
+        store_superblock(drive, member, MEMBER_FENCING);
+    } else {
+        member->token = member->fence_token;
+        request_finish(drive, request, STATUS_OK, member_handle(drive->index, member->slot));
+    }
+}
+
+static void record_state(struct drive *drive, struct member *member)
+{
+    member->floor_rises = member->next_state.floor != member->superblock.state.floor;
+    member->superblock.state = member->next_state;
+    store_superblock(drive, member, MEMBER_RECORDING);
+}
+
+static void run_state(struct drive *drive, struct member *member, struct drive_request *request)
+{
+    const struct volume_state *known = &member->superblock.state;
+    struct volume_state *next = &member->next_state;
+    if (request->command.token != member->token) {
+        request_finish(drive, request, STATUS_DETACHED, 0);
+    } else if (!unseal(request, volume_state_schema(), next) || !state_check(next) ||
+               !spec_same_layout(&next->spec, &known->spec) || next->epoch != member->fence_epoch ||
+               next->stamp <= known->stamp) {
+        request_finish(drive, request, STATUS_INVALID_FIELD, 0);
+    } else {
+        if (state_loses_member(known, next))
+            marks_stamp_unsettled(&member->marks, next->stamp);
+        member->phase = MEMBER_STAMPING;
+        member_write_marks(drive, member);
+    }
+}
+
+static bool marks_are_clean(const struct member *member)
+{
+    return table_is_clean(&member->marks.regions) && table_is_clean(&member->marks.extents);
+}
+
+/* Returns whether there may be another step to take at once. */
+static bool step(struct drive *drive, struct member *member)
+{
+    struct drive_request *control = first_control(member);
+    bool idle = (member->phase == MEMBER_READY || member->phase == MEMBER_DAMAGED) &&
+                member->requests_active == 0;
+    if (idle && control != NULL) {
+        if (control->command.opcode == MEMBER_ATTACH)
+            run_attach(drive, member, control);
+        else
+            run_state(drive, member, control);
+        return true;
+    }
+    if (!marks_are_clean(member) && member->phase != MEMBER_DAMAGED)
+        return false;
+    if (member->phase == MEMBER_CREATING_MARKS)
+        store_superblock(drive, member, MEMBER_CREATING_SUPERBLOCK);
+    else if (member->phase == MEMBER_STAMPING)
+        record_state(drive, member);
+    else if (idle && member->erasing)
+        drive_unlist_member(drive, member);
+    return false;
+}
+
+void member_advance(struct drive *drive, struct member *member)
+{
+    while (step(drive, member))
+        continue;
+}
+
+void member_superblock_stored(struct drive *drive, struct member *member)
+{
+    if (member->phase == MEMBER_CREATING_SUPERBLOCK) {
+        member->phase = MEMBER_CREATING_LABEL;
+        drive_change_label(drive, member);
+        return;
+    }
+    if (member->phase == MEMBER_RECORDING) {
+        if (member->floor_rises)
+            marks_raise_floor(&member->marks);
+        member_write_marks(drive, member);
+        request_finish(drive, first_control(member), STATUS_OK, 0);
+    }
+    member->phase = MEMBER_READY;
+    member_advance(drive, member);
+}

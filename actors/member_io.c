@@ -1,0 +1,276 @@
+/*
+ * A member's reads and writes. Before a write goes in place, its region's marks are durable and so
+ * is its extent's "written" bit, which is set only after the whole extent has been zeroed.
+ */
+#include "actors/drive_state.h"
+#include "raid/pages.h"
+
+#include <errno.h>
+
+static uint64_t locate_data(const struct drive *drive, const struct member *member,
+                            uint64_t offset_bytes, uint64_t length_bytes)
+{
+    return member_locate(drive, member, member->data_offset_bytes + offset_bytes, length_bytes);
+}
+
+static struct lane_record *lane_of(const struct drive_request *request)
+{
+    return marks_lane(&request->member->marks, request->offset_bytes);
+}
+
+static uint64_t locate_journal(const struct drive *drive, const struct drive_request *request)
+{
+    const struct member *member = request->member;
+    uint32_t lane = (uint32_t)(lane_of(request) - member->marks.lanes);
+    return member_locate(drive, member, layout_journal_offset_bytes(member_layout(member), lane),
+                         JOURNAL_HEADER_BYTES + request->length_bytes);
+}
+
+static void write_table(struct drive *drive, struct member *member, struct table *table,
+                        struct device_io *io, uint64_t offset_bytes)
+{
+    if (!table_begin_write(table))
+        return;
+    uint32_t start_bytes = table->writing.start_bytes;
+    uint32_t bytes = table->writing.end_bytes - start_bytes;
+    device_transfer(drive, io, OPERATION_WRITE,
+                    member_locate(drive, member, offset_bytes + start_bytes, bytes),
+                    (char *)table->image + start_bytes, bytes);
+}
+
+void member_write_marks(struct drive *drive, struct member *member)
+{
+    write_table(drive, member, &member->marks.regions, &member->regions_io, REGIONS_OFFSET_BYTES);
+    write_table(drive, member, &member->marks.extents, &member->extents_io, EXTENTS_OFFSET_BYTES);
+}
+
+void member_read(struct drive *drive, struct drive_request *request)
+{
+    if (!marks_is_written(&request->member->marks, request->offset_bytes)) {
+        memset(request->data, 0, request->length_bytes);
+        request_finish(drive, request, STATUS_OK, 0);
+        return;
+    }
+    request->step = REQUEST_READING;
+    device_transfer(
+        drive, &request->io, OPERATION_READ,
+        locate_data(drive, request->member, request->offset_bytes, request->length_bytes),
+        request->data, request->length_bytes);
+}
+
+static void finish_write(struct drive *drive, struct drive_request *request)
+{
+    if (request->command.mode != WRITE_REPAIR)
+        lane_of(request)->progress = LANE_APPLIED;
+    if (request->data == NULL)
+        marks_note_zeroed(&request->member->marks, request->offset_bytes, request->length_bytes);
+    request_finish(drive, request, STATUS_OK, 0);
+}
+
+static void write_in_place(struct drive *drive, struct drive_request *request)
+{
+    uint64_t offset_bytes =
+        locate_data(drive, request->member, request->offset_bytes, request->length_bytes);
+    list_remove(&request->link);
+    request->step = REQUEST_WRITING;
+    if (request->data == NULL)
+        device_zero(drive, &request->io, offset_bytes, request->length_bytes);
+    else
+        device_transfer(drive, &request->io, OPERATION_WRITE, offset_bytes, request->data,
+                        request->length_bytes);
+}
+
+/* The first write to an extent clears it; any others wait for that. */
+static void clear_extent(struct drive *drive, struct drive_request *request)
+{
+    struct member *member = request->member;
+    uint64_t extent_bytes = member_layout(member)->extent_bytes;
+    uint64_t start_bytes = request->offset_bytes & ~(extent_bytes - 1);
+    LIST_EACH (other, &member->clearing, struct drive_request, link)
+        if ((other->offset_bytes & ~(extent_bytes - 1)) == start_bytes)
+            return;
+    list_remove(&request->link);
+    list_append(&member->clearing, &request->link);
+    request->step = REQUEST_CLEARING;
+    device_zero(drive, &request->io, locate_data(drive, member, start_bytes, extent_bytes),
+                extent_bytes);
+}
+
+/* Takes a blocked write as far as its marks allow. */
+static void try_write(struct drive *drive, struct drive_request *request)
+{
+    struct marks *marks = &request->member->marks;
+    bool written = marks_is_written(marks, request->offset_bytes);
+    if (request->data != NULL && !written) {
+        clear_extent(drive, request);
+        return;
+    }
+    if (request->data != NULL)
+        marks_set_written(marks, request->offset_bytes);
+    if (!marks_region_is_durable(marks, request->offset_bytes) ||
+        !marks_written_is_durable(marks, request->offset_bytes))
+        return;
+    if (written)
+        write_in_place(drive, request);
+    else
+        finish_write(drive, request);
+}
+
+static void block(struct drive_request *request)
+{
+    list_remove(&request->link);
+    list_append(&request->member->blocked, &request->link);
+    request->step = REQUEST_QUEUED;
+}
+
+static void start_in_place(struct drive *drive, struct drive_request *request)
+{
+    struct member *member = request->member;
+    marks_note_write(&member->marks, request->offset_bytes, request->command.mode,
+                     request->command.transaction);
+    block(request);
+    try_write(drive, request);
+    member_write_marks(drive, member);
+}
+
+void member_marks_written(struct drive *drive, struct member *member, struct table *table)
+{
+    table_end_write(table);
+    LIST_EACH (request, &member->blocked, struct drive_request, link)
+        try_write(drive, request);
+    member_write_marks(drive, member);
+    member_advance(drive, member);
+}
+
+static void *take_page(struct drive *drive)
+{
+    void *page = drive->spare_pages;
+    if (page == NULL)
+        return pages_allocate(JOURNAL_HEADER_BYTES);
+    drive->spare_pages = *(void **)page;
+    return page;
+}
+
+static void write_journal(struct drive *drive, struct drive_request *request)
+{
+    request->header_page = take_page(drive);
+    journal_write_header(request->header_page, member_journal_key(request->member),
+                         lane_of(request), request->data);
+    request->io.vectors[0] = (struct iovec){request->header_page, JOURNAL_HEADER_BYTES};
+    request->io.vectors[1] = (struct iovec){request->data, request->data_bytes};
+    request->step = REQUEST_LOGGING;
+    device_submit(drive, &request->io, OPERATION_WRITE, locate_journal(drive, request),
+                  request->data == NULL ? 1 : 2);
+}
+
+static bool is_logged(const struct drive_request *request)
+{
+    const struct lane_record *lane = lane_of(request);
+    return request->member->superblock.state.journalled && lane->progress >= LANE_LOGGED &&
+           lane->transaction == request->command.transaction &&
+           lane_offset_bytes(lane) == request->offset_bytes &&
+           lane_length_bytes(lane) == request->length_bytes;
+}
+
+static bool begin_transaction(struct drive_request *request)
+{
+    const struct member_command *command = &request->command;
+    struct lane_record *lane = lane_of(request);
+    bool journalled = request->member->superblock.state.journalled;
+    if (command->mode != (journalled ? WRITE_LOG : WRITE_DIRECT) ||
+        command->transaction <= lane->transaction || lane->progress == LANE_STARTED)
+        return false;
+    *lane = (struct lane_record){
+        .transaction = command->transaction,
+        .first_block = command->first_block,
+        .participants = command->participants,
+        .blocks = (uint16_t)(command->blocks_less_one + 1),
+        .progress = LANE_STARTED,
+        .zeroes = request->data == NULL,
+    };
+    return true;
+}
+
+void member_write(struct drive *drive, struct drive_request *request)
+{
+    uint32_t mode = request->command.mode;
+    bool in_order = mode == WRITE_REPAIR ||
+                    (mode == WRITE_APPLY ? is_logged(request) : begin_transaction(request));
+    if (!in_order)
+        request_finish(drive, request, NVME_SC_CMD_SEQ_ERROR, 0);
+    else if (mode == WRITE_LOG)
+        write_journal(drive, request);
+    else
+        start_in_place(drive, request);
+}
+
+void member_replay(struct drive *drive, struct drive_request *request)
+{
+    request->command.mode = WRITE_APPLY;
+    if (!is_logged(request)) {
+        request_finish(drive, request, NVME_SC_CMD_SEQ_ERROR, 0);
+    } else if (lane_of(request)->zeroes) {
+        start_in_place(drive, request);
+    } else {
+        size_t bytes = JOURNAL_HEADER_BYTES + request->length_bytes;
+        request->replay_pages = pages_allocate(bytes);
+        request->data = (char *)request->replay_pages + JOURNAL_HEADER_BYTES;
+        request->step = REQUEST_FETCHING;
+        device_transfer(drive, &request->io, OPERATION_READ, locate_journal(drive, request),
+                        request->replay_pages, bytes);
+    }
+}
+
+static bool fetched_whole(const struct drive_request *request)
+{
+    struct lane_record record;
+    return journal_read_header(request->replay_pages, member_journal_key(request->member),
+                               &record) &&
+           record.transaction == request->command.transaction &&
+           journal_data_bytes(&record) == request->length_bytes &&
+           journal_data_is_whole(request->replay_pages, request->data);
+}
+
+static void continue_request(struct drive *drive, struct drive_request *request)
+{
+    switch (request->step) {
+    case REQUEST_LOGGING:
+        lane_of(request)->progress = LANE_LOGGED;
+        request_finish(drive, request, STATUS_OK, 0);
+        break;
+    case REQUEST_FETCHING:
+        if (fetched_whole(request))
+            start_in_place(drive, request);
+        else
+            request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
+        break;
+    case REQUEST_CLEARING:
+        marks_set_written(&request->member->marks, request->offset_bytes);
+        block(request);
+        break;
+    case REQUEST_WRITING:
+        finish_write(drive, request);
+        break;
+    default:
+        request_finish(drive, request, STATUS_OK, 0);
+    }
+}
+
+void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result)
+{
+    struct member *member = request->member;
+    bool unreadable = request->step == REQUEST_READING &&
+                      (result == -EIO || result == -ENODATA || result == -EILSEQ);
+    if (result < 0 && !unreadable)
+        drive_fail(drive, FAULT_IO, (int)-result);
+    if (drive->phase == DRIVE_FAULTY) {
+        request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
+        return;
+    }
+    if (unreadable)
+        request_finish(drive, request, STATUS_READ_ERROR, 0);
+    else
+        continue_request(drive, request);
+    member_write_marks(drive, member);
+    member_advance(drive, member);
+}

@@ -1,0 +1,209 @@
+/*
+ * Hosts' reads and writes, cut into chunks and stripes.
+ *
+ * A deposed owner may still reach a member that its successor could not fence. So a read is
+ * answered only when enough members to overlap every possible takeover have answered calls made
+ * after it arrived. Under load the calls of other requests do that, and it costs nothing.
+ */
+#include "actors/shard_state.h"
+
+void request_answer(struct shard *shard, struct shard_request *request)
+{
+    assert(request->pending == 0);
+    SEND(&shard->actor, request->from, io_done, .tag = request->body.tag,
+         .status = request->status);
+    list_remove(&request->link);
+    slab_give(&shard->requests, request->index);
+}
+
+void request_send_stripes(struct shard *shard, struct shard_request *request,
+                          enum stripe_operation operation, uint64_t offset_bytes,
+                          uint64_t length_bytes, slice data)
+{
+    uint32_t stripe_bytes = geometry_stripe_bytes(&shard->geometry);
+    for (uint64_t done_bytes = 0; done_bytes < length_bytes;) {
+        uint64_t stripe = (offset_bytes + done_bytes) / stripe_bytes;
+        uint32_t start_bytes = (uint32_t)((offset_bytes + done_bytes) % stripe_bytes);
+        uint32_t bytes = (uint32_t)MIN(length_bytes - done_bytes, stripe_bytes - start_bytes);
+        uint32_t core = geometry_lane(&shard->geometry, stripe) % shard->actor.core->core_count;
+        SEND(&shard->actor, shard->siblings[core], stripe_request,
+             .tag = TAG_STRIPE | request->index,
+             .data = data == 0 ? 0 : slice_part(data, (uint32_t)done_bytes, bytes),
+             .stripe = stripe, .operation = operation, .start_bytes = start_bytes,
+             .end_bytes = start_bytes + bytes);
+        request->pending++;
+        done_bytes += bytes;
+    }
+}
+
+void request_arrived(struct shard *shard, actor_id from, const struct volume_request *body)
+{
+    uint32_t index = 0;
+    bool refusing = shard->mode == SHARD_REFUSING;
+    struct shard_request *request = refusing ? NULL : slab_take(&shard->requests, &index);
+    if (request == NULL) {
+        SEND(&shard->actor, from, io_done, .tag = body->tag,
+             .status = refusing ? STATUS_INACCESSIBLE : NVME_SC_CMD_INTERRUPTED);
+        return;
+    }
+    request->index = index;
+    request->from = from;
+    request->body = *body;
+    request->arrived_ns = shard->actor.core->now_ns;
+    if (body->operation == VOLUME_WRITE) {
+        request_send_stripes(shard, request, STRIPE_WRITE, body->offset_bytes, body->length_bytes,
+                             body->data);
+    } else {
+        list_append(&shard->arrived, &request->link);
+        actor_defer(&shard->actor);
+    }
+}
+
+static void read_within_chunk(struct shard *shard, struct shard_request *request,
+                              uint64_t offset_bytes, slice data)
+{
+    const struct geometry *geometry = &shard->geometry;
+    uint64_t chunk = offset_bytes >> __builtin_ctz(geometry->chunk_bytes);
+    uint64_t stripe = chunk / geometry->data;
+    uint32_t role = geometry_data_role(geometry, stripe, (uint32_t)(chunk % geometry->data));
+    if ((shard->access.readable & bit_of(role)) == 0) {
+        request_send_stripes(shard, request, STRIPE_READ, offset_bytes, slice_bytes(data), data);
+        return;
+    }
+    uint64_t row_bytes = offset_bytes & (geometry->chunk_bytes - 1);
+    request->pending++;
+    shard_call(shard,
+               (struct call){.purpose = CALL_READ,
+                             .caller = request->index,
+                             .role = role,
+                             .offset_bytes = offset_bytes,
+                             .data = data},
+               command_on_blocks(MEMBER_READ, stripe * geometry->chunk_bytes + row_bytes,
+                                 slice_bytes(data)));
+}
+
+static void start_read(struct shard *shard, struct shard_request *request)
+{
+    uint32_t chunk_bytes = shard->geometry.chunk_bytes;
+    uint32_t length_bytes = (uint32_t)request->body.length_bytes;
+    request->clock = shard->clock;
+    for (uint32_t done_bytes = 0; done_bytes < length_bytes;) {
+        uint64_t offset_bytes = request->body.offset_bytes + done_bytes;
+        uint32_t row_bytes = offset_bytes & (chunk_bytes - 1);
+        uint32_t bytes = MIN(length_bytes - done_bytes, chunk_bytes - row_bytes);
+        read_within_chunk(shard, request, offset_bytes,
+                          slice_part(request->body.data, done_bytes, bytes));
+        done_bytes += bytes;
+    }
+}
+
+/* A takeover fences at least `data` of the current members. */
+static uint32_t vouches_needed(const struct shard *shard)
+{
+    return count_bits(shard->access.readable) - shard->geometry.data + 1;
+}
+
+static uint32_t members_since(const struct shard *shard, const uint64_t *clocks, uint64_t clock)
+{
+    uint32_t members = 0;
+    EACH_BIT (role, shard->access.readable)
+        if (clocks[role] >= clock)
+            members |= bit_of(role);
+    return members;
+}
+
+static bool is_vouched(const struct shard *shard, const struct shard_request *request)
+{
+    return count_bits(members_since(shard, shard->vouched, request->clock)) >=
+           vouches_needed(shard);
+}
+
+static void ask_for_vouches(struct shard *shard, uint64_t clock)
+{
+    uint32_t asked = members_since(shard, shard->asked, clock);
+    EACH_BIT (role, shard->access.readable & ~asked) {
+        if (count_bits(asked) >= vouches_needed(shard))
+            return;
+        asked |= bit_of(role);
+        shard_call(shard, (struct call){.purpose = CALL_VOUCH, .role = role},
+                   (struct member_command){.opcode = MEMBER_VOUCH});
+    }
+}
+
+void requests_release_vouched(struct shard *shard)
+{
+    LIST_EACH (request, &shard->unvouched, struct shard_request, link)
+        if (is_vouched(shard, request))
+            request_answer(shard, request);
+}
+
+static void expire(struct shard *shard, struct list *requests, uint64_t arrived_before_ns)
+{
+    LIST_EACH (request, requests, struct shard_request, link) {
+        if (request->arrived_ns < arrived_before_ns) {
+            request->status = STATUS_INACCESSIBLE;
+            request_answer(shard, request);
+        }
+    }
+}
+
+void requests_expire(struct shard *shard, uint64_t arrived_before_ns)
+{
+    expire(shard, &shard->arrived, arrived_before_ns);
+    expire(shard, &shard->unvouched, arrived_before_ns);
+}
+
+/* Starting a turn's reads together lets each one's call vouch for all the others. */
+void requests_turn_end(struct shard *shard)
+{
+    if (shard->mode == SHARD_REFUSING)
+        requests_expire(shard, UINT64_MAX);
+    if (shard->mode != SHARD_SERVING)
+        return;
+
+    bool was_idle = shard->calls.used == 0;
+    uint64_t clock_to_vouch = 0;
+    shard->clock++;
+    LIST_EACH (request, &shard->arrived, struct shard_request, link) {
+        list_remove(&request->link);
+        if (request->body.operation != VOLUME_READ) {
+            zeroing_continue(shard, request);
+            continue;
+        }
+        start_read(shard, request);
+        /* With no other traffic to count on, asking now saves a second round trip. */
+        if (was_idle)
+            clock_to_vouch = shard->clock;
+    }
+    LIST_EACH (request, &shard->unvouched, struct shard_request, link)
+        clock_to_vouch = MAX(clock_to_vouch, request->clock);
+    if (clock_to_vouch != 0)
+        ask_for_vouches(shard, clock_to_vouch);
+}
+
+void request_part_done(struct shard *shard, struct shard_request *request, uint16_t status)
+{
+    /* "Inaccessible" wins, as the host will then try all of it again. */
+    if (request->status == STATUS_OK || status == STATUS_INACCESSIBLE)
+        request->status = status;
+    if (--request->pending > 0)
+        return;
+
+    enum volume_operation operation = request->body.operation;
+    if (request->status != STATUS_OK || operation == VOLUME_WRITE ||
+        (operation == VOLUME_READ && is_vouched(shard, request))) {
+        request_answer(shard, request);
+    } else {
+        list_append(operation == VOLUME_READ ? &shard->unvouched : &shard->arrived, &request->link);
+        actor_defer(&shard->actor);
+    }
+}
+
+void request_read_answered(struct shard *shard, const struct call *call, uint16_t status)
+{
+    struct shard_request *request = slab_at(&shard->requests, call->caller);
+    if (status != STATUS_OK)
+        request_send_stripes(shard, request, STRIPE_READ, call->offset_bytes,
+                             slice_bytes(call->data), call->data);
+    request_part_done(shard, request, STATUS_OK);
+}

@@ -1,0 +1,151 @@
+/*
+ * The shard actor's insides, shared by shard*.c alone.
+ *
+ * A request is a host's command, and stays on its connection's core. It reads healthy members
+ * directly; anything that involves parity becomes a job on the shard that has the stripe's lane.
+ * A call is one command to one member.
+ */
+#pragma once
+
+#include "actors/attachment.h"
+#include "actors/shard.h"
+#include "raid/plan.h"
+
+/* After this a host is told to try again, well before it would reset the whole controller. */
+#define PATIENCE_NS (15 * SECOND_NS)
+
+struct shard_request {
+    struct list_link link;
+    uint32_t index;
+    actor_id from;
+    struct volume_request body;
+    uint64_t arrived_ns;
+    uint64_t clock; /* answers to calls made at this clock or later are newer than the request */
+    uint32_t pending;
+    uint16_t status;
+
+    /* While zeroing. */
+    uint64_t cursor_bytes;
+    uint64_t end_bytes;
+    uint32_t next_range;
+    bool finding;
+    uint64_t found_bytes;
+};
+
+enum job_step {
+    JOB_WAITING, /* for its lane, or for the shard to resume */
+    JOB_RESERVING,
+    JOB_READING,
+    JOB_LOGGING,
+    JOB_WRITING,
+};
+
+struct job {
+    struct list_link lane_link; /* the first of a lane holds it, even while paused */
+    struct list_link open_link;
+    uint32_t index;
+    actor_id from;
+    struct stripe_request body;
+    uint64_t arrived_ns;
+    enum job_step step;
+    struct band band;
+    struct plan plan;
+    struct buffer_claim scratch; /* the sum, then a column for each member that is read */
+    bool sum_is_zero;
+    uint64_t transaction;
+    uint32_t pending;
+    uint32_t unreadable; /* members with a media error in this band */
+    bool interrupted;
+};
+
+enum call_purpose {
+    CALL_READ,
+    CALL_FIND,
+    CALL_VOUCH,
+    CALL_JOB,
+};
+
+struct call {
+    enum call_purpose purpose;
+    uint32_t caller; /* a request's or a job's index */
+    uint32_t role;
+    bool reads;
+    uint64_t clock;
+    uint64_t offset_bytes; /* in the volume, of a direct read */
+    slice data;
+};
+
+enum shard_mode {
+    SHARD_REFUSING,
+    SHARD_PAUSED,
+    SHARD_REPAIRING,
+    SHARD_SERVING,
+};
+
+struct shard {
+    struct actor actor;
+    actor_id volume;
+    uint32_t nsid;
+    uint32_t block_bytes;
+    struct geometry geometry;
+    actor_id siblings[CORES_MAX];
+
+    enum shard_mode mode;
+    struct access access;
+    bool journalled;
+    struct attachment members[MEMBERS_MAX];
+    struct shard_idle failures;
+    bool owes_idle;
+    bool closing;
+
+    struct slab calls;
+    uint64_t clock;
+    uint64_t asked[MEMBERS_MAX];   /* the clock of each member's latest call */
+    uint64_t vouched[MEMBERS_MAX]; /* and of its latest that succeeded */
+
+    struct slab requests;
+    struct list arrived;   /* reads and zeroings that wait to start */
+    struct list unvouched; /* reads that have their data */
+
+    struct slab jobs;
+    struct list *lanes; /* this shard's: every core_count-th */
+    uint32_t lane_count;
+    uint32_t jobs_running;
+    bool starting_jobs;
+    struct list open_transactions; /* oldest first */
+    uint32_t round;
+    uint32_t round_transactions;
+};
+
+/* Tags of stripe requests, which are a request's index, as opposed to those of calls. */
+#define TAG_STRIPE (UINT64_C(1) << 32)
+
+/* shard.c */
+void shard_call(struct shard *shard, struct call call, struct member_command command);
+
+/* shard_request.c */
+void request_arrived(struct shard *shard, actor_id from, const struct volume_request *body);
+void requests_turn_end(struct shard *shard);
+void requests_expire(struct shard *shard, uint64_t arrived_before_ns);
+void requests_release_vouched(struct shard *shard);
+void request_read_answered(struct shard *shard, const struct call *call, uint16_t status);
+void request_part_done(struct shard *shard, struct shard_request *request, uint16_t status);
+void request_send_stripes(struct shard *shard, struct shard_request *request,
+                          enum stripe_operation operation, uint64_t offset_bytes,
+                          uint64_t length_bytes, slice data);
+void request_answer(struct shard *shard, struct shard_request *request);
+
+/* shard_zero.c */
+void zeroing_continue(struct shard *shard, struct shard_request *request);
+void zeroing_found(struct shard *shard, struct shard_request *request, const struct io_done *done);
+
+/* shard_lane.c */
+void job_arrived(struct shard *shard, actor_id from, const struct stripe_request *body);
+void job_finish(struct shard *shard, struct job *job, uint16_t status);
+void job_suspend(struct shard *shard, struct job *job);
+void lanes_review(struct shard *shard);
+
+/* shard_job.c */
+void job_start_band(struct shard *shard, struct job *job);
+void job_reserved(struct shard *shard, struct job *job);
+void job_call_answered(struct shard *shard, const struct call *call, uint16_t status);

@@ -1,0 +1,293 @@
+/* A volume's messages, and its life outside recovery: opening, serving, pausing and closing. */
+#include "actors/volume_state.h"
+
+#define HEALTHY_TICK_NS SECOND_NS
+#define TROUBLED_TICK_NS (100 * MILLISECOND_NS)
+/* Longer than a link takes to give up on a silent member, which is an ordinary recovery. */
+#define INACCESSIBLE_AFTER_NS (8 * SECOND_NS)
+
+#define TELL_SHARDS(volume, name, ...)                                       \
+    for (uint32_t core = 0; core < (volume)->actor.core->core_count; core++) \
+    SEND(&(volume)->actor, (volume)->shards[core], name, __VA_ARGS__)
+
+static uint64_t new_tag(struct volume *volume, enum tag_purpose purpose, uint32_t role)
+{
+    volume->answers_owed++;
+    volume->step_pending += purpose == FOR_STEP;
+    return (uint64_t)volume->term << 32 | purpose << 8 | role;
+}
+
+void volume_call(struct volume *volume, uint32_t role, struct member_command command, slice data,
+                 enum tag_purpose purpose)
+{
+    attachment_send(&volume->actor, &volume->members[role].attachment, command, data,
+                    new_tag(volume, purpose, role));
+}
+
+void volume_repair_stripe(struct volume *volume, uint64_t stripe, uint32_t role,
+                          enum tag_purpose purpose)
+{
+    uint32_t core = geometry_lane(&volume->geometry, stripe) % volume->actor.core->core_count;
+    SEND(&volume->actor, volume->shards[core], stripe_request,
+         .tag = new_tag(volume, purpose, role), .stripe = stripe, .operation = STRIPE_REPAIR,
+         .role = role);
+}
+
+void volume_resume_shards(struct volume *volume, bool repairs_only)
+{
+    EACH_BIT (role, volume->reachable) {
+        const struct attachment *attachment = &volume->members[role].attachment;
+        TELL_SHARDS(volume, shard_member, .role = role, .node = attachment->node,
+                    .handle = attachment->handle, .token = attachment->token);
+    }
+    volume->round++;
+    TELL_SHARDS(volume, shard_resume, .repairs_only = repairs_only,
+                .journalled = volume->state.journalled, .readable = volume->takeover.current,
+                .writable = volume->reachable, .round = volume->round);
+}
+
+void volume_pause_shards(struct volume *volume, enum volume_step step)
+{
+    volume->step = step;
+    volume->step_pending = volume->actor.core->core_count;
+    TELL_SHARDS(volume, shard_pause, .closing = step == STEP_CLOSING);
+}
+
+static void start_timer(struct volume *volume)
+{
+    bool calm = volume->step == STEP_SERVING && volume->takeover.current == all_members(volume);
+    timer_start(&volume->actor, &volume->timer, calm ? HEALTHY_TICK_NS : TROUBLED_TICK_NS, 0);
+}
+
+void volume_serve(struct volume *volume)
+{
+    buffer_drop(&volume->workspace);
+    volume->step = STEP_SERVING;
+    volume->step_failed = false;
+    volume->wait = WAIT_NONE;
+    volume->done = (struct repairs_done){0};
+    volume->accessible = true;
+    volume->served = volume->takeover;
+    volume->creating = false;
+    volume->pinging = 0;
+    EACH_BIT (role, volume->takeover.current)
+        volume->members[role].relapses = 0;
+    volume_resume_shards(volume, false);
+    sweep_start(volume);
+    start_timer(volume);
+}
+
+static void stop_serving(struct volume *volume)
+{
+    volume->term++;
+    volume->stopped_ns = volume->actor.core->now_ns;
+    sweep_stop(volume);
+}
+
+void volume_pause(struct volume *volume)
+{
+    if (volume->step != STEP_SERVING)
+        return;
+    stop_serving(volume);
+    volume_pause_shards(volume, STEP_PAUSING);
+    start_timer(volume);
+}
+
+void volume_close(struct volume *volume)
+{
+    /* Only straight from serving is every transaction known to be complete. */
+    volume->step_failed = volume->step != STEP_SERVING;
+    stop_serving(volume);
+    buffer_drop(&volume->workspace);
+    timer_stop(&volume->timer);
+    volume->accessible = false;
+    volume_pause_shards(volume, STEP_CLOSING);
+}
+
+static void end(struct volume *volume)
+{
+    volume->step = STEP_ENDED;
+    TELL_SHARDS(volume, shard_exit, .nsid = volume->spec.nsid);
+    SEND(&volume->actor, view_of(&volume->actor)->node, volume_ended, .nsid = volume->spec.nsid,
+         .fenced_epoch = volume->fenced_epoch);
+}
+
+/* Leaves no region dirty, so that the next start has nothing to repair. */
+static void settle_all(struct volume *volume)
+{
+    volume->step = STEP_SETTLING;
+    EACH_BIT (role, volume->takeover.current)
+        volume_call(volume, role,
+                    (struct member_command){.opcode = MEMBER_SETTLE, .transaction = UINT64_MAX}, 0,
+                    FOR_STEP);
+}
+
+static void advance(struct volume *volume)
+{
+    if (volume->step == STEP_CLOSING && !volume->step_failed) {
+        settle_all(volume);
+    } else if (volume->step == STEP_CLOSING || volume->step == STEP_SETTLING) {
+        end(volume);
+    } else if (volume->released || volume->fenced_epoch != 0) {
+        volume_close(volume);
+    } else if (volume->step == STEP_OPENING) {
+        for (uint32_t sibling = 0; sibling < volume->actor.core->core_count; sibling++)
+            TELL_SHARDS(volume, shard_sibling, .shard = volume->shards[sibling]);
+        recovery_start(volume);
+    } else {
+        recovery_advance(volume);
+    }
+}
+
+static void step_answered(struct volume *volume)
+{
+    assert(volume->step_pending > 0);
+    if (--volume->step_pending == 0)
+        advance(volume);
+}
+
+static void shard_went_idle(struct volume *volume, const struct shard_idle *idle)
+{
+    if ((idle->lost | idle->detached) != 0) {
+        volume->step_failed = true;
+        volume->done = (struct repairs_done){0};
+    }
+    members_lost(volume, idle->lost);
+    step_answered(volume);
+}
+
+static void answered(struct volume *volume, const struct io_done *done)
+{
+    enum tag_purpose purpose = (uint32_t)done->tag >> 8;
+    uint32_t role = done->tag & UINT8_MAX;
+    bool in_term = done->tag >> 32 == volume->term;
+    volume->answers_owed--;
+    if (purpose == FOR_STEP) {
+        recovery_answered(volume, role, done);
+        step_answered(volume);
+    } else if (purpose == FOR_PROBE) {
+        member_probed(volume, role, done);
+    } else if (purpose == FOR_REGIONS) {
+        sweep_regions_answered(volume, role, done->status, in_term);
+    } else if (purpose == FOR_PING && in_term) {
+        member_pinged(volume, role, done->status);
+    } else if (in_term) {
+        sweep_stripe_answered(volume, done->status);
+    }
+}
+
+static void tick(struct volume *volume)
+{
+    uint64_t now_ns = volume->actor.core->now_ns;
+    start_timer(volume);
+    if (volume->step == STEP_SERVING) {
+        members_probe(volume);
+        if (now_ns >= volume->next_round_ns)
+            members_begin_round(volume);
+        if (volume->sweep.phase == SWEEP_STUCK && now_ns >= volume->sweep.retry_after_ns)
+            sweep_start(volume);
+        return;
+    }
+    if (volume->accessible && now_ns - volume->stopped_ns > INACCESSIBLE_AFTER_NS) {
+        volume->accessible = false;
+        TELL_SHARDS(volume, shard_refuse, .nsid = volume->spec.nsid);
+    }
+    if (volume->step == STEP_WAITING)
+        recovery_start(volume);
+}
+
+/* Suspicion alone drops no member: it only brings the next question forward. */
+static void view_changed(struct volume *volume)
+{
+    if (volume->step != STEP_SERVING)
+        return;
+    members_probe(volume);
+    EACH_BIT (role, volume->reachable)
+        if (member_liveness(volume, role) == LIVENESS_DOWN)
+            members_begin_round(volume);
+}
+
+static void release(struct volume *volume)
+{
+    volume->released = true;
+    if (volume->step_pending == 0 && volume->step != STEP_ENDED)
+        volume_close(volume);
+}
+
+static void dispatch(struct volume *volume, const struct message *message)
+{
+    switch (message->type) {
+    case MESSAGE_io_done:
+        answered(volume, BODY(message, io_done));
+        break;
+    case MESSAGE_shard_opened:
+        volume->shards[actor_core_index(message->from)] = BODY(message, shard_opened)->shard;
+        step_answered(volume);
+        break;
+    case MESSAGE_shard_idle:
+        shard_went_idle(volume, BODY(message, shard_idle));
+        break;
+    case MESSAGE_shard_trouble:
+        volume_pause(volume);
+        break;
+    case MESSAGE_shard_polled:
+        members_shard_polled(volume, BODY(message, shard_polled)->round);
+        break;
+    case MESSAGE_view_changed:
+        view_changed(volume);
+        break;
+    case MESSAGE_volume_release:
+        release(volume);
+        break;
+    case EVENT_TIMER:
+        tick(volume);
+        break;
+    case EVENT_BUFFER:
+        if (message_event(message)->tag == FOR_STEP)
+            advance(volume);
+        else
+            sweep_ask_regions(volume);
+        break;
+    default:
+        UNEXPECTED_MESSAGE();
+    }
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct volume *volume = (struct volume *)actor;
+    dispatch(volume, message);
+    if (volume->step != STEP_ENDED)
+        volume_report_changes(volume);
+    else if (volume->answers_owed == 0)
+        actor_exit(actor);
+}
+
+static void destroy(struct actor *actor)
+{
+    free(((struct volume *)actor)->sweep.regions);
+}
+
+actor_id volume_spawn(struct core *core, const struct map_volume *record)
+{
+    static const struct actor_class class = {"volume", sizeof(struct volume), handle, destroy};
+    struct volume *volume = actor_spawn(core, &class);
+    volume->spec = record->spec;
+    volume->geometry = geometry_of(&record->spec.layout);
+    volume->epoch = record->epoch;
+    volume->creating = record->phase == PHASE_CREATING;
+    volume->wait = WAIT_STARTING;
+    EACH_BIT (role, all_members(volume))
+        if (member_liveness(volume, role) != LIVENESS_DOWN)
+            volume->reachable |= bit_of(role);
+
+    const struct geometry *geometry = &volume->geometry;
+    volume->step_pending = core->core_count;
+    for (uint32_t index = 0; index < core->core_count; index++)
+        SEND(&volume->actor, view_of(&volume->actor)->agents[index], shard_open,
+             .nsid = volume->spec.nsid, .block_bytes = volume->spec.block_bytes,
+             .data = geometry->data, .members = geometry->members,
+             .chunk_bytes = geometry->chunk_bytes, .lanes = geometry->lanes);
+    start_timer(volume);
+    return volume->actor.id;
+}

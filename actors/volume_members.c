@@ -1,0 +1,142 @@
+/*
+ * Watches the members of a volume that is serving. Once a round it tells those attached which
+ * transactions are complete, which also finds out if one has gone; and it probes the absent.
+ */
+#include "actors/volume_state.h"
+#include "cluster/map.h"
+#include "raid/seal.h"
+
+#define ROUND_NS (900 * MILLISECOND_NS)
+#define PROBE_DELAY_NS (100 * MILLISECOND_NS)
+#define PROBE_DOWN_NODE_DELAY_NS (2 * SECOND_NS)
+
+enum {
+    /* A member that keeps failing costs hosts a pause each time, so it is asked ever later. */
+    PROBE_DOUBLINGS_MAX = 7
+};
+
+/* 0 if the map does not have its drive. */
+static uint16_t member_node(const struct volume *volume, uint32_t role)
+{
+    const struct cluster_map *map = &view_of(&volume->actor)->node_view->map;
+    const struct map_drive *drive = map_drive(map, &volume->spec.layout.members[role].drive);
+    return drive == NULL ? 0 : drive->node;
+}
+
+enum liveness member_liveness(const struct volume *volume, uint32_t role)
+{
+    const struct core_view *view = view_of(&volume->actor);
+    uint16_t node = member_node(volume, role);
+    if (node == view->node_id)
+        return LIVENESS_UP;
+    return node == 0 ? LIVENESS_DOWN : view->node_view->liveness[node];
+}
+
+bool owner_holds_member(const struct volume *volume)
+{
+    EACH_BIT (role, all_members(volume))
+        if (member_node(volume, role) == view_of(&volume->actor)->node_id)
+            return true;
+    return false;
+}
+
+void member_send_attach(struct volume *volume, uint32_t role, slice buffer,
+                        enum tag_purpose purpose)
+{
+    const struct layout_member *member = &volume->spec.layout.members[role];
+    struct member_attach attach = {
+        .member = member->uuid,
+        .epoch = volume->epoch,
+        .owner = view_of(&volume->actor)->node_id,
+        .attempt = ++volume->attempts,
+        .create = volume->creating,
+        .spec = volume->spec,
+    };
+    size_t bytes = seal_write(member_attach_schema(), &attach, 0,
+                              slice_data(volume->actor.core, buffer), STATE_BYTES_MAX);
+    volume->members[role].attachment = (struct attachment){
+        .node = member_node(volume, role),
+        .token = seam_random(&volume->actor) | 1,
+    };
+    volume_call(volume, role,
+                (struct member_command){.opcode = MEMBER_ATTACH, .drive = member->drive},
+                slice_part(buffer, 0, (uint32_t)bytes), purpose);
+}
+
+void members_lost(struct volume *volume, uint32_t roles)
+{
+    EACH_BIT (role, roles & volume->reachable) {
+        struct volume_member *member = &volume->members[role];
+        member->probe_after_ns = volume->actor.core->now_ns + (PROBE_DELAY_NS << member->relapses);
+        if (volume->step == STEP_PAUSING || volume->step == STEP_SERVING)
+            member->relapses = MIN(member->relapses + 1, PROBE_DOUBLINGS_MAX);
+    }
+    volume->reachable &= ~roles;
+}
+
+void members_probe(struct volume *volume)
+{
+    uint64_t now_ns = volume->actor.core->now_ns;
+    EACH_BIT (role, all_members(volume) & ~volume->reachable) {
+        struct volume_member *member = &volume->members[role];
+        bool down = member_liveness(volume, role) == LIVENESS_DOWN;
+        if (member->probe != 0 ||
+            now_ns < member->probe_after_ns + (down ? PROBE_DOWN_NODE_DELAY_NS : 0))
+            continue;
+        member->probe = buffer_try_take(volume->actor.core, RESERVE_CONTROL, STATE_BYTES_MAX);
+        if (member->probe != 0)
+            member_send_attach(volume, role, member->probe, FOR_PROBE);
+    }
+}
+
+void member_probed(struct volume *volume, uint32_t role, const struct io_done *done)
+{
+    struct volume_member *member = &volume->members[role];
+    buffer_release(volume->actor.core, member->probe);
+    member->probe = 0;
+    member->probe_after_ns = volume->actor.core->now_ns + PROBE_DELAY_NS;
+    if (volume->step != STEP_SERVING || (volume->reachable & bit_of(role)) != 0)
+        return;
+    member->failed = done->status == STATUS_MEMBER_FAILED;
+    if (done->status == STATUS_OK || done->status == STATUS_FENCED) {
+        volume->reachable |= bit_of(role);
+        volume_pause(volume);
+    }
+}
+
+void members_begin_round(struct volume *volume)
+{
+    if (volume->polls_pending > 0)
+        return;
+    volume->next_round_ns = volume->actor.core->now_ns + ROUND_NS;
+    volume->oldest_round = ++volume->round;
+    volume->poll_term = volume->term;
+    volume->polls_pending = volume->actor.core->core_count;
+    for (uint32_t core = 0; core < volume->actor.core->core_count; core++)
+        SEND(&volume->actor, volume->shards[core], shard_poll, .round = volume->round);
+}
+
+/* A shard whose transaction failed has said so before this answer, which ended the term. */
+void members_shard_polled(struct volume *volume, uint32_t round)
+{
+    volume->oldest_round = MIN(volume->oldest_round, round);
+    if (--volume->polls_pending > 0 || volume->poll_term != volume->term)
+        return;
+    struct member_command settle = {
+        .opcode = MEMBER_SETTLE,
+        .transaction = transaction_number(volume->oldest_round, 0),
+    };
+    EACH_BIT (role, volume->reachable & ~volume->pinging)
+        volume_call(volume, role, settle, 0, FOR_PING);
+    volume->pinging = volume->reachable;
+}
+
+void member_pinged(struct volume *volume, uint32_t role, uint16_t status)
+{
+    volume->pinging &= ~bit_of(role);
+    if (status == STATUS_OK)
+        return;
+    if (status != STATUS_DETACHED)
+        members_lost(volume, bit_of(role));
+    volume_pause(volume);
+}

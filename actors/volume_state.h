@@ -1,0 +1,162 @@
+/*
+ * The volume actor's insides, shared by volume*.c alone.
+ *
+ * Whatever changes the set of members goes through one recovery, the same as a takeover:
+ *
+ *     pausing -> attaching -> surveying -+-> marking -> replaying -+-> recording -> serving
+ *        ^          ^                    +-> repairing ------------+                  |
+ *        |          +---- waiting <------+-------------------------+                  |
+ *        +----------------------------------------------------------------------------+
+ *
+ * Each phase sends its requests and ends when all of them are answered.
+ */
+#pragma once
+
+#include "actors/attachment.h"
+#include "actors/volume.h"
+#include "raid/geometry.h"
+#include "raid/takeover.h"
+
+enum volume_step {
+    STEP_OPENING,
+    STEP_RESERVING,
+    STEP_ATTACHING,
+    STEP_SURVEYING,
+    STEP_MARKING,
+    STEP_REPLAYING,
+    STEP_REPAIRING,
+    STEP_ENDING_REPAIRS,
+    STEP_RECORDING,
+    STEP_SERVING,
+    STEP_PAUSING,
+    STEP_WAITING,
+    STEP_CLOSING,
+    STEP_SETTLING,
+    STEP_ENDED,
+};
+
+/* Who an answer is for. Only the current step's are waited for; the rest may come at any time. */
+enum tag_purpose {
+    FOR_STEP,
+    FOR_PING,
+    FOR_PROBE,
+    FOR_REGIONS,
+    FOR_SWEEP,
+};
+
+struct volume_member {
+    struct attachment attachment;
+    bool failed; /* it last refused as faulty, rather than being absent */
+    slice probe; /* lent to an attach that tests whether it is back */
+    uint64_t probe_after_ns;
+    uint32_t relapses; /* losses since it was last current */
+};
+
+/* Brings one member's chunks up to date, or recomputes parity, while hosts are served. */
+struct sweep {
+    enum {
+        SWEEP_NONE,
+        SWEEP_GATHERING,
+        SWEEP_RUNNING,
+        SWEEP_STUCK
+    } phase;
+    uint32_t role; /* that catches up, unless the state is resyncing */
+    uint32_t members_to_ask;
+    struct buffer_claim answer;
+    bool answer_lent;
+    bool *regions; /* to repair */
+    uint64_t next_stripe;
+    uint64_t stripes_total;
+    uint64_t stripes_done;
+    uint32_t in_flight;
+    bool unreadable;
+    uint64_t retry_after_ns;
+};
+
+struct volume {
+    struct actor actor;
+    struct volume_spec spec;
+    struct geometry geometry;
+    uint64_t epoch;
+    bool creating;
+    bool released;
+    uint64_t fenced_epoch;
+    actor_id shards[CORES_MAX];
+    struct timer timer;
+
+    enum volume_step step;
+    uint32_t step_pending;
+    uint32_t answers_owed; /* every io_done still to come */
+    uint32_t term;         /* counts the spells of serving, so that late answers are ignored */
+
+    struct volume_member members[MEMBERS_MAX];
+    uint32_t reachable; /* believed to be there; after attaching, those that are attached */
+    uint32_t tried;     /* by this recovery */
+    uint64_t attempts;
+    struct buffer_claim workspace; /* survey_bytes() per member, while recovering */
+    struct survey survey;
+    struct takeover takeover;
+    struct repairs_done done;
+    bool step_failed;
+    struct volume_state state; /* as last sent to the members */
+    enum volume_wait wait;
+
+    uint32_t round;
+    uint32_t polls_pending;
+    uint32_t oldest_round;
+    uint32_t poll_term;
+    uint32_t pinging; /* members that owe an answer */
+    uint64_t next_round_ns;
+    struct sweep sweep;
+
+    bool accessible;
+    struct takeover served; /* under which it serves, or last did */
+    uint64_t stopped_ns;    /* when it last stopped serving */
+    struct volume_report reported;
+};
+
+/* volume.c */
+void volume_call(struct volume *volume, uint32_t role, struct member_command command, slice data,
+                 enum tag_purpose purpose);
+void volume_repair_stripe(struct volume *volume, uint64_t stripe, uint32_t role,
+                          enum tag_purpose purpose);
+void volume_resume_shards(struct volume *volume, bool repairs_only);
+void volume_pause_shards(struct volume *volume, enum volume_step step);
+void volume_pause(struct volume *volume);
+void volume_serve(struct volume *volume);
+void volume_close(struct volume *volume);
+
+/* volume_recovery.c */
+void recovery_start(struct volume *volume);
+void recovery_answered(struct volume *volume, uint32_t role, const struct io_done *done);
+void recovery_advance(struct volume *volume);
+
+/* volume_members.c: watching the members while serving. */
+enum liveness member_liveness(const struct volume *volume, uint32_t role);
+bool owner_holds_member(const struct volume *volume);
+void member_send_attach(struct volume *volume, uint32_t role, slice buffer,
+                        enum tag_purpose purpose);
+void members_lost(struct volume *volume, uint32_t roles);
+void members_probe(struct volume *volume);
+void member_probed(struct volume *volume, uint32_t role, const struct io_done *done);
+void members_begin_round(struct volume *volume);
+void members_shard_polled(struct volume *volume, uint32_t round);
+void member_pinged(struct volume *volume, uint32_t role, uint16_t status);
+
+/* volume_sweep.c */
+void sweep_start(struct volume *volume);
+void sweep_stop(struct volume *volume);
+void sweep_ask_regions(struct volume *volume);
+void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
+void sweep_stripe_answered(struct volume *volume, uint16_t status);
+
+/* volume_report.c */
+void volume_report_changes(struct volume *volume);
+
+static inline uint32_t all_members(const struct volume *volume)
+{
+    return bits_below(volume->geometry.members);
+}
+
+#define VOLUME_LOG(volume, level, format, ...) \
+    seam_log(&(volume)->actor, level, "volume %s: " format, (volume)->spec.name, __VA_ARGS__)
