@@ -18,6 +18,7 @@ enum {
     ACCOUNT_BUCKETS = 61,
     TAG_BACKOFF = ASSOCIATION_TAGS,
 };
+static_assert((int)BUFFER_BYTES_MAX <= (int)MEMBER_BYTES_MAX, "any request can get credit");
 
 /* One member's use of the connection. It exists while the member has requests in flight. */
 struct account {
@@ -86,10 +87,16 @@ static struct account *account_for(struct link *link, uint32_t handle)
     return account;
 }
 
+static bool has_credit(const struct account *account)
+{
+    const struct request *next = LIST_ITEM(account->waiting.first, struct request, command.io.link);
+    return next != NULL && account->commands < MEMBER_COMMANDS_MAX &&
+           account->bytes + next->command.io.data_bytes <= MEMBER_BYTES_MAX;
+}
+
 static void spend_credit(struct link *link, struct account *account)
 {
-    while (account->waiting.count > 0 && account->commands < MEMBER_COMMANDS_MAX &&
-           account->bytes < MEMBER_BYTES_MAX) {
+    while (has_credit(account)) {
         struct request *request = pop_request(&account->waiting);
         account->commands++;
         account->bytes += request->command.io.data_bytes;

@@ -8,6 +8,13 @@
 SCHEMA_RECORD(host_stop, HOST_STOP_FIELDS)
 SCHEMA_RECORD(host_stopped, HOST_STOP_FIELDS)
 
+/* To a job of `braid bench`, to end its load early; and from one, as its last message. */
+#define BENCH_FIELDS(FIELD, ARRAY, LIST) FIELD(unused, U8)
+SCHEMA_RECORD(bench_stop, BENCH_FIELDS)
+SCHEMA_RECORD(bench_finished, BENCH_FIELDS)
+
 #define HOST_MESSAGES(MESSAGE) \
     MESSAGE(host_stop)         \
-    MESSAGE(host_stopped)
+    MESSAGE(host_stopped)      \
+    MESSAGE(bench_stop)        \
+    MESSAGE(bench_finished)

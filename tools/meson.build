@@ -1,6 +1,15 @@
 # All of the two programs but their main functions, so that tests can link it too.
 tool_sources = files(
   'braid/await.c',
+  'braid/bench.c',
+  'braid/bench_job.c',
+  'braid/bench_report.c',
+  'braid/frontend.c',
+  'braid/histogram.c',
+  'braid/stamp.c',
+  'braid/transfer.c',
+  'braid/volume_read.c',
+  'braid/volume_write.c',
   'braid/client.c',
   'braid/command.c',
   'braid/down.c',

@@ -13,9 +13,12 @@
     COMMAND(volume_show) \
     COMMAND(volume_delete) \
     COMMAND(volume_move) \
+    COMMAND(volume_write) \
+    COMMAND(volume_read) \
     COMMAND(volume_wait) \
     COMMAND(drive_list) \
     COMMAND(node_list) \
+    COMMAND(bench) \
     /* end of the list */
 /* clang-format on */
 
