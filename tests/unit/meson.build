@@ -1,4 +1,7 @@
 unit_tests = [
+  'bench',
+  'host',
+  'link',
   'options',
   'units',
   'config',
@@ -8,7 +11,7 @@ unit_tests = [
   'store_directory',
 ]
 
-unit_main = static_library('unit_main', 'main.c', 'scratch.c', dependencies: [dependency('check'), braid_dep])
+unit_main = static_library('unit_main', 'main.c', 'scratch.c', 'scripted_target.c', dependencies: [dependency('check'), braid_dep])
 
 foreach name : unit_tests
   program = executable(
