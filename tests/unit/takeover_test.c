@@ -1,0 +1,208 @@
+/* What an owner decides, case by case, for a 3+1 volume. Roles are written as bit masks. */
+#include "raid/geometry.h"
+#include "raid/pages.h"
+#include "raid/seal.h"
+#include "raid/takeover.h"
+#include "tests/unit/unit.h"
+
+enum {
+    MEMBERS = 4,
+    ALL = 0xf,
+    ANSWER_BYTES = STATE_BYTES_MAX + PAGE_BYTES,
+};
+
+static struct volume_spec spec;
+static struct volume_state states[MEMBERS];
+static struct lane_record last[MEMBERS];
+static uint32_t forgetful;
+static _Alignas(8) char answers[MEMBERS][ANSWER_BYTES];
+static struct survey survey;
+
+static void start(bool journalled)
+{
+    struct problem problem;
+    spec.layout = (struct layout){.data = 3, .parity = 1, .chunk_bytes = CHUNK_BYTES_MIN};
+    ck_assert(layout_plan(&spec.layout, MIB, &problem));
+    ck_assert_uint_eq(survey_bytes(&spec.layout), ANSWER_BYTES);
+    forgetful = 0;
+    for (uint32_t role = 0; role < MEMBERS; role++) {
+        states[role] = state_initial(&spec);
+        states[role].epoch = 1;
+        states[role].stamp = states[role].floor = 5;
+        states[role].journalled = journalled;
+        last[role] = (struct lane_record){0};
+    }
+}
+
+/* A transaction on stripe 0 with these participants got this far on these members. */
+static void reach(uint64_t transaction, uint32_t participants, uint32_t members,
+                  enum lane_progress progress)
+{
+    EACH_BIT (role, members)
+        last[role] = (struct lane_record){transaction, 0, participants, 8, progress, false};
+}
+
+static bool answer(uint32_t role)
+{
+    seal_write(volume_state_schema(), &states[role], 0, answers[role], STATE_BYTES_MAX);
+    memcpy(&answers[role][STATE_BYTES_MAX], &last[role], sizeof(last[role]));
+    return survey_add(&survey, role, answers[role], forgetful >> role & SURVEY_FORGETFUL);
+}
+
+static struct takeover decide_after(uint32_t present, struct repairs_done done)
+{
+    survey_init(&survey, &spec);
+    EACH_BIT (role, present)
+        ck_assert(answer(role));
+    return takeover_decide(&survey, done);
+}
+
+static struct takeover decide(uint32_t present)
+{
+    return decide_after(present, (struct repairs_done){0});
+}
+
+static void expect_serving(struct takeover takeover, uint32_t current, enum mending mending,
+                           bool resync)
+{
+    ck_assert_int_eq(takeover.wait, WAIT_NONE);
+    ck_assert_uint_eq(takeover.current, current);
+    ck_assert_int_eq(takeover.mending, mending);
+    ck_assert_int_eq(takeover.resync, resync);
+}
+
+START_TEST(a_clean_volume_needs_three_members)
+{
+    start(false);
+    reach(7, 0x9, 0x9, LANE_APPLIED);
+    expect_serving(decide(ALL), ALL, MEND_NOTHING, false);
+    expect_serving(decide(0x7), 0x7, MEND_NOTHING, false);
+    ck_assert_int_eq(decide(0x3).wait, WAIT_TOO_FEW);
+}
+END_TEST
+
+START_TEST(a_stale_member_is_not_trusted_whatever_it_believes)
+{
+    start(true);
+    states[1].stamp = states[1].floor = states[1].stale_since[0] = 6;
+    expect_serving(decide(ALL), 0xe, MEND_NOTHING, false);
+    ck_assert_int_eq(decide(0x7).wait, WAIT_TOO_FEW);
+    expect_serving(decide_after(ALL, (struct repairs_done){.caught_up = 0x1}), ALL, MEND_NOTHING,
+                   false);
+}
+END_TEST
+
+START_TEST(a_later_epoch_beats_a_higher_stamp)
+{
+    start(true);
+    states[0].stamp = states[0].stale_since[1] = 9;
+    states[2].epoch = 2;
+    states[2].stamp = states[2].stale_since[0] = 6;
+    expect_serving(decide(ALL), 0xe, MEND_NOTHING, false);
+    ck_assert_uint_eq(survey.highest_stamp, 9);
+}
+END_TEST
+
+START_TEST(a_torn_stripe_is_never_reconstructed_from)
+{
+    start(false);
+    reach(7, 0x9, 0x1, LANE_APPLIED);
+    expect_serving(decide(ALL), ALL, MEND_BY_PARITY, false);
+    ck_assert_int_eq(decide(0xd).wait, WAIT_TORN);
+    /* Without either side of the tear, the rest agree. */
+    expect_serving(decide(0xe), 0xe, MEND_NOTHING, false);
+    expect_serving(decide(0x7), 0x7, MEND_NOTHING, false);
+    reach(7, 0x9, 0x1, LANE_SETTLED);
+    expect_serving(decide(0xd), 0xd, MEND_NOTHING, false);
+}
+END_TEST
+
+START_TEST(only_complete_journal_records_are_replayed)
+{
+    start(true);
+    reach(6, 0xa, 0xa, LANE_APPLIED);
+    reach(7, 0x9, 0x1, LANE_LOGGED);
+    expect_serving(decide(0xd), 0xd, MEND_NOTHING, false);
+    reach(7, 0x9, 0x8, LANE_APPLIED);
+    expect_serving(decide(0xd), 0xd, MEND_BY_REPLAY, false);
+    struct lane_record record;
+    ck_assert_uint_eq(takeover_unfinished(&survey, 0xd, 0, &record), 0x1);
+    ck_assert_uint_eq(record.transaction, 7);
+}
+END_TEST
+
+START_TEST(records_below_the_floor_are_ignored)
+{
+    start(true);
+    reach(7, 0x9, 0x9, LANE_LOGGED);
+    states[1].stamp = states[1].floor = 6;
+    expect_serving(decide(ALL), ALL, MEND_NOTHING, false);
+}
+END_TEST
+
+START_TEST(after_a_power_cut_dirty_regions_need_every_member)
+{
+    start(false);
+    forgetful = 0x9;
+    expect_serving(decide(ALL), ALL, MEND_NOTHING, true);
+    ck_assert_int_eq(decide(0xd).wait, WAIT_TORN);
+
+    forgetful = 0;
+    states[0].stamp = states[0].floor = 6;
+    states[0].resyncing = true;
+    ck_assert_int_eq(decide(0xd).wait, WAIT_TORN);
+    expect_serving(decide_after(ALL, (struct repairs_done){.resynced = true}), ALL, MEND_NOTHING,
+                   false);
+}
+END_TEST
+
+START_TEST(one_restarted_member_catches_up_unless_the_rest_are_torn)
+{
+    start(false);
+    forgetful = 0x2;
+    expect_serving(decide(ALL), 0xd, MEND_NOTHING, false);
+    reach(7, 0x9, 0x1, LANE_APPLIED);
+    expect_serving(decide(ALL), ALL, MEND_NOTHING, true);
+}
+END_TEST
+
+START_TEST(a_member_stays_stale_since_it_first_was)
+{
+    start(true);
+    struct volume_state first = takeover_mark_stale(&states[0], 0xe, 1, 6);
+    struct volume_state second = takeover_mark_stale(&first, 0xe, 2, 7);
+    ck_assert_uint_eq(second.stale_since[0], 6);
+    ck_assert(state_loses_member(&states[0], &second) && !state_loses_member(&first, &second));
+    struct volume_state healed = takeover_mark_stale(&second, ALL, 2, 8);
+    ck_assert_uint_eq(state_stale_members(&healed), 0);
+}
+END_TEST
+
+START_TEST(a_malformed_answer_counts_for_nothing)
+{
+    start(false);
+    survey_init(&survey, &spec);
+    states[0].spec.uuid.bytes[0] = 1;
+    states[1].floor = 6;
+    reach(7, 0xc, 0xc, LANE_APPLIED);
+    last[2].first_block = CHUNK_BYTES_MIN / BACKEND_BLOCK_BYTES; /* another lane's */
+    last[3].blocks = UINT16_MAX;
+    EACH_BIT (role, ALL)
+        ck_assert(!answer(role));
+    ck_assert_uint_eq(survey.answered, 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_clean_volume_needs_three_members);
+    tcase_add_test(tests, a_stale_member_is_not_trusted_whatever_it_believes);
+    tcase_add_test(tests, a_later_epoch_beats_a_higher_stamp);
+    tcase_add_test(tests, a_torn_stripe_is_never_reconstructed_from);
+    tcase_add_test(tests, only_complete_journal_records_are_replayed);
+    tcase_add_test(tests, records_below_the_floor_are_ignored);
+    tcase_add_test(tests, after_a_power_cut_dirty_regions_need_every_member);
+    tcase_add_test(tests, one_restarted_member_catches_up_unless_the_rest_are_torn);
+    tcase_add_test(tests, a_member_stays_stale_since_it_first_was);
+    tcase_add_test(tests, a_malformed_answer_counts_for_nothing);
+}
