@@ -26,7 +26,12 @@ struct sim_device *sim_add_device(struct sim *sim, const struct sim_device_optio
     return device;
 }
 
-void device_destroy(struct sim_device *device)
+const struct sim_device_options *sim_device_options(const struct sim_device *device)
+{
+    return &device->medium.options;
+}
+
+void sim_device_destroy(struct sim_device *device)
 {
     medium_destroy(&device->medium);
     free(device);
@@ -145,7 +150,7 @@ static void check_alignment(const struct sim_device *device, const struct operat
     }
 }
 
-void device_submit(struct sim_device *device, struct operation *operation)
+void sim_device_submit(struct sim_device *device, struct operation *operation)
 {
     check_alignment(device, operation);
     struct sim_request *request = request_of(operation);
@@ -162,7 +167,7 @@ static void cut_off_writes(struct sim_device *device)
             write_some_pages(device, walk_of(operation_of(request)));
 }
 
-void device_abandon(struct sim_device *device)
+void sim_device_abandon(struct sim_device *device)
 {
     cut_off_writes(device);
     LIST_EACH (request, &device->operations, struct sim_request, link) {

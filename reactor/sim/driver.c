@@ -119,12 +119,12 @@ static void submit(struct seam *seam, struct operation *operation)
     case OPERATION_READ:
     case OPERATION_WRITE:
     case OPERATION_ZERO:
-        device_submit(open_object(seam, operation->handle, HANDLE_DEVICE), operation);
+        sim_device_submit(open_object(seam, operation->handle, HANDLE_DEVICE), operation);
         break;
     case OPERATION_STORE_GET:
     case OPERATION_STORE_SWAP:
     case OPERATION_STORE_WATCH:
-        store_submit(machine_of(seam)->sim, operation);
+        sim_store_submit(machine_of(seam)->sim, operation);
         break;
     }
 }

@@ -13,6 +13,7 @@ struct sim_machine *sim_add_machine(struct sim *sim, const char *name, const cha
     struct sim_machine *machine = allocate(1, sizeof(*machine));
     machine->sim = sim;
     machine->powered = true;
+    machine->core_buffer_bytes = sim->options.core_buffer_bytes;
     machine->exit_status = -1;
     (void)snprintf(machine->name, sizeof(machine->name), "%s", name);
     (void)snprintf(machine->host, sizeof(machine->host), "%s", host);
@@ -77,6 +78,11 @@ void *machine_handle(const struct sim_machine *machine, int32_t handle, enum han
     return machine->handles[handle].kind == kind ? machine->handles[handle].object : NULL;
 }
 
+void sim_set_buffer_bytes(struct sim_machine *machine, uint64_t core_bytes)
+{
+    machine->core_buffer_bytes = core_bytes;
+}
+
 static void provide_arena(struct sim_machine *machine, uint64_t bytes)
 {
     if (bytes <= machine->arena_bytes)
@@ -91,7 +97,7 @@ static void provide_arena(struct sim_machine *machine, uint64_t bytes)
 struct core *const *sim_start(struct sim_machine *machine, uint32_t core_count)
 {
     assert(!sim_running(machine) && core_count > 0 && core_count <= CORES_MAX);
-    struct buffer_reserves reserves = buffer_reserves_for(machine->sim->options.core_buffer_bytes);
+    struct buffer_reserves reserves = buffer_reserves_for(machine->core_buffer_bytes);
     provide_arena(machine, core_count * buffer_arena_bytes(&reserves));
     machine->core_count = core_count;
     machine->exit_status = -1;
@@ -126,7 +132,7 @@ static void abandon_handle(const struct sim_handle *handle)
         stream_abandon(handle->object);
         break;
     case HANDLE_DEVICE:
-        device_abandon(handle->object);
+        sim_device_abandon(handle->object);
         break;
     }
 }
@@ -136,7 +142,7 @@ void sim_crash(struct sim_machine *machine)
     /* Operations live in their actors, so they go first. */
     for (uint32_t i = 0; i < machine->handle_count; i++)
         abandon_handle(&machine->handles[i]);
-    store_abandon(machine);
+    sim_store_abandon(machine);
     for (uint32_t i = 0; i < machine->core_count; i++)
         driver_destroy(machine->cores[i]);
     machine->handle_count = 0;

@@ -46,6 +46,7 @@ struct sim_machine {
     bool store_blocked;
     uint64_t clock_offset_ns;
     int64_t drift_ppm;
+    uint64_t core_buffer_bytes;
     void *arena; /* outlives a process, so the next finds its leavings rather than zeroes */
     uint64_t arena_bytes;
 
@@ -103,10 +104,10 @@ void driver_wake(struct core *core);
 void driver_complete(struct operation *operation, int64_t result);
 
 /* device.c */
-void device_submit(struct sim_device *device, struct operation *operation);
-void device_abandon(struct sim_device *device); /* its process is ending */
-void device_destroy(struct sim_device *device);
+void sim_device_submit(struct sim_device *device, struct operation *operation);
+void sim_device_abandon(struct sim_device *device); /* its process is ending */
+void sim_device_destroy(struct sim_device *device);
 
 /* store.c */
-void store_submit(struct sim *sim, struct operation *operation);
-void store_abandon(struct sim_machine *machine);
+void sim_store_submit(struct sim *sim, struct operation *operation);
+void sim_store_abandon(struct sim_machine *machine);

@@ -18,7 +18,7 @@ void sim_destroy(struct sim *sim)
         machine_destroy(machine);
     /* A device begins with its link. */
     while (sim->devices.count > 0)
-        device_destroy((struct sim_device *)list_pop(&sim->devices));
+        sim_device_destroy((struct sim_device *)list_pop(&sim->devices));
     agenda_destroy(&sim->agenda);
     free(sim->store.value);
     free(sim);

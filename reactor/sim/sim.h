@@ -52,6 +52,9 @@ struct sim_machine *sim_add_machine(struct sim *sim, const char *name, const cha
 const char *sim_machine_name(const struct sim_machine *machine);
 struct sim_machine *sim_machine_of(const struct core *core);
 
+/* In place of the options' core_buffer_bytes, from its next start. */
+void sim_set_buffer_bytes(struct sim_machine *machine, uint64_t core_bytes);
+
 /* Powers the machine if need be, and starts a process with no actors and no handles. */
 struct core *const *sim_start(struct sim_machine *machine, uint32_t core_count);
 
@@ -101,6 +104,7 @@ enum sim_device_fault {
 };
 
 struct sim_device *sim_add_device(struct sim *sim, const struct sim_device_options *options);
+const struct sim_device_options *sim_device_options(const struct sim_device *device);
 
 /* A handle for the running process, or -EBUSY if a process has it open. */
 int32_t sim_open_device(struct sim_machine *machine, struct sim_device *device);

@@ -87,7 +87,7 @@ static void reach_store(struct sim *sim, struct sim_event *event)
     answer(sim, request, result);
 }
 
-void store_submit(struct sim *sim, struct operation *operation)
+void sim_store_submit(struct sim *sim, struct operation *operation)
 {
     assert(operation->kind == OPERATION_STORE_WATCH || operation->vector_count == 1);
     struct sim_request *request = request_of(operation);
@@ -96,7 +96,7 @@ void store_submit(struct sim *sim, struct operation *operation)
     sim_schedule(sim, &request->event, STORE_NS);
 }
 
-void store_abandon(struct sim_machine *machine)
+void sim_store_abandon(struct sim_machine *machine)
 {
     LIST_EACH (request, &machine->sim->store.operations, struct sim_request, link) {
         if (asker_of(request) == machine) {

@@ -19,6 +19,7 @@
     COMMAND(drive_list) \
     COMMAND(node_list) \
     COMMAND(bench) \
+    COMMAND(sim) \
     /* end of the list */
 /* clang-format on */
 

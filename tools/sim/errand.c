@@ -1,0 +1,135 @@
+#include "tools/sim/errand.h"
+
+#define ANSWER_NS (2 * SECOND_NS * ADMIN_CHANGE_SECONDS)
+
+struct errand {
+    struct actor actor;
+    struct world *world;
+    struct admin_reply *reply; /* NULL if nobody waits for it */
+    enum errand_stage {
+        ERRAND_CONNECTING,
+        ERRAND_SENDING,
+        ERRAND_READING_HEADER,
+        ERRAND_READING_BODY,
+    } stage;
+    struct endpoint endpoint;
+    struct operation operation;
+    uint8_t *bytes;
+    size_t size_bytes;
+    struct iovec rest;
+};
+
+static void finish(struct errand *errand, struct admin_reply *reply)
+{
+    if (errand->reply != NULL) {
+        *errand->reply = *reply;
+    } else {
+        if (reply->error[0] != '\0')
+            world_tell(errand->world, "  %s refuses: %s", errand->endpoint.host, reply->error);
+        record_free(admin_reply_schema(), reply);
+    }
+    seam_close_stream(&errand->actor, errand->operation.handle);
+    actor_exit(&errand->actor);
+    sim_interrupt(errand->world->sim);
+}
+
+static void enter(struct errand *errand, enum errand_stage stage, size_t size_bytes)
+{
+    errand->stage = stage;
+    errand->size_bytes = size_bytes;
+    errand->bytes = reallocate(errand->bytes, size_bytes, 1);
+    errand->rest = (struct iovec){errand->bytes, size_bytes};
+    errand->operation.kind = stage == ERRAND_SENDING ? OPERATION_SEND : OPERATION_RECEIVE;
+    seam_submit(&errand->actor, &errand->operation);
+}
+
+static bool end_stage(struct errand *errand, struct problem *problem)
+{
+    uint32_t body_bytes = 0;
+    struct admin_reply reply;
+    switch (errand->stage) {
+    case ERRAND_CONNECTING:
+        enter(errand, ERRAND_SENDING, errand->size_bytes);
+        break;
+    case ERRAND_SENDING:
+        enter(errand, ERRAND_READING_HEADER, FRAME_HEADER_BYTES);
+        break;
+    case ERRAND_READING_HEADER:
+        if (!frame_body_bytes(errand->bytes, ADMIN_REPLY_BYTES_MAX, &body_bytes, problem))
+            return false;
+        enter(errand, ERRAND_READING_BODY, body_bytes);
+        break;
+    case ERRAND_READING_BODY:
+        if (!frame_unpack(admin_reply_schema(), ADMIN_VERSION, &reply, errand->bytes,
+                          errand->size_bytes, problem))
+            return false;
+        finish(errand, &reply);
+        break;
+    }
+    return true;
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct errand *errand = (struct errand *)actor;
+    int64_t result = message_event(message)->result;
+    if (result < 0 || (result == 0 && errand->stage != ERRAND_CONNECTING)) {
+        finish(errand, &(struct admin_reply){.error = "its admin socket gave no answer"});
+        return;
+    }
+    struct problem problem;
+    errand->rest.iov_base = (uint8_t *)errand->rest.iov_base + result;
+    errand->rest.iov_len -= (size_t)result;
+    if (errand->stage != ERRAND_CONNECTING && errand->rest.iov_len > 0)
+        seam_submit(actor, &errand->operation);
+    else if (!end_stage(errand, &problem))
+        world_fail(errand->world, "%s sent a bad reply: %s", errand->endpoint.host, problem.text);
+}
+
+static void destroy(struct actor *actor)
+{
+    free(((struct errand *)actor)->bytes);
+}
+
+static actor_id spawn(struct world *world, uint32_t node, struct admin_request request,
+                      struct admin_reply *reply)
+{
+    static const struct actor_class class = {"errand", sizeof(struct errand), handle, destroy};
+    struct errand *errand = actor_spawn(world->operator_core, &class);
+    errand->world = world;
+    errand->reply = reply;
+    request.version = ADMIN_VERSION;
+    errand->bytes = frame_pack(admin_request_schema(), &request, &errand->size_bytes);
+    errand->rest.iov_base = errand->bytes;
+    machine_format(&world->shape, node, errand->endpoint.host);
+    errand->operation = (struct operation){
+        .kind = OPERATION_CONNECT,
+        .handle = seam_open_stream(&errand->actor, &errand->endpoint),
+        .endpoint = &errand->endpoint,
+        .vectors = &errand->rest,
+        .vector_count = 1,
+    };
+    seam_submit(&errand->actor, &errand->operation);
+    return errand->actor.id;
+}
+
+void errand_send(struct world *world, uint32_t node, const struct admin_request *request)
+{
+    spawn(world, node, *request, NULL);
+}
+
+bool errand_ask(struct world *world, uint32_t node, const struct admin_request *request,
+                struct admin_reply *reply)
+{
+    *reply = (struct admin_reply){0};
+    actor_id errand = spawn(world, node, *request, reply);
+    uint64_t deadline_ns = sim_now_ns(world->sim) + ANSWER_NS;
+    while (world_run(world, deadline_ns - sim_now_ns(world->sim))) {
+        if (core_find_actor(world->operator_core, errand) == NULL)
+            return true;
+        if (sim_now_ns(world->sim) == deadline_ns)
+            world_fail(world, "node%u does not answer on its admin socket", node + 1);
+    }
+    record_free(admin_reply_schema(), reply);
+    return false;
+}

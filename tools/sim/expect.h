@@ -1,0 +1,22 @@
+/*
+ * Expectations. A volume's state is what its owner in the store's map last reported, and offline
+ * if that node is not running: the truth, which any one node's status may lag behind.
+ */
+#pragma once
+
+#include "tools/sim/world.h"
+
+struct expectation {
+    const struct step *step; /* borrowed */
+    uint64_t began_ns;
+};
+
+struct expectation expectation_begin(struct world *world, const struct step *step);
+
+/* Whether it is met now. If not and its time is up, the run fails. */
+bool expectation_check(struct world *world, const struct expectation *expectation);
+
+static inline uint64_t expectation_deadline_ns(const struct expectation *expectation)
+{
+    return expectation->began_ns + expectation->step->within_ns;
+}

@@ -1,0 +1,151 @@
+#include "tools/sim/observer.h"
+
+#include "actors/send.h"
+#include "proto/codec.h"
+#include "proto/field.h"
+#include "proto/print.h"
+#include "reactor/sim/random.h"
+#include "tools/sim/world.h"
+
+#include <inttypes.h>
+
+enum {
+    MESSAGE_TEXT_BYTES = 1024,
+};
+
+static uint64_t digest_bytes(uint64_t digest, const uint8_t *bytes, size_t size_bytes)
+{
+    for (size_t done = 0; done < size_bytes; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + done, MIN(sizeof(word), size_bytes - done));
+        digest = scramble(digest + word);
+    }
+    return digest;
+}
+
+/* Field by field, so that padding and the bytes behind a terminator stay out. */
+static uint64_t digest_record(uint64_t digest, const struct schema *schema, const void *record)
+{
+    for (uint32_t f = 0; f < schema->field_count; f++) {
+        const struct schema_field *field = &schema->fields[f];
+        for (uint32_t i = 0; i < field_count(field, record); i++) {
+            const void *item = field_item(field, record, i);
+            if (field->kind == SCHEMA_NESTED)
+                digest = digest_record(digest, field->nested(), item);
+            else if (field->kind == SCHEMA_TEXT)
+                digest = digest_bytes(digest, item, field_text_bytes(field, item));
+            else
+                digest = digest_bytes(digest, item, field->item_bytes);
+        }
+    }
+    return digest;
+}
+
+static uint64_t digest_message(uint64_t digest, uint64_t now_ns, const struct schema *schema,
+                               const struct message *message)
+{
+    digest = scramble(digest + now_ns);
+    digest = scramble(digest + message->to + 3 * message->from + message->type);
+    if (schema != NULL)
+        return digest_record(digest, schema, message->body);
+    const struct event *event = message_event(message);
+    return scramble(scramble(digest + event->tag) + (uint64_t)event->result);
+}
+
+static void check_codec(struct world *world, const struct schema *schema, const void *body)
+{
+    uint8_t packed[MESSAGE_TEXT_BYTES];
+    struct message copy;
+    struct problem problem;
+    size_t size_bytes = record_pack(schema, body, packed, sizeof(packed));
+    assert(size_bytes <= sizeof(packed));
+    if (!record_unpack(schema, copy.body, packed, size_bytes, &problem))
+        world_fail(world, "a message does not survive its codec: %s", problem.text);
+    else if (!record_equal(schema, copy.body, body))
+        world_fail(world, "a %s message changes in its codec", schema->name);
+}
+
+static void tell_message(const struct world *world, const struct actor *actor,
+                         const struct schema *schema, const struct message *message)
+{
+    static const char *const events[EVENT_TYPE_LIMIT] = {[EVENT_TIMER] = "timer",
+                                                         [EVENT_COMPLETION] = "completion",
+                                                         [EVENT_BUFFER] = "buffer",
+                                                         [EVENT_TURN_END] = "turn_end"};
+    char text[MESSAGE_TEXT_BYTES];
+    if (schema != NULL)
+        record_print(schema, message->body, text, sizeof(text));
+    else
+        (void)snprintf(text, sizeof(text), "%s{tag=%" PRIu64 " result=%" PRId64 "}",
+                       events[message->type], message_event(message)->tag,
+                       message_event(message)->result);
+    world_tell(world, "    %s/%u %s#%" PRIu64 " <- %s",
+               sim_machine_name(sim_machine_of(actor->core)), actor->core->index,
+               actor->class->name, actor->id >> 32, text);
+}
+
+/* The latest report from that volume on the actor's node, or NULL if it is none of the world's. */
+static struct volume_report *report_of(struct world *world, const struct actor *actor,
+                                       uint32_t nsid)
+{
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        if (world->machines[node] == sim_machine_of(actor->core) && nsid - 1 < world->shape.volumes)
+            return &world->nodes[node].reports[nsid - 1];
+    return NULL;
+}
+
+static void note_report(struct world *world, const struct actor *actor,
+                        const struct volume_report *report)
+{
+    struct volume_report *known = report_of(world, actor, report->nsid);
+    if (known == NULL)
+        return;
+    bool changed = known->health != report->health || known->wait != report->wait ||
+                   known->epoch != report->epoch;
+    *known = *report;
+    sim_interrupt(world->sim);
+    if (!changed)
+        return;
+    bool waits = report->wait != WAIT_NONE;
+    world_tell(world, "  vol%u is %s on %s, epoch %" PRIu64 "%s%s", report->nsid,
+               volume_health_name(report->health), sim_machine_name(sim_machine_of(actor->core)),
+               report->epoch, waits ? ": " : "", waits ? volume_wait_name(report->wait) : "");
+    /* Most bugs are in transitions, so each one meets some load. */
+    world->transitions |= 1U << (report->nsid - 1);
+}
+
+static void note_end(struct world *world, const struct actor *actor,
+                     const struct volume_ended *ended)
+{
+    struct volume_report *known = report_of(world, actor, ended->nsid);
+    if (known == NULL)
+        return;
+    *known = (struct volume_report){0};
+    world_tell(world, "  vol%u %s %s", ended->nsid,
+               ended->fenced_epoch != 0 ? "is fenced off on" : "is released by",
+               sim_machine_name(sim_machine_of(actor->core)));
+}
+
+void observe_message(void *context, const struct actor *actor, const struct message *message)
+{
+    struct world *world = context;
+    const struct schema *schema = message_schema(message->type);
+    world->outcome->messages++;
+    world->outcome->digest =
+        digest_message(world->outcome->digest, sim_now_ns(world->sim), schema, message);
+    if (schema != NULL && world->shape.through_codec)
+        check_codec(world, schema, message->body);
+    if (world->options->messages)
+        tell_message(world, actor, schema, message);
+    if (message->type == MESSAGE_volume_report)
+        note_report(world, actor, BODY(message, volume_report));
+    else if (message->type == MESSAGE_volume_ended)
+        note_end(world, actor, BODY(message, volume_ended));
+}
+
+void observe_log(void *context, const struct core *core, enum log_level level, const char *text)
+{
+    static const char *const levels[] = {"error", "warning", "info", "debug"};
+    world_tell(context, "    %s %s: %s", sim_machine_name(sim_machine_of(core)), levels[level],
+               text);
+}

@@ -1,0 +1,285 @@
+/* scenario_parse(): the text of docs/simulator.md, one setting or step per line. */
+#include "proto/codec.h"
+#include "reactor/base.h"
+#include "tools/sim/scenario.h"
+#include "tools/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define TIME_MAX_NS (3600 * SECOND_NS)
+
+enum {
+    LINE_BYTES = 256
+};
+
+struct parser {
+    struct scenario *scenario;
+    struct problem *problem;
+    const char *word; /* empty at the end of the line */
+    char *rest;
+    uint64_t latest_at_ns;
+};
+
+/* Always true, so that a parser can end with it. */
+static bool advance(struct parser *parser)
+{
+    const char *word = strtok_r(NULL, " \t\r", &parser->rest);
+    parser->word = word != NULL ? word : "";
+    return true;
+}
+
+static bool take(struct parser *parser, const char *word)
+{
+    return strcmp(parser->word, word) == 0 && advance(parser);
+}
+
+static bool expected(struct parser *parser, const char *what)
+{
+    if (parser->word[0] == '\0')
+        return refuse(parser->problem, "the line ends early; expected %s", what);
+    return refuse(parser->problem, "found \"%.40s\"; expected %s", parser->word, what);
+}
+
+static bool take_choice(struct parser *parser, const struct schema_names *names, uint32_t *choice)
+{
+    for (*choice = 0; *choice < names->count; ++*choice)
+        if (take(parser, names->names[*choice]))
+            return true;
+    return false;
+}
+
+/* Whether `text` is `prefix` and a number from 1 to `count`. */
+static bool is_numbered(const char *text, const char *prefix, uint64_t count, uint32_t *index)
+{
+    uint64_t number = 0;
+    struct problem ignored;
+    if (strncmp(text, prefix, strlen(prefix)) != 0 ||
+        !number_parse(text + strlen(prefix), &number, &ignored) || number < 1 || number > count)
+        return false;
+    *index = (uint32_t)number - 1;
+    return true;
+}
+
+static bool parse_numbered(struct parser *parser, const char *prefix, uint64_t count,
+                           bool may_be_all, uint32_t *index)
+{
+    *index = EVERY;
+    if (may_be_all && take(parser, "all"))
+        return true;
+    if (is_numbered(parser->word, prefix, count, index))
+        return advance(parser);
+    char what[STEP_TEXT_BYTES];
+    (void)snprintf(what, sizeof(what), "%s1 to %s%" PRIu64 "%s", prefix, prefix, count,
+                   may_be_all ? ", or all" : "");
+    return expected(parser, what);
+}
+
+static bool parse_machine(struct parser *parser, uint32_t *machine)
+{
+    const struct shape *shape = &parser->scenario->shape;
+    if (strncmp(parser->word, "host", strlen("host")) != 0)
+        return parse_numbered(parser, "node", shape->nodes, false, machine);
+    if (!parse_numbered(parser, "host", shape->hosts, false, machine))
+        return false;
+    *machine += shape->nodes;
+    return true;
+}
+
+static bool parse_drive(struct parser *parser, struct step *step)
+{
+    const struct shape *shape = &parser->scenario->shape;
+    char text[LINE_BYTES];
+    (void)snprintf(text, sizeof(text), "%s", parser->word);
+    char *drive = text;
+    const char *node = strsep(&drive, ":");
+    if (drive != NULL && is_numbered(node, "node", shape->nodes, &step->machine) &&
+        is_numbered(drive, "drive", shape->drives, &step->drive))
+        return advance(parser);
+    (void)snprintf(text, sizeof(text), "node1:drive1 to node%" PRIu64 ":drive%" PRIu64,
+                   shape->nodes, shape->drives);
+    return expected(parser, text);
+}
+
+static bool parse_time(struct parser *parser, uint64_t *ns)
+{
+    if (!time_parse(parser->word, ns, parser->problem) || *ns > TIME_MAX_NS)
+        return expected(parser, "a time of at most 1h, such as 2s or 500ms");
+    return advance(parser);
+}
+
+static bool parse_condition(struct parser *parser, struct step *step)
+{
+    if (!take_choice(parser, condition_names(), &step->condition))
+        return expected(parser, "online, degraded, offline, home, serving or on NODE");
+    if (step->condition == CONDITION_ON &&
+        !parse_numbered(parser, "node", parser->scenario->shape.nodes, false, &step->machine))
+        return false;
+    return take(parser, "within") ? parse_time(parser, &step->within_ns)
+                                  : expected(parser, "within TIME");
+}
+
+static bool parse_operand(struct parser *parser, struct step *step, const char *letter)
+{
+    const struct shape *shape = &parser->scenario->shape;
+    switch (*letter) {
+    case 'n':
+    case 'N':
+        return parse_numbered(parser, "node", shape->nodes, *letter == 'N', &step->machine);
+    case 'v':
+    case 'V':
+        return parse_numbered(parser, "vol", shape->volumes, *letter == 'V', &step->volume);
+    case 'm':
+        return parse_machine(parser, letter == action_operands(step->action)
+                                         ? &step->machine
+                                         : &step->other_machine);
+    case 'd':
+        return parse_drive(parser, step);
+    case 'w':
+        return parser->word[0] == '\0' || take_choice(parser, network_names(), &step->network) ||
+               expected(parser, "frontend, backend, control or nothing more");
+    case 'k':
+        step->parity = take(parser, "parity");
+        return step->parity || take(parser, "data") || expected(parser, "data or parity");
+    default:
+        return parse_condition(parser, step);
+    }
+}
+
+static bool parse_action(struct parser *parser, struct step *step)
+{
+    struct problem words = {"one of"};
+    for (step->action = 0; step->action < ACTION_COUNT; step->action++) {
+        if (take(parser, action_word(step->action)))
+            return true;
+        refuse(&words, "%s%s %s", words.text, step->action == 0 ? "" : ",",
+               action_word(step->action));
+    }
+    return expected(parser, words.text);
+}
+
+static bool parse_step(struct parser *parser, enum timing timing)
+{
+    if (parser->scenario->steps_count == SCENARIO_STEPS_MAX)
+        return refuse(parser->problem, "too many steps; expected at most %d", SCENARIO_STEPS_MAX);
+    struct step *step = RECORD_APPEND(parser->scenario, steps);
+    step->timing = timing;
+    if (timing != TIMING_WITH && !parse_time(parser, &step->time_ns))
+        return false;
+    if (timing == TIMING_AT && step->time_ns < parser->latest_at_ns)
+        return refuse(parser->problem, "time runs backwards; expected %s or later",
+                      TIME_TEXT(parser->latest_at_ns));
+    if (timing == TIMING_AT)
+        parser->latest_at_ns = step->time_ns;
+    if (!parse_action(parser, step))
+        return false;
+    for (const char *letter = action_operands(step->action); *letter != '\0'; letter++)
+        if (!parse_operand(parser, step, letter))
+            return false;
+    return true;
+}
+
+static const struct setting {
+    const char *word;
+    size_t offset_bytes;
+    uint64_t min;
+    uint64_t max;
+} SETTINGS[] = {
+    {"nodes", offsetof(struct shape, nodes), 3, SIM_NODES_MAX},
+    {"cores", offsetof(struct shape, cores), 1, 8},
+    {"drives", offsetof(struct shape, drives), 1, SIM_DRIVES_MAX},
+    {"hosts", offsetof(struct shape, hosts), 1, SIM_HOSTS_MAX},
+    {"volumes", offsetof(struct shape, volumes), 1, SIM_VOLUMES_MAX},
+    {"data", offsetof(struct shape, data), 2, SIM_NODES_MAX - 1},
+    {"depth", offsetof(struct shape, depth), 1, 16},
+    {"size", offsetof(struct shape, volume_bytes), 64 * KIB, 32 * MIB},
+    {"chunk", offsetof(struct shape, chunk_bytes), CHUNK_BYTES_MIN, CHUNK_BYTES_MAX},
+    {"block-size", offsetof(struct shape, block_bytes), 512, 4096},
+};
+
+static bool parse_value(struct parser *parser, const struct setting *setting)
+{
+    uint64_t *value = (uint64_t *)((char *)&parser->scenario->shape + setting->offset_bytes);
+    if (size_parse(parser->word, value, parser->problem) && *value >= setting->min &&
+        *value <= setting->max)
+        return advance(parser);
+    char what[STEP_TEXT_BYTES];
+    if (setting->max < KIB)
+        (void)snprintf(what, sizeof(what), "%" PRIu64 " to %" PRIu64, setting->min, setting->max);
+    else
+        (void)snprintf(what, sizeof(what), "%s to %s", SIZE_TEXT(setting->min),
+                       SIZE_TEXT(setting->max));
+    return expected(parser, what);
+}
+
+static bool parse_setting(struct parser *parser)
+{
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+        if (take(parser, SETTINGS[i].word))
+            return parse_value(parser, &SETTINGS[i]);
+    if (!take(parser, "journal"))
+        return expected(parser, "at TIME, after TIME, expect, or a setting: nodes, cores, drives, "
+                                "hosts, volumes, data, depth, size, chunk, block-size, journal");
+    uint32_t mode = 0;
+    if (!take_choice(parser, journal_mode_names(), &mode))
+        return expected(parser, "auto or always");
+    parser->scenario->shape.journal = mode;
+    return true;
+}
+
+static bool parse_words(struct parser *parser)
+{
+    if (parser->word[0] == '\0')
+        return true;
+    if (take(parser, "at"))
+        return parse_step(parser, TIMING_AT);
+    if (take(parser, "after"))
+        return parse_step(parser, TIMING_AFTER);
+    if (strcmp(parser->word, "expect") == 0)
+        return parse_step(parser, TIMING_WITH);
+    if (parser->scenario->steps_count > 0)
+        return expected(parser, "at TIME, after TIME or expect; settings come before all steps");
+    return parse_setting(parser);
+}
+
+static bool parse_line(struct parser *parser, const char *text, size_t text_bytes)
+{
+    const char *comment = memchr(text, '#', text_bytes);
+    size_t bytes = comment != NULL ? (size_t)(comment - text) : text_bytes;
+    if (memchr(text, '\0', text_bytes) != NULL)
+        return refuse(parser->problem, "found a zero byte; expected UTF-8 text");
+    if (bytes >= LINE_BYTES)
+        return refuse(parser->problem, "the line is too long; expected under %d bytes", LINE_BYTES);
+    char line[LINE_BYTES] = "";
+    for (size_t i = 0; i < bytes; i++)
+        line[i] = (char)tolower((unsigned char)text[i]);
+
+    struct parser words = *parser;
+    words.rest = line;
+    advance(&words);
+    bool good = parse_words(&words) && (words.word[0] == '\0' || expected(&words, "nothing more"));
+    parser->latest_at_ns = words.latest_at_ns;
+    return good;
+}
+
+bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, size_t text_bytes,
+                    struct problem *problem)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    *scenario = (struct scenario){.shape = shape_from_seed(seed)};
+    scenario->shape.drives = 2; /* which drives a step may name must not depend on the seed */
+    struct parser parser = {.scenario = scenario, .problem = problem};
+    const char *end = text + text_bytes;
+    if (text_bytes >= 3 && memcmp(text, byte_order_mark, 3) == 0)
+        text += 3;
+    for (uint32_t number = 1; text < end; number++) {
+        const char *newline = memchr(text, '\n', end - text);
+        if (!parse_line(&parser, text, (newline != NULL ? newline : end) - text)) {
+            scenario_free(scenario);
+            return refuse(problem, "line %u: %s", number, problem->text);
+        }
+        text = newline != NULL ? newline + 1 : end;
+    }
+    return true;
+}

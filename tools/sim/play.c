@@ -1,0 +1,138 @@
+#include "tools/sim/play.h"
+
+#include "tools/sim/audit.h"
+#include "tools/sim/expect.h"
+#include "tools/sim/faults.h"
+#include "tools/units.h"
+
+#include <inttypes.h>
+
+#define POLL_NS (100 * MILLISECOND_NS)
+#define LEAD_MAX_NS (2 * MILLISECOND_NS)
+
+enum {
+    OPENING_COMMANDS = 30, /* each of these is per host and volume */
+    FAULT_COMMANDS = 10,
+    TRANSITION_COMMANDS = 3,
+    RUN_COMMANDS_MIN = 1000,
+};
+
+struct player {
+    struct world *world;
+    struct expectation *open; /* not yet met */
+    uint32_t open_count;
+};
+
+/* Lets time pass, but not beyond `end_ns` or the deadline of any expectation. */
+static bool advance(struct player *player, uint64_t end_ns)
+{
+    struct world *world = player->world;
+    end_ns = MIN(end_ns, sim_now_ns(world->sim) + POLL_NS);
+    for (uint32_t i = 0; i < player->open_count; i++)
+        end_ns = MIN(end_ns, expectation_deadline_ns(&player->open[i]));
+    if (!world_run(world, end_ns - sim_now_ns(world->sim)))
+        return false;
+
+    for (; world->transitions != 0; world->transitions &= world->transitions - 1)
+        world_load(world, (uint32_t)__builtin_ctz(world->transitions), TRANSITION_COMMANDS);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < player->open_count; i++)
+        if (!expectation_check(world, &player->open[i]))
+            player->open[kept++] = player->open[i];
+    player->open_count = kept;
+    return !world->outcome->failed;
+}
+
+static bool wait_until(struct player *player, uint64_t end_ns)
+{
+    while (sim_now_ns(player->world->sim) < end_ns)
+        if (!advance(player, end_ns))
+            return false;
+    return true;
+}
+
+static bool meet_expectations(struct player *player)
+{
+    while (player->open_count > 0)
+        if (!advance(player, UINT64_MAX))
+            return false;
+    return true;
+}
+
+/* A burst starts just before each fault, so that the fault finds commands at every stage. */
+static bool wait_for_step(struct player *player, const struct step *step)
+{
+    struct world *world = player->world;
+    if (step->timing == TIMING_AFTER && !meet_expectations(player))
+        return false;
+    uint64_t due_ns =
+        step->time_ns + (step->timing == TIMING_AT ? world->start_ns : sim_now_ns(world->sim));
+    if (step->action != ACTION_EXPECT) {
+        if (!wait_until(player, due_ns - MIN(due_ns, sim_random(world->sim, LEAD_MAX_NS))))
+            return false;
+        world_load(world, EVERY, FAULT_COMMANDS);
+    }
+    return wait_until(player, due_ns);
+}
+
+static bool play_step(struct player *player, const struct step *step)
+{
+    char text[STEP_TEXT_BYTES];
+    struct world *world = player->world;
+    if (!wait_for_step(player, step))
+        return false;
+    if (step->action == ACTION_EXPECT) {
+        player->open[player->open_count++] = expectation_begin(world, step);
+        return advance(player, sim_now_ns(world->sim));
+    }
+    world_tell(world, "%s", step_format(&world->shape, step, text));
+    fault_apply(world, step);
+    return true;
+}
+
+static bool play_steps(struct world *world, const struct scenario *scenario)
+{
+    struct player player = {world, allocate(scenario->steps_count, sizeof(*player.open)), 0};
+    bool good = true;
+    for (uint32_t i = 0; good && i < scenario->steps_count; i++)
+        good = play_step(&player, &scenario->steps[i]);
+    good = good && meet_expectations(&player);
+    uint64_t workloads = world->shape.hosts * world->shape.volumes;
+    uint64_t owed = RUN_COMMANDS_MIN - MIN(RUN_COMMANDS_MIN, world->outcome->commands);
+    world_load(world, EVERY, (uint32_t)howmany(owed, workloads));
+    good = good && wait_until(&player, sim_now_ns(world->sim) + POLL_NS);
+    free(player.open);
+    return good;
+}
+
+static void tell_shape(const struct shape *shape, const struct play_options *options)
+{
+    char cores[UNITS_TEXT_BYTES] = "1 to 3";
+    if (shape->cores != 0)
+        (void)snprintf(cores, sizeof(cores), "%" PRIu64, shape->cores);
+    (void)fprintf(options->timeline,
+                  "seed %" PRIu64 ": nodes %" PRIu64 ", cores %s, drives %" PRIu64
+                  ", hosts %" PRIu64 ", volumes %" PRIu64 " of %" PRIu64
+                  "+1, size %s, chunk %s, block-size %" PRIu64 ", journal %s\n",
+                  options->seed, shape->nodes, cores, shape->drives, shape->hosts, shape->volumes,
+                  shape->data, SIZE_TEXT(shape->volume_bytes), SIZE_TEXT(shape->chunk_bytes),
+                  shape->block_bytes, journal_mode_name((enum journal_mode)shape->journal));
+}
+
+void play(const struct scenario *scenario, const struct play_options *options,
+          struct outcome *outcome)
+{
+    *outcome = (struct outcome){0};
+    if (options->timeline != NULL)
+        tell_shape(&scenario->shape, options);
+    struct world *world = world_create(&scenario->shape, options, outcome);
+    if (world_prepare(world)) {
+        world->start_ns = sim_now_ns(world->sim);
+        world_tell(world, "the load begins, and the clock starts over");
+        world_start_hosts(world);
+        world_load(world, EVERY, OPENING_COMMANDS);
+        if (play_steps(world, scenario))
+            world_audit(world);
+    }
+    world_destroy(world);
+}

@@ -1,0 +1,129 @@
+/* A scenario: the shape of a cluster, and a list of what happens to it. It owns its steps. */
+#pragma once
+
+#include "proto/map.h"
+
+enum {
+    SIM_NODES_MAX = 16,
+    SIM_HOSTS_MAX = 8,
+    SIM_DRIVES_MAX = 4, /* per node */
+    SIM_VOLUMES_MAX = 16,
+    SCENARIO_STEPS_MAX = 10000,
+    STEP_TEXT_BYTES = 128,
+};
+
+/* All of one width, so that a table can name them. */
+struct shape {
+    uint64_t nodes;
+    uint64_t cores; /* 0 lets each start of a node pick from 1 to 3 */
+    uint64_t drives;
+    uint64_t hosts;
+    uint64_t volumes;
+    uint64_t data;
+    uint64_t volume_bytes;
+    uint64_t chunk_bytes;
+    uint64_t block_bytes;
+    uint64_t journal; /* an enum journal_mode */
+    uint64_t sector_bytes;
+    uint64_t depth; /* commands in flight, per host and volume */
+    uint64_t choppy_percent;
+    bool digests;
+    bool through_codec;
+};
+
+/*
+ * Each action, its word, and a letter per operand: N a node or all, n a node, m a node or a host,
+ * d a drive, v a volume, V a volume or all, w perhaps a network, k data or parity, c a condition.
+ */
+#define ALL_ACTIONS(ACTION)                      \
+    ACTION(ACTION_CRASH, "crash", "N")           \
+    ACTION(ACTION_POWER_OFF, "power-off", "N")   \
+    ACTION(ACTION_STOP, "stop", "N")             \
+    ACTION(ACTION_RESTART, "restart", "N")       \
+    ACTION(ACTION_PAUSE, "pause", "N")           \
+    ACTION(ACTION_RESUME, "resume", "N")         \
+    ACTION(ACTION_RESET, "reset", "mw")          \
+    ACTION(ACTION_ISOLATE, "isolate", "mw")      \
+    ACTION(ACTION_PARTITION, "partition", "mmw") \
+    ACTION(ACTION_BLOCK, "block", "mmw")         \
+    ACTION(ACTION_HEAL, "heal", "")              \
+    ACTION(ACTION_HANG, "hang", "d")             \
+    ACTION(ACTION_SLOW, "slow", "d")             \
+    ACTION(ACTION_BREAK, "break", "d")           \
+    ACTION(ACTION_FILL, "fill", "d")             \
+    ACTION(ACTION_MEND, "mend", "d")             \
+    ACTION(ACTION_CORRUPT, "corrupt", "dk")      \
+    ACTION(ACTION_STORE_DOWN, "store-down", "N") \
+    ACTION(ACTION_STORE_UP, "store-up", "N")     \
+    ACTION(ACTION_MOVE, "move", "vn")            \
+    ACTION(ACTION_EXPECT, "expect", "Vc")
+
+#define ACTION_CONSTANT(constant, word, operands) constant,
+enum action {
+    ALL_ACTIONS(ACTION_CONSTANT) ACTION_COUNT
+};
+
+const char *action_word(enum action action);
+const char *action_operands(enum action action);
+
+#define NETWORKS(VALUE)                 \
+    VALUE(NETWORK_ALL, "all")           \
+    VALUE(NETWORK_FRONTEND, "frontend") \
+    VALUE(NETWORK_BACKEND, "backend")   \
+    VALUE(NETWORK_CONTROL, "control")
+SCHEMA_ENUM(network, NETWORKS)
+
+#define CONDITIONS(VALUE)                                                        \
+    VALUE(CONDITION_ONLINE, "online")                                            \
+    VALUE(CONDITION_DEGRADED, "degraded")                                        \
+    VALUE(CONDITION_OFFLINE, "offline")                                          \
+    VALUE(CONDITION_HOME, "home")       /* online, and on its home node */       \
+    VALUE(CONDITION_SERVING, "serving") /* each host has had a new write done */ \
+    VALUE(CONDITION_ON, "on")           /* accessible on the step's machine */
+SCHEMA_ENUM(condition, CONDITIONS)
+
+enum timing {
+    TIMING_WITH,  /* together with the step before */
+    TIMING_AT,    /* `time_ns` from the start of the load */
+    TIMING_AFTER, /* `time_ns` from when every earlier step is done and every expectation met */
+};
+
+#define EVERY UINT32_MAX
+
+/* Everything counts from 0. Machines are the nodes, then the hosts. */
+struct step {
+    enum timing timing;
+    uint64_t time_ns;
+    enum action action;
+    uint32_t machine; /* or EVERY node */
+    uint32_t other_machine;
+    uint32_t drive;
+    uint32_t volume; /* or EVERY */
+    enum network network;
+    bool parity;
+    enum condition condition;
+    uint64_t within_ns;
+};
+
+struct scenario {
+    struct shape shape;
+    uint32_t steps_count;
+    struct step *steps;
+};
+
+/* Five nodes with five volumes of 3+1; the seed picks the rest. */
+struct shape shape_from_seed(uint64_t seed);
+
+/* The reference failover, among other faults. */
+void scenario_generate(struct scenario *scenario, uint64_t seed);
+
+/* The seed picks what the text leaves open. On failure there is nothing to free. */
+bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, size_t text_bytes,
+                    struct problem *problem);
+
+void scenario_free(struct scenario *scenario);
+
+/* Both write what a scenario file would say, less any time, and return `text`. */
+const char *machine_format(const struct shape *shape, uint32_t machine, char text[NAME_BYTES]);
+const char *step_format(const struct shape *shape, const struct step *step,
+                        char text[STEP_TEXT_BYTES]);

@@ -1,0 +1,296 @@
+#include "tools/sim/workload.h"
+
+#include "actors/send.h"
+#include "proto/nvme.h"
+#include "reactor/sim/random.h"
+
+#include <inttypes.h>
+
+#define TRICKLE_NS (400 * MILLISECOND_NS)
+
+enum {
+    DEPTH_MAX = 16,
+    RANGES_MAX = 2, /* of one deallocate */
+    SWEEP_BYTES = 192 * 1024,
+    TIMER_TRICKLE = 0,
+    TIMER_SOON = 1,
+};
+
+struct command {
+    bool busy;
+    struct volume_request request;
+    struct access ranges[RANGES_MAX];
+    uint32_t range_count;
+};
+
+struct workload {
+    struct actor actor;
+    struct world *world;
+    struct model *model;
+    actor_id host;
+    struct generator dice;
+    struct timer trickle;
+    struct timer soon;
+
+    bool quiet;
+    uint32_t credit; /* commands that it may still send */
+    bool probe_wanted;
+    uint32_t probed; /* the model's clock at the last probe */
+    bool served;
+    uint64_t sweep_block; /* the next to read; the volume's end if there is no sweep */
+    uint64_t last_block;  /* where the last command began */
+    uint32_t in_flight;
+    struct command commands[DEPTH_MAX];
+};
+
+/* Mostly small, or exactly chunks or stripes, or anything up to the largest transfer. */
+static uint64_t pick_unit_blocks(struct workload *workload, uint64_t *count_max)
+{
+    const struct shape *shape = &workload->world->shape;
+    uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
+    uint64_t luck = random_below(&workload->dice, 200);
+    *count_max = 2;
+    if (luck < 20)
+        return chunk_blocks;
+    if (luck < 35)
+        return chunk_blocks * shape->data;
+    *count_max = luck < 36   ? workload->model->blocks
+                 : luck < 65 ? chunk_blocks * (shape->data + 1)
+                             : 3;
+    return 1;
+}
+
+static struct access pick_range(struct workload *workload, enum access_kind kind)
+{
+    const struct model *model = workload->model;
+    struct generator *dice = &workload->dice;
+    uint64_t count_max = 0;
+    uint64_t unit_blocks = pick_unit_blocks(workload, &count_max);
+    if (kind == ACCESS_ZERO && random_percent(dice, 15))
+        count_max *= 16; /* reaches whole extents */
+    uint64_t blocks = unit_blocks * random_between(dice, 1, count_max);
+
+    /* Near the last command, or in the few blocks that every host favours, or anywhere. */
+    uint64_t luck = random_below(dice, 3);
+    uint64_t first = luck == 0   ? workload->last_block + random_below(dice, 4)
+                     : luck == 1 ? random_below(dice, model->blocks / 8 + 1)
+                                 : random_below(dice, model->blocks);
+    first = first % model->blocks / unit_blocks * unit_blocks;
+    workload->last_block = first;
+    blocks = MIN(blocks, MIN(model->blocks - first, TRANSFER_BYTES_MAX / model->block_bytes));
+    return (struct access){.kind = kind, .first_block = first, .blocks = (uint32_t)blocks};
+}
+
+static void plan_random(struct workload *workload, struct command *command)
+{
+    uint64_t luck = workload->probe_wanted ? 0 : random_below(&workload->dice, 100);
+    enum access_kind kind = luck < 52 ? ACCESS_WRITE : luck < 90 ? ACCESS_READ : ACCESS_ZERO;
+    command->request.operation = kind == ACCESS_WRITE  ? VOLUME_WRITE
+                                 : kind == ACCESS_READ ? VOLUME_READ
+                                 : luck < 95           ? VOLUME_ZERO
+                                                       : VOLUME_DEALLOCATE;
+    command->range_count = luck < 98 ? 1 : RANGES_MAX;
+    for (uint32_t i = 0; i < command->range_count; i++)
+        command->ranges[i] = pick_range(workload, kind);
+    workload->probe_wanted = false;
+    workload->credit -= workload->credit > 0;
+    workload->world->outcome->commands++;
+}
+
+static void plan_sweep(struct workload *workload, struct command *command)
+{
+    const struct model *model = workload->model;
+    uint64_t blocks = MIN(model->blocks - workload->sweep_block, SWEEP_BYTES / model->block_bytes);
+    command->request.operation = VOLUME_READ;
+    command->range_count = 1;
+    command->ranges[0] =
+        (struct access){ACCESS_READ, workload->sweep_block, (uint32_t)blocks, .began = 0};
+    workload->sweep_block += blocks;
+}
+
+static void *data_of(const struct workload *workload, const struct command *command)
+{
+    slice data = command->request.data;
+    return data == 0 ? NULL : slice_data(workload->actor.core, data);
+}
+
+static void provide_data(struct workload *workload, struct command *command)
+{
+    struct volume_request *request = &command->request;
+    if (request->operation == VOLUME_ZERO)
+        return;
+    bool listed = request->operation == VOLUME_DEALLOCATE;
+    uint64_t bytes =
+        listed ? command->range_count * sizeof(struct nvme_dsm_range) : request->length_bytes;
+    request->data = buffer_try_take(workload->actor.core, RESERVE_FRONT, (uint32_t)bytes);
+    assert(request->data != 0);
+    struct nvme_dsm_range *ranges = data_of(workload, command);
+    for (uint32_t i = 0; listed && i < command->range_count; i++)
+        ranges[i] = (struct nvme_dsm_range){.nlb = command->ranges[i].blocks,
+                                            .slba = command->ranges[i].first_block};
+    /* What an earlier command left in the buffer could pass for a read's answer. */
+    uint8_t *data = data_of(workload, command);
+    for (uint64_t at = 0; request->operation == VOLUME_READ && at < bytes; at += 512)
+        data[at] = 0xff;
+}
+
+static void tell(const struct workload *workload, const struct command *command, const char *verb)
+{
+    for (uint32_t i = 0; workload->world->options->messages && i < command->range_count; i++)
+        world_tell(workload->world, "    %s %s %s %u: vol%u blocks %" PRIu64 "+%u",
+                   sim_machine_name(sim_machine_of(workload->actor.core)), verb,
+                   volume_operation_name(command->request.operation), command->ranges[i].began,
+                   command->request.nsid, command->ranges[i].first_block,
+                   command->ranges[i].blocks);
+}
+
+static void send_command(struct workload *workload, struct command *command)
+{
+    struct model *model = workload->model;
+    struct volume_request *request = &command->request;
+    request->tag = (uint64_t)(command - workload->commands);
+    request->nsid = model->volume + 1;
+    request->offset_bytes = command->ranges[0].first_block * model->block_bytes;
+    request->length_bytes = (uint64_t)command->ranges[0].blocks * model->block_bytes;
+    provide_data(workload, command);
+    for (uint32_t i = 0; i < command->range_count; i++)
+        model_begin(model, &command->ranges[i], data_of(workload, command));
+    command->busy = true;
+    workload->in_flight++;
+    tell(workload, command, "sends");
+    SEND_BODY(&workload->actor, workload->host, volume_request, request);
+}
+
+static bool is_sweeping(const struct workload *workload)
+{
+    return workload->sweep_block < workload->model->blocks;
+}
+
+static void send_commands(struct workload *workload)
+{
+    for (uint32_t i = 0; i < workload->world->shape.depth; i++) {
+        struct command *command = &workload->commands[i];
+        if (command->busy)
+            continue;
+        *command = (struct command){0};
+        if (is_sweeping(workload))
+            plan_sweep(workload, command);
+        else if (workload->credit > 0 || workload->probe_wanted)
+            plan_random(workload, command);
+        else
+            return;
+        send_command(workload, command);
+    }
+}
+
+static void check_answer(struct workload *workload, struct command *command, uint16_t status)
+{
+    struct problem problem;
+    const char *host = sim_machine_name(sim_machine_of(workload->actor.core));
+    tell(workload, command, "ends");
+    if (status != STATUS_OK)
+        world_fail(workload->world, "%s got status 0x%x for a %s at block %" PRIu64 " of vol%u",
+                   host, status, volume_operation_name(command->request.operation),
+                   command->ranges[0].first_block, command->request.nsid);
+    for (uint32_t i = 0; i < command->range_count; i++)
+        if (!model_end(workload->model, &command->ranges[i], data_of(workload, command), &problem))
+            world_fail(workload->world, "%s read wrong data: %s", host, problem.text);
+}
+
+static void finish_command(struct workload *workload, const struct io_done *done)
+{
+    struct command *command = &workload->commands[done->tag];
+    assert(command->busy);
+    check_answer(workload, command, done->status);
+    if (command->request.data != 0)
+        buffer_release(workload->actor.core, command->request.data);
+    command->busy = false;
+    workload->in_flight--;
+    if (!workload->served && command->request.operation == VOLUME_WRITE &&
+        command->ranges[0].began > workload->probed) {
+        workload->served = true;
+        sim_interrupt(workload->world->sim);
+    }
+}
+
+static void start_trickle(struct workload *workload)
+{
+    timer_start(&workload->actor, &workload->trickle, random_below(&workload->dice, 2 * TRICKLE_NS),
+                TIMER_TRICKLE);
+}
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    struct workload *workload = (struct workload *)actor;
+    if (message->type == MESSAGE_io_done) {
+        finish_command(workload, BODY(message, io_done));
+    } else if (message->type == EVENT_TIMER && message_event(message)->tag == TIMER_TRICKLE) {
+        workload->credit = MAX(workload->credit, 1);
+        start_trickle(workload);
+    }
+    send_commands(workload);
+}
+
+struct workload *workload_spawn(struct world *world, const struct world_host *host, uint32_t volume)
+{
+    static const struct actor_class class = {"workload", sizeof(struct workload), handle, NULL};
+    assert(world->shape.depth <= DEPTH_MAX);
+    struct workload *workload = actor_spawn(host->core, &class);
+    workload->world = world;
+    workload->model = &world->models[volume];
+    workload->host = host->actor;
+    workload->dice.state = seam_random(&workload->actor);
+    workload->sweep_block = workload->model->blocks;
+    start_trickle(workload);
+    return workload;
+}
+
+static void wake(struct workload *workload)
+{
+    timer_start(&workload->actor, &workload->soon, 0, TIMER_SOON);
+}
+
+void workload_burst(struct workload *workload, uint32_t commands)
+{
+    if (workload->quiet)
+        return;
+    workload->credit = MAX(workload->credit, commands);
+    wake(workload);
+}
+
+void workload_probe(struct workload *workload)
+{
+    workload->probe_wanted = true;
+    workload->probed = workload->model->clock;
+    workload->served = false;
+    wake(workload);
+}
+
+bool workload_served(const struct workload *workload)
+{
+    return workload->served;
+}
+
+void workload_quiet(struct workload *workload)
+{
+    workload->quiet = true;
+    workload->credit = 0;
+    timer_stop(&workload->trickle);
+}
+
+void workload_sweep(struct workload *workload)
+{
+    workload->sweep_block = 0;
+    wake(workload);
+}
+
+bool workload_idle(const struct workload *workload)
+{
+    return workload->in_flight == 0 && workload->credit == 0 && !workload->probe_wanted &&
+           !is_sweeping(workload);
+}
+
+void workload_stop_host(struct workload *workload)
+{
+    SEND(&workload->actor, workload->host, host_stop, .tag = 0);
+}

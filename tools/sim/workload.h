@@ -1,0 +1,28 @@
+/*
+ * The workload actor: one host's I/O to one volume, checked against the volume's model. It sends
+ * a trickle of commands, and bursts when asked, so that a short run is busy where it matters.
+ * The world calls these between runs.
+ */
+#pragma once
+
+#include "tools/sim/world.h"
+
+struct workload *workload_spawn(struct world *world, const struct world_host *host,
+                                uint32_t volume);
+
+/* Sends at least this many commands, as fast as its depth allows. */
+void workload_burst(struct workload *workload, uint32_t commands);
+
+/* Sends a write soon. Its completion makes workload_served() true, until the next probe. */
+void workload_probe(struct workload *workload);
+bool workload_served(const struct workload *workload);
+
+/* Ends the trickle and the bursts for good. */
+void workload_quiet(struct workload *workload);
+
+/* Reads the whole volume. */
+void workload_sweep(struct workload *workload);
+bool workload_idle(const struct workload *workload);
+
+/* Every workload of that host must be idle. */
+void workload_stop_host(struct workload *workload);

@@ -1,0 +1,259 @@
+#include "tools/sim/world.h"
+
+#include "actors/boot.h"
+#include "actors/host.h"
+#include "proto/codec.h"
+#include "tools/sim/observer.h"
+#include "tools/sim/workload.h"
+
+#include <stdarg.h>
+
+#define CLUSTER_NAME "sim"
+#define KEEP_ALIVE_NS (5 * SECOND_NS)
+#define RECONNECT_DELAY_NS SECOND_NS
+#define PATIENCE_NS (1000000 * SECOND_NS) /* hosts wait, so that every error is the cluster's */
+#define HOST_BUFFER_BYTES (256 * MIB)
+
+enum {
+    DRIFT_PPM = 500,
+    BLANK_BYTES = 1024 * 1024, /* enough for a drive to pass as unused */
+};
+
+static void format_address(uint32_t machine, char *text, size_t capacity_bytes)
+{
+    (void)snprintf(text, capacity_bytes, "192.0.2.%u", machine + 1);
+}
+
+static struct address address_of(uint32_t node, uint16_t port)
+{
+    struct address address = {.port = port};
+    format_address(node, address.host, sizeof(address.host));
+    return address;
+}
+
+static struct sim_machine *add_machine(struct world *world, uint32_t machine, const char *name)
+{
+    char host[ENDPOINT_HOST_BYTES];
+    format_address(machine, host, sizeof(host));
+    return sim_add_machine(world->sim, name, host);
+}
+
+static void add_drives(struct world *world, struct world_node *node)
+{
+    struct sim_device_options options = {
+        .size_bytes = SIM_DRIVE_BYTES,
+        .sector_bytes =
+            MIN(world->shape.sector_bytes, world->shape.block_bytes) < 4096 ? 512 : 4096,
+        .garbage = true,
+        .blank_bytes = BLANK_BYTES,
+    };
+    for (uint32_t drive = 0; drive < world->shape.drives; drive++)
+        node->drives[drive] = sim_add_device(world->sim, &options);
+}
+
+struct world *world_create(const struct shape *shape, const struct play_options *options,
+                           struct outcome *outcome)
+{
+    struct world *world = allocate(1, sizeof(*world));
+    world->shape = *shape;
+    world->options = options;
+    world->outcome = outcome;
+    world->sim = sim_create(&(struct sim_options){
+        .seed = options->seed,
+        .choppy_percent = (uint32_t)shape->choppy_percent,
+        .drift_ppm = DRIFT_PPM,
+        .context = world,
+        .log_level = options->messages ? LOG_LEVEL_DEBUG
+                     : options->logs   ? LOG_LEVEL_INFO
+                                       : LOG_LEVEL_ERROR,
+        .log = options->logs ? observe_log : NULL,
+        .observe = observe_message,
+    });
+    char name[NAME_BYTES];
+    uint32_t machines = (uint32_t)(shape->nodes + shape->hosts);
+    for (uint32_t i = 0; i < machines; i++)
+        world->machines[i] = add_machine(world, i, machine_format(shape, i, name));
+    world->operator_core = sim_start(add_machine(world, machines, "operator"), 1)[0];
+    for (uint32_t node = 0; node < shape->nodes; node++) {
+        add_drives(world, &world->nodes[node]);
+        world_start_node(world, node);
+    }
+    for (uint32_t volume = 0; volume < shape->volumes; volume++)
+        model_init(&world->models[volume], volume, shape->volume_bytes / shape->block_bytes,
+                   (uint32_t)shape->block_bytes);
+    return world;
+}
+
+void world_destroy(struct world *world)
+{
+    sim_destroy(world->sim);
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        model_destroy(&world->models[volume]);
+    record_free(cluster_map_schema(), &world->map);
+    free(world);
+}
+
+static void listen_on(struct world *world, uint32_t node, uint16_t port,
+                      struct network_setup *network)
+{
+    struct address address = address_of(node, port);
+    network->count = 1;
+    address_format(&address, network->ports[0].address);
+    network->ports[0].listener = sim_listen(world->machines[node], port);
+}
+
+static void open_drives(struct world *world, uint32_t node, struct node_setup *setup)
+{
+    setup->drive_count = (uint32_t)world->shape.drives;
+    for (uint32_t i = 0; i < setup->drive_count; i++) {
+        struct drive_setup *drive = &setup->drives[i];
+        struct sim_device *device = world->nodes[node].drives[i];
+        (void)snprintf(drive->name, sizeof(drive->name), "drive%u", i + 1);
+        drive->device = sim_open_device(world->machines[node], device);
+        drive->size_bytes = sim_device_options(device)->size_bytes;
+        drive->sector_bytes = sim_device_options(device)->sector_bytes;
+    }
+}
+
+void world_start_node(struct world *world, uint32_t node)
+{
+    struct world_node *state = &world->nodes[node];
+    struct sim_machine *machine = world->machines[node];
+    state->core_count =
+        (uint32_t)(world->shape.cores != 0 ? world->shape.cores : 1 + sim_random(world->sim, 3));
+    state->cores = sim_start(machine, state->core_count);
+    state->stopping = false;
+    state->paused = false;
+    memset(state->reports, 0, sizeof(state->reports));
+
+    struct node_setup setup = {.cluster_name = CLUSTER_NAME};
+    machine_format(&world->shape, node, setup.name);
+    listen_on(world, node, SIM_FRONTEND_PORT, &setup.frontend);
+    listen_on(world, node, SIM_BACKEND_PORT, &setup.backend);
+    listen_on(world, node, SIM_CONTROL_PORT, &setup.control);
+    setup.admin_listener = sim_listen_unix(machine, setup.name);
+    open_drives(world, node, &setup);
+    state->actor = node_boot(state->cores, state->core_count, &setup);
+}
+
+void world_stop_node(struct world *world, uint32_t node)
+{
+    struct world_node *state = &world->nodes[node];
+    if (!sim_running(world->machines[node]) || state->stopping)
+        return;
+    state->stopping = true;
+    core_post(state->cores[0], &(struct message){.to = state->actor,
+                                                 .type = MESSAGE_node_stop,
+                                                 .size_bytes = sizeof(struct node_stop)});
+}
+
+static void start_host(struct world *world, uint32_t index, const struct address *addresses)
+{
+    struct world_host *host = &world->hosts[index];
+    struct sim_machine *machine = world->machines[world->shape.nodes + index];
+    char nqn[2 * ENDPOINT_HOST_BYTES];
+    (void)snprintf(nqn, sizeof(nqn), "nqn.2026-12.io.braid.host:%s", sim_machine_name(machine));
+    sim_set_buffer_bytes(machine, HOST_BUFFER_BYTES);
+    host->core = sim_start(machine, 1)[0];
+    struct host_setup setup = {
+        .addresses = addresses,
+        .address_count = (uint32_t)world->shape.nodes,
+        .subsystem_nqn = FRONTEND_NQN_PREFIX CLUSTER_NAME,
+        .host_nqn = nqn,
+        .digests = world->shape.digests,
+        .keep_alive_ns = KEEP_ALIVE_NS,
+        .reconnect_delay_ns = RECONNECT_DELAY_NS,
+        .patience_ns = PATIENCE_NS,
+    };
+    host->actor = host_spawn(host->core, &setup);
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        host->workloads[volume] = workload_spawn(world, host, volume);
+}
+
+void world_start_hosts(struct world *world)
+{
+    struct address addresses[SIM_NODES_MAX];
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        addresses[node] = address_of(node, SIM_FRONTEND_PORT);
+    for (uint32_t host = 0; host < world->shape.hosts; host++)
+        start_host(world, host, addresses);
+}
+
+void world_stop_hosts(struct world *world)
+{
+    for (uint32_t host = 0; host < world->shape.hosts; host++)
+        workload_stop_host(world->hosts[host].workloads[0]);
+}
+
+void world_load(struct world *world, uint32_t volume, uint32_t commands)
+{
+    for (uint32_t host = 0; host < world->shape.hosts; host++)
+        for (uint32_t i = 0; i < world->shape.volumes; i++)
+            if (world->hosts[host].workloads[i] != NULL && (volume == EVERY || volume == i))
+                workload_burst(world->hosts[host].workloads[i], commands);
+}
+
+static void read_map(struct world *world)
+{
+    size_t size_bytes = 0;
+    uint64_t revision = 0;
+    const void *value = sim_store_value(world->sim, &size_bytes, &revision);
+    if (revision == world->map_revision)
+        return;
+    world->map_revision = revision;
+    record_free(cluster_map_schema(), &world->map);
+    struct problem problem;
+    if (!record_unpack(cluster_map_schema(), &world->map, value, size_bytes, &problem))
+        world_fail(world, "the store holds no map: %s", problem.text);
+}
+
+static void check_exits(struct world *world)
+{
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        int status = sim_exit_status(world->machines[node]);
+        if (status > 0 || (status == 0 && !world->nodes[node].stopping))
+            world_fail(world, "node%u exited with status %d", node + 1, status);
+    }
+}
+
+bool world_run(struct world *world, uint64_t duration_ns)
+{
+    if (!world->outcome->failed)
+        sim_run(world->sim, duration_ns);
+    world->outcome->duration_ns = sim_now_ns(world->sim) - world->start_ns;
+    read_map(world);
+    check_exits(world);
+    return !world->outcome->failed;
+}
+
+static double seconds_now(const struct world *world)
+{
+    return (double)(sim_now_ns(world->sim) - world->start_ns) / (double)SECOND_NS;
+}
+
+void world_tell(const struct world *world, const char *format, ...)
+{
+    FILE *timeline = world->options->timeline;
+    if (timeline == NULL)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fprintf(timeline, "%11.6f  ", seconds_now(world));
+    (void)vfprintf(timeline, format, arguments);
+    (void)fputc('\n', timeline);
+    va_end(arguments);
+}
+
+bool world_fail(struct world *world, const char *format, ...)
+{
+    if (world->outcome->failed)
+        return false;
+    char text[PROBLEM_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    world->outcome->failed = true;
+    sim_interrupt(world->sim);
+    return refuse(&world->outcome->problem, "at %.6fs, %s", seconds_now(world), text);
+}
