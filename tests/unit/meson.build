@@ -16,15 +16,22 @@ unit_tests = [
   'real_seam',
   'runtime',
   'store_directory',
+  'identify',
+  'listener',
+  'target_command',
+  'target_controller',
+  'target_pdu',
 ]
 
 unit_main = static_library('unit_main', 'main.c', 'scratch.c', 'scripted_target.c', dependencies: [dependency('check'), braid_dep])
+
+target_rig = static_library('target_rig', 'raw_host.c', 'target_rig.c', dependencies: braid_dep)
 
 foreach name : unit_tests
   program = executable(
     name + '_test',
     name + '_test.c',
-    link_with: unit_main,
+    link_with: [unit_main, target_rig],
     dependencies: [dependency('check'), tools_dep],
   )
   test(name, program, suite: 'unit', timeout: 300)
