@@ -60,7 +60,8 @@ uint8_t *script_respond(const struct script_command *command, uint16_t status, u
 uint8_t *script_transfer(const struct script_command *command, uint8_t flags, uint32_t offset_bytes,
                          uint32_t bytes, const void *data)
 {
-    struct pdu_transfer transfer = {.common = {data != NULL ? PDU_C2H_DATA : PDU_R2T, flags},
+    struct pdu_transfer transfer = {.common.type = data != NULL ? PDU_C2H_DATA : PDU_R2T,
+                                    .common.flags = flags,
                                     .command_id = command->entry.id,
                                     .transfer_tag = (uint16_t)~command->entry.id,
                                     .offset_bytes = offset_bytes,
