@@ -21,6 +21,10 @@ unit_tests = [
   'target_command',
   'target_controller',
   'target_pdu',
+  'failover',
+  'map',
+  'placement',
+  'status',
 ]
 
 unit_main = static_library('unit_main', 'main.c', 'scratch.c', 'scripted_target.c', dependencies: [dependency('check'), braid_dep])

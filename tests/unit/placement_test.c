@@ -1,0 +1,183 @@
+#include "tests/unit/cluster_fixture.h"
+
+static void create_many(struct fixture *fixture, uint32_t count, bool name_owners)
+{
+    for (uint32_t i = 1; i <= count; i++) {
+        struct admin_request request = {.command = ADMIN_VOLUME_CREATE,
+                                        .create.size_bytes = 96 * MIB};
+        TEXT_SET(request.create.name, "vol%u", i);
+        if (name_owners)
+            TEXT_SET(request.create.owner, "node%u", i);
+        ck_assert_str_eq(fixture_ask(fixture, &request), "");
+    }
+}
+
+static void assert_rules(const struct fixture *fixture)
+{
+    const struct cluster_map *map = &fixture->map;
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        ck_assert_uint_eq(map_roles_on(map, &map->volumes[i], map->volumes[i].owner), 0);
+        for (uint32_t n = 0; n < map->nodes_count; n++)
+            ck_assert_int_le(
+                __builtin_popcount(map_roles_on(map, &map->volumes[i], map->nodes[n].id)), 1);
+    }
+}
+
+static void assert_members_per_drive(const struct fixture *fixture, uint32_t least, uint32_t most)
+{
+    struct drive_usage *usage = map_usage(&fixture->map);
+    for (uint32_t i = 0; i < fixture->map.drives_count; i++) {
+        ck_assert_uint_ge(usage[i].members, least);
+        ck_assert_uint_le(usage[i].members, most);
+    }
+    free(usage);
+}
+
+START_TEST(the_reference_deployment_has_one_member_per_drive)
+{
+    struct fixture *fixture = fixture_create(5, 4);
+    create_many(fixture, 5, _i == 0);
+    assert_rules(fixture);
+    assert_members_per_drive(fixture, 1, 1);
+    for (uint32_t i = 0; i < 5; i++)
+        ck_assert_uint_eq(fixture->map.volumes[i].home, i + 1);
+    fixture_destroy(fixture);
+}
+
+START_TEST(a_larger_cluster_stays_balanced)
+{
+    struct fixture *fixture = fixture_create(12, 2);
+    create_many(fixture, 60, false);
+    assert_rules(fixture);
+    assert_members_per_drive(fixture, 9, 11);
+    for (uint32_t i = 0; i < 60; i++)
+        ck_assert_uint_eq(fixture->map.volumes[i].owner, i % 12 + 1);
+    fixture_destroy(fixture);
+}
+
+START_TEST(a_refusal_names_the_rule)
+{
+    struct fixture *fixture = fixture_create(4, 4);
+    const char *error = ASK_CREATE(fixture, "a", GIB);
+    assert_mentions(error, "rule 1");
+    assert_mentions(error, "add a node");
+    error = ASK_CREATE(fixture, "a", GIB, .data = 4);
+    assert_mentions(error, "rule 2");
+    assert_mentions(error, "--failure-domain drive");
+    ck_assert_uint_eq(fixture->map.volumes_count, 0);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .data = 2), "");
+    fixture_destroy(fixture);
+}
+
+START_TEST(the_drive_domain_bends_rule_1_only_when_it_must)
+{
+    struct fixture *fixture = fixture_create(1, 4);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .failure_domain = DOMAIN_DRIVE), "");
+    assert_mentions(fixture->change.reply.warning, "rule 1");
+    fixture_destroy(fixture);
+
+    fixture = fixture_create(2, 4);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .failure_domain = DOMAIN_DRIVE), "");
+    ck_assert_str_eq(fixture->change.reply.warning, "");
+    fixture_destroy(fixture);
+}
+
+START_TEST(racks_are_failure_domains)
+{
+    struct fixture *fixture = fixture_create(6, 1);
+    assert_mentions(ASK_CREATE(fixture, "a", MIB, .failure_domain = DOMAIN_RACK), "no rack");
+    for (uint32_t i = 0; i < 6; i++)
+        TEXT_SET(fixture->map.nodes[i].rack, "rack%u", i / 2);
+    assert_mentions(ASK_CREATE(fixture, "a", MIB, .failure_domain = DOMAIN_RACK), "add a rack");
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .data = 2, .failure_domain = DOMAIN_RACK), "");
+    const struct member_status *members = fixture->change.reply.volume.members;
+    ck_assert_str_eq(members[0].node, "node2");
+    ck_assert_str_eq(members[1].node, "node3");
+    ck_assert_str_eq(members[2].node, "node5");
+    fixture_destroy(fixture);
+}
+
+START_TEST(dead_nodes_and_faulty_drives_get_nothing)
+{
+    struct fixture *fixture = fixture_create(7, 1);
+    fixture_kill(fixture, 2);
+    fixture->reports[3].drives[0].fault = FAULT_HUNG;
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB), "");
+    ck_assert_uint_eq(map_roles_on(&fixture->map, &fixture->map.volumes[0], 2), 0);
+    ck_assert_uint_eq(map_roles_on(&fixture->map, &fixture->map.volumes[0], 3), 0);
+    assert_mentions(ASK_CREATE(fixture, "b", MIB, .owner = "node2"), "node2 is down");
+    assert_mentions(ASK_CREATE(fixture, "b", MIB, .data = 5),
+                    "is faulty or on a node that is down");
+    /* Only the node without a working drive can own this one. */
+    ck_assert_str_eq(ASK_CREATE(fixture, "b", MIB, .data = 4), "");
+    ck_assert_str_eq(fixture->change.reply.volume.owner, "node3");
+    fixture_destroy(fixture);
+}
+
+START_TEST(space_counts_in_segments_until_it_is_erased)
+{
+    struct fixture *fixture = fixture_create(5, 1);
+    fixture_add_volume(fixture, "a");
+    uint64_t segments =
+        drive_segments_for(&fixture->map.drives[0], &fixture->map.volumes[0].spec.layout);
+    ck_assert_uint_ge(segments * FIXTURE_SEGMENT_BYTES,
+                      layout_member_bytes(&fixture->map.volumes[0].spec.layout));
+    for (uint32_t i = 0; i < 5; i++)
+        fixture->map.drives[i].segments = (uint32_t)(2 * segments - 1);
+    assert_mentions(ASK_CREATE(fixture, "b", 8 * MIB), "too little free space");
+    ck_assert_str_eq(ASK_DELETE(fixture, "a"), "");
+    assert_mentions(ASK_CREATE(fixture, "b", 8 * MIB), "too little free space");
+    fixture->map.volumes[0].erased_members = 0xf;
+    map_drop_erased(&fixture->map);
+    ck_assert_str_eq(ASK_CREATE(fixture, "b", 8 * MIB), "");
+    fixture_destroy(fixture);
+}
+
+START_TEST(blocks_are_no_smaller_than_sectors)
+{
+    struct fixture *fixture = fixture_create(5, 1);
+    for (uint32_t i = 0; i < 5; i++)
+        fixture->map.drives[i].sector_bytes = 4096;
+    assert_mentions(ASK_CREATE(fixture, "a", MIB, .block_bytes = 512), "--block-size 4096");
+    assert_mentions(ASK_CREATE(fixture, "a", MIB, .block_bytes = 1024), "cannot be 1024");
+    fixture_destroy(fixture);
+}
+
+#define ASK_ON(fixture, owner_name, ...)                                      \
+    ASK_CREATE((fixture), "a", MIB, .owner = {owner_name}, .drives_count = 3, \
+               .drives = {__VA_ARGS__})
+
+START_TEST(the_users_choice_is_checked)
+{
+    struct fixture *fixture = fixture_create(5, 2);
+    assert_mentions(ASK_ON(fixture, "", "node1:drive1", "node2:drive1", "node9:drive1"),
+                    "no drive 'node9:drive1'");
+    assert_mentions(ASK_ON(fixture, "", "node1:drive1", "node2:drive1", "node2:drive1"), "twice");
+    assert_mentions(ASK_ON(fixture, "", "node1:drive1", "node2:drive1", "node2:drive2"), "rule 2");
+    assert_mentions(ASK_ON(fixture, "node1", "node1:drive1", "node2:drive1", "node3:drive1"),
+                    "rule 1");
+    assert_mentions(ASK_ON(fixture, "node0", "node1:drive1", "node2:drive1", "node3:drive1"),
+                    "no node 'node0'");
+    assert_mentions(
+        ASK_CREATE(fixture, "a", MIB, .data = 3, .drives_count = 1, .drives = {"node1:drive1"}),
+        "list 4");
+    ck_assert_str_eq(ASK_ON(fixture, "", "node3:drive2", "node1:drive1", "node2:drive1"), "");
+    const struct volume_status *volume = &fixture->change.reply.volume;
+    ck_assert_uint_eq(volume->data, 2);
+    ck_assert_str_eq(volume->members[0].drive, "node3:drive2");
+    ck_assert_str_eq(volume->owner, "node4");
+    fixture_destroy(fixture);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, the_reference_deployment_has_one_member_per_drive, 0, 2);
+    tcase_add_test(tests, a_larger_cluster_stays_balanced);
+    tcase_add_test(tests, a_refusal_names_the_rule);
+    tcase_add_test(tests, the_drive_domain_bends_rule_1_only_when_it_must);
+    tcase_add_test(tests, racks_are_failure_domains);
+    tcase_add_test(tests, dead_nodes_and_faulty_drives_get_nothing);
+    tcase_add_test(tests, space_counts_in_segments_until_it_is_erased);
+    tcase_add_test(tests, blocks_are_no_smaller_than_sectors);
+    tcase_add_test(tests, the_users_choice_is_checked);
+}
