@@ -15,6 +15,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+enum {
+    PROBE_INTERVAL_SECONDS = 10,
+    PROBES_MAX = 3,
+};
+
 /* bind() or connect(). */
 typedef int attach_call(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes);
 
@@ -37,9 +42,20 @@ static int32_t open_socket(int family)
     return checked(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
-static void switch_on(int32_t handle, int level, int option)
+static void set_option(int32_t handle, int level, int option, int value)
 {
-    (void)setsockopt(handle, level, option, &(int){1}, sizeof(int));
+    (void)setsockopt(handle, level, option, &value, sizeof(value));
+}
+
+/* Accepted streams inherit all this. Probes end a stream whose peer's machine has vanished. */
+static void tune_tcp(int32_t handle)
+{
+    set_option(handle, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(handle, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_option(handle, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(handle, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_INTERVAL_SECONDS);
+    set_option(handle, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_INTERVAL_SECONDS);
+    set_option(handle, IPPROTO_TCP, TCP_KEEPCNT, PROBES_MAX);
 }
 
 static int attach_ip(attach_call *attach, int32_t handle, const struct endpoint *endpoint)
@@ -86,10 +102,8 @@ int32_t socket_open(const struct endpoint *endpoint)
     if (endpoint->port == 0)
         return open_socket(AF_UNIX);
     int32_t handle = open_socket(strchr(endpoint->host, ':') != NULL ? AF_INET6 : AF_INET);
-    if (handle >= 0) {
-        switch_on(handle, IPPROTO_TCP, TCP_NODELAY); /* accepted streams inherit it */
-        switch_on(handle, SOL_SOCKET, SO_REUSEADDR);
-    }
+    if (handle >= 0)
+        tune_tcp(handle);
     return handle;
 }
 

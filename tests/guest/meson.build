@@ -1,0 +1,11 @@
+foreach name : ['commands', 'failover']
+  test(
+    name,
+    find_program(name + '_test'),
+    args: braid_program,
+    depends: braidd_program,
+    suite: 'guest',
+    is_parallel: false,
+    timeout: 900,
+  )
+endforeach
