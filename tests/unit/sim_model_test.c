@@ -27,7 +27,7 @@ static const struct {
 START_TEST(histories_are_judged)
 {
     static uint64_t data[128][BLOCK_BYTES / sizeof(uint64_t)];
-    struct access accesses[128];
+    struct block_access accesses[128];
     struct model model;
     struct problem problem;
     bool legal = true;
@@ -41,7 +41,7 @@ START_TEST(histories_are_judged)
             ck_assert(model_end(&model, &accesses[name], NULL, &problem));
         } else {
             enum access_kind kind = name == 'z' ? ACCESS_ZERO : ACCESS_WRITE;
-            accesses[name] = (struct access){name == '(' ? ACCESS_READ : kind, .blocks = 1};
+            accesses[name] = (struct block_access){name == '(' ? ACCESS_READ : kind, .blocks = 1};
             model_begin(&model, &accesses[name], data[name]);
         }
     }
@@ -52,7 +52,7 @@ END_TEST
 
 static void assert_refused(struct model *model, const void *data, const char *why)
 {
-    struct access read = {ACCESS_READ, .blocks = 1};
+    struct block_access read = {ACCESS_READ, .blocks = 1};
     struct problem problem;
     model_begin(model, &read, NULL);
     ck_assert(!model_end(model, &read, data, &problem));
@@ -62,7 +62,7 @@ static void assert_refused(struct model *model, const void *data, const char *wh
 START_TEST(misplaced_and_damaged_blocks_are_told_apart)
 {
     uint64_t data[2][BLOCK_BYTES / sizeof(uint64_t)];
-    struct access write = {ACCESS_WRITE, .blocks = 2};
+    struct block_access write = {ACCESS_WRITE, .blocks = 2};
     struct model model;
     model_init(&model, 0, 2, BLOCK_BYTES);
     model_begin(&model, &write, data);

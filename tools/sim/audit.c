@@ -166,8 +166,11 @@ bool world_audit(struct world *world)
     world_tell(world, "audit: read everything back");
     /* Leaks are looked for first, as the crashes that follow would wipe them out. */
     bool good = read_back(world) && await(world, buffers_are_free);
-    for (uint32_t node = 0; good && node < world->shape.nodes; node++)
-        good = read_back_without(world, node);
+    /* Enough nodes to hold two members of every volume: in each stripe, one of those has data. */
+    uint64_t nodes = world->shape.nodes;
+    uint64_t first = sim_random(world->sim, nodes);
+    for (uint64_t i = 0; good && i < nodes - (world->shape.data + 1) + 2; i++)
+        good = read_back_without(world, (uint32_t)((first + i) % nodes));
     if (!good)
         return false;
     world_tell(world, "audit: stop the hosts, then the nodes");

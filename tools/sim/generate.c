@@ -6,6 +6,7 @@
 #define SERVING_AFTER_CRASH_NS (3 * SECOND_NS)
 #define SERVING_AFTER_SILENCE_NS (12 * SECOND_NS) /* hosts wait for a keep-alive to fail */
 #define HOME_WITHIN_NS (30 * SECOND_NS)
+#define SETTLE_NS (2 * SECOND_NS)
 
 #define PICK(generator, ...)                        \
     ((const uint64_t[]){__VA_ARGS__})[random_below( \
@@ -17,8 +18,8 @@ struct shape shape_from_seed(uint64_t seed)
     struct shape shape = {.nodes = 5, .hosts = 2, .volumes = 5, .data = 3};
     shape.cores = PICK(&dice, 1, 1, 2, 0);
     shape.drives = PICK(&dice, 1, 2);
-    shape.volume_bytes = random_between(&dice, 128, 320) * 4 * KIB;
-    shape.chunk_bytes = PICK(&dice, 16, 16, 16, 16, 32, 32, 64, 128) * KIB;
+    shape.volume_bytes = random_between(&dice, 64, 220) * 4 * KIB;
+    shape.chunk_bytes = PICK(&dice, 16, 16, 16, 16, 16, 16, 16, 32, 64, 128) * KIB;
     shape.block_bytes = PICK(&dice, 4096, 4096, 512);
     shape.journal = PICK(&dice, JOURNAL_AUTO, JOURNAL_AUTO, JOURNAL_ALWAYS);
     shape.sector_bytes = PICK(&dice, 4096, 512);
@@ -43,12 +44,13 @@ static struct step *add(struct author *author, uint64_t delay_ns, enum action ac
     return step;
 }
 
-static void expect_all(struct author *author, enum condition condition, uint64_t within_ns)
+static struct step *expect_all(struct author *author, enum condition condition, uint64_t within_ns)
 {
     struct step *step = add(author, 0, ACTION_EXPECT, 0);
     step->volume = EVERY;
     step->condition = condition;
     step->within_ns = within_ns;
+    return step;
 }
 
 /* Spread over the scales on which things happen: one I/O, one failover, one keep-alive. */
@@ -103,7 +105,8 @@ static void lose_node(struct author *author, enum action action, uint32_t node)
 static void reference_failover(struct author *author)
 {
     uint32_t first = any_node(author);
-    expect_all(author, CONDITION_HOME, HOME_WITHIN_NS);
+    /* Earlier faults may yet be noticed; this one must find every volume whole. */
+    expect_all(author, CONDITION_HOME, HOME_WITHIN_NS)->time_ns = SETTLE_NS;
     lose_node(author, ACTION_CRASH, first);
     lose_node(author, any_death(author), another_node(author, first));
 }

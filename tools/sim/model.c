@@ -41,7 +41,7 @@ void model_destroy(struct model *model)
     slab_destroy(&model->pool);
 }
 
-void model_begin(struct model *model, struct access *access, void *data)
+void model_begin(struct model *model, struct block_access *access, void *data)
 {
     assert(access->first_block + access->blocks <= model->blocks);
     access->began = ++model->clock;
@@ -59,10 +59,10 @@ void model_begin(struct model *model, struct access *access, void *data)
 }
 
 /* The block held `content` at some moment during `access`. */
-static void supersede(struct model *model, uint64_t block, const struct access *access,
+static void supersede(struct model *model, uint64_t block, const struct block_access *access,
                       uint32_t content)
 {
-    const struct access *oldest = LIST_ITEM(model->reads.first, struct access, link);
+    const struct block_access *oldest = LIST_ITEM(model->reads.first, struct block_access, link);
     uint32_t horizon = oldest != NULL ? oldest->began : NEVER;
     for (struct version **link = &model->versions[block]; *link != NULL;) {
         struct version *version = *link;
@@ -80,8 +80,9 @@ static void supersede(struct model *model, uint64_t block, const struct access *
     }
 }
 
-static bool refuse_content(const struct model *model, uint64_t block, const struct access *read,
-                           uint32_t content, struct problem *problem)
+static bool refuse_content(const struct model *model, uint64_t block,
+                           const struct block_access *read, uint32_t content,
+                           struct problem *problem)
 {
     refuse(problem, "is stale: it holds write %u, where read %u may see only write", content,
            read->began);
@@ -92,7 +93,7 @@ static bool refuse_content(const struct model *model, uint64_t block, const stru
     return refuse(problem, "%s; 0 is zeroes", problem->text);
 }
 
-static bool check_block(struct model *model, uint64_t block, const struct access *read,
+static bool check_block(struct model *model, uint64_t block, const struct block_access *read,
                         const void *data, struct problem *problem)
 {
     struct stamp stamp;
@@ -111,7 +112,7 @@ static bool check_block(struct model *model, uint64_t block, const struct access
     return true;
 }
 
-bool model_end(struct model *model, struct access *access, const void *data,
+bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem)
 {
     model->clock++;

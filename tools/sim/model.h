@@ -22,7 +22,7 @@ struct model {
 };
 
 /* One host command, which the caller keeps in place from its beginning to its end. */
-struct access {
+struct block_access {
     enum access_kind {
         ACCESS_READ,
         ACCESS_WRITE,
@@ -39,8 +39,8 @@ void model_init(struct model *model, uint32_t volume, uint64_t blocks, uint32_t 
 void model_destroy(struct model *model);
 
 /* Stamps a write's `data`. */
-void model_begin(struct model *model, struct access *access, void *data);
+void model_begin(struct model *model, struct block_access *access, void *data);
 
 /* For a command that succeeded. False if a read's `data` is not legal. */
-bool model_end(struct model *model, struct access *access, const void *data,
+bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem);

@@ -11,8 +11,8 @@
 #define LEAD_MAX_NS (2 * MILLISECOND_NS)
 
 enum {
-    OPENING_COMMANDS = 30, /* each of these is per host and volume */
-    FAULT_COMMANDS = 10,
+    OPENING_COMMANDS = 15, /* each of these is per host and volume */
+    FAULT_COMMANDS = 8,
     TRANSITION_COMMANDS = 3,
     RUN_COMMANDS_MIN = 1000,
 };

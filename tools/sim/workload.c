@@ -19,7 +19,7 @@ enum {
 struct command {
     bool busy;
     struct volume_request request;
-    struct access ranges[RANGES_MAX];
+    struct block_access ranges[RANGES_MAX];
     uint32_t range_count;
 };
 
@@ -50,17 +50,17 @@ static uint64_t pick_unit_blocks(struct workload *workload, uint64_t *count_max)
     uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
     uint64_t luck = random_below(&workload->dice, 200);
     *count_max = 2;
-    if (luck < 20)
+    if (luck < 12)
         return chunk_blocks;
-    if (luck < 35)
+    if (luck < 22)
         return chunk_blocks * shape->data;
-    *count_max = luck < 36   ? workload->model->blocks
-                 : luck < 65 ? chunk_blocks * (shape->data + 1)
+    *count_max = luck < 23   ? workload->model->blocks
+                 : luck < 42 ? chunk_blocks * (shape->data + 1)
                              : 3;
     return 1;
 }
 
-static struct access pick_range(struct workload *workload, enum access_kind kind)
+static struct block_access pick_range(struct workload *workload, enum access_kind kind)
 {
     const struct model *model = workload->model;
     struct generator *dice = &workload->dice;
@@ -78,7 +78,7 @@ static struct access pick_range(struct workload *workload, enum access_kind kind
     first = first % model->blocks / unit_blocks * unit_blocks;
     workload->last_block = first;
     blocks = MIN(blocks, MIN(model->blocks - first, TRANSFER_BYTES_MAX / model->block_bytes));
-    return (struct access){.kind = kind, .first_block = first, .blocks = (uint32_t)blocks};
+    return (struct block_access){.kind = kind, .first_block = first, .blocks = (uint32_t)blocks};
 }
 
 static void plan_random(struct workload *workload, struct command *command)
@@ -104,7 +104,7 @@ static void plan_sweep(struct workload *workload, struct command *command)
     command->request.operation = VOLUME_READ;
     command->range_count = 1;
     command->ranges[0] =
-        (struct access){ACCESS_READ, workload->sweep_block, (uint32_t)blocks, .began = 0};
+        (struct block_access){ACCESS_READ, workload->sweep_block, (uint32_t)blocks, .began = 0};
     workload->sweep_block += blocks;
 }
 
