@@ -34,6 +34,8 @@ tool_sources = files(
   'braid/up.c',
   'braid/volume_change.c',
   'braid/volume_wait.c',
+  'braidd/claims.c',
+  'braidd/drives.c',
   'config.c',
   'ini_file.c',
   'sim/audit.c',
@@ -59,3 +61,4 @@ tools_dep = declare_dependency(
 )
 
 braid_program = executable('braid', 'braid/main.c', dependencies: tools_dep, install: true)
+braidd_program = executable('braidd', 'braidd/main.c', dependencies: tools_dep, install: true)

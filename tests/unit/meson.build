@@ -11,6 +11,7 @@ unit_tests = [
   'sim_seam',
   'options',
   'units',
+  'claims',
   'config',
   'reactor',
   'real_seam',
