@@ -8,7 +8,7 @@
 
 enum {
     /* After data this large, more is likely: stage little beyond the next header, to copy none. */
-    LARGE_DATA_BYTES = 16 * 1024,
+    LARGE_DATA_BYTES = 32 * 1024,
     STAGED_AFTER_LARGE_BYTES = 256,
 };
 

@@ -270,7 +270,8 @@ START_TEST(new_volumes_and_nodes_are_announced)
     ck_assert(raw_silent(discovery));
     for (int reading = 0; reading < 2; reading++) {
         ck_assert_uint_eq(run_command(admin, log_command(NVME_LOG_LID_CHANGED_NS, 4096), NULL), 0);
-        ck_assert_mem_eq(admin->data, ((uint32_t[]){reading == 0 ? 3 : 0, 0}), 8);
+        const struct nvme_ns_list *changed = (const void *)admin->data;
+        ck_assert(changed->ns[0] == (reading == 0 ? 3 : 0) && changed->ns[1] == 0);
     }
 
     rig.map_nodes[1] = (struct map_node){.id = 4, .frontend_count = 1, .frontend = {"[::1]:4420"}};

@@ -51,7 +51,7 @@ START_TEST(a_full_queue_is_answered)
     memcpy(rig.volume, pattern, sizeof(pattern));
     struct raw_host *io = rig_connect((struct connect_options){.digests = BOTH_DIGESTS}).io;
     rig.holding = true;
-    for (uint16_t id = 0; id < FRONTEND_DEPTH_MAX; id++) {
+    for (uint32_t id = 0; id < FRONTEND_DEPTH_MAX; id++) {
         struct nvme_command read = block_command(nvme_cmd_read, id, 3);
         read.id = id;
         send_command(io, read, NULL);
@@ -59,7 +59,7 @@ START_TEST(a_full_queue_is_answered)
     rig_settle();
     ck_assert_uint_eq(rig_pages_in_use() * BUFFER_PAGE_BYTES, BUFFER_BYTES_MAX / 4);
     rig_release();
-    for (uint16_t id = 0; id < FRONTEND_DEPTH_MAX; id++) {
+    for (uint32_t id = 0; id < FRONTEND_DEPTH_MAX; id++) {
         ck_assert_uint_eq(await_status(io), STATUS_OK);
         ck_assert_uint_eq(io->header.response.completion.command_id, id);
         ck_assert_mem_eq(io->data, pattern + id * 4 * KIB, 12 * KIB);
