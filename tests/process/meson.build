@@ -1,0 +1,33 @@
+poke = executable('poke', 'poke.c', dependencies: braid_dep)
+
+# Each name, with its script and what that takes after the directory of the programs.
+process_tests = {
+  'usage': ['usage.sh'],
+  'up': ['up.sh'],
+  'install': ['install.sh', meson.project_build_root()],
+  'volumes': ['volumes.sh'],
+  'move': ['move.sh'],
+  'failover': ['failover.sh'],
+  'catch-up': ['catch_up.sh'],
+  'power-cut': ['power_cut.sh'],
+  'frozen-owner': ['frozen_owner.sh'],
+  'two-cores': ['variant.sh', 'two-cores'],
+  'ipv6': ['variant.sh', 'ipv6'],
+  'libev': ['variant.sh', 'libev'],
+  'block-device': ['variant.sh', 'block-device'],
+  'bad-start': ['bad_start.sh'],
+  'bad-bytes': ['bad_bytes.sh', poke.full_path()],
+  'full-disk': ['full_disk.sh'],
+}
+
+foreach name, words : process_tests
+  test(
+    name,
+    find_program(words[0]),
+    args: [meson.project_build_root() / 'tools', words.get(1, [])],
+    depends: [braid_program, braidd_program, poke],
+    suite: 'process',
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach
