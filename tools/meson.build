@@ -44,6 +44,7 @@ tool_sources = files(
   'sim/expect.c',
   'sim/faults.c',
   'sim/generate.c',
+  'sim/inspect.c',
   'sim/model.c',
   'sim/observer.c',
   'sim/parse.c',

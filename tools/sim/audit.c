@@ -3,6 +3,7 @@
 #include "tools/sim/errand.h"
 #include "tools/sim/expect.h"
 #include "tools/sim/faults.h"
+#include "tools/sim/inspect.h"
 #include "tools/sim/workload.h"
 
 #define PATIENCE_NS (30 * SECOND_NS)
@@ -114,17 +115,6 @@ static bool read_back(struct world *world)
     return await(world, hosts_are_idle);
 }
 
-/* With a node gone, what its members held can only come from parity. */
-static bool read_back_without(struct world *world, uint32_t node)
-{
-    world_tell(world, "audit: read everything back without node%u", node + 1);
-    sim_crash(world->machines[node]);
-    if (!read_back(world))
-        return false;
-    world_start_node(world, node);
-    return await_home(world) && await(world, status_is_ok);
-}
-
 static bool buffers_are_free(struct world *world, struct problem *problem)
 {
     for (uint32_t node = 0; node < world->shape.nodes; node++)
@@ -163,17 +153,10 @@ bool world_audit(struct world *world)
 {
     if (!recover(world))
         return false;
-    world_tell(world, "audit: read everything back");
-    /* Leaks are looked for first, as the crashes that follow would wipe them out. */
-    bool good = read_back(world) && await(world, buffers_are_free);
-    /* Enough nodes to hold two members of every volume: in each stripe, one of those has data. */
-    uint64_t nodes = world->shape.nodes;
-    uint64_t first = sim_random(world->sim, nodes);
-    for (uint64_t i = 0; good && i < nodes - (world->shape.data + 1) + 2; i++)
-        good = read_back_without(world, (uint32_t)((first + i) % nodes));
-    if (!good)
+    world_tell(world, "audit: read everything back, and check parity on the drives");
+    if (!read_back(world) || !inspect_parity(world))
         return false;
-    world_tell(world, "audit: stop the hosts, then the nodes");
+    world_tell(world, "audit: stop the hosts, look for leaks, and stop the nodes");
     world_stop_hosts(world);
     if (!world_run(world, POLL_NS) || !await(world, buffers_are_free))
         return false;

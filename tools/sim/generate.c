@@ -93,6 +93,12 @@ static enum action any_death(struct author *author)
     return PICK(&author->dice, ACTION_CRASH, ACTION_POWER_OFF);
 }
 
+/* Earlier faults may yet be noticed, so being whole just after them is not enough. */
+static void settle(struct author *author)
+{
+    expect_all(author, CONDITION_HOME, HOME_WITHIN_NS)->time_ns = SETTLE_NS;
+}
+
 static void lose_node(struct author *author, enum action action, uint32_t node)
 {
     add(author, short_time_ns(author), action, node);
@@ -105,8 +111,7 @@ static void lose_node(struct author *author, enum action action, uint32_t node)
 static void reference_failover(struct author *author)
 {
     uint32_t first = any_node(author);
-    /* Earlier faults may yet be noticed; this one must find every volume whole. */
-    expect_all(author, CONDITION_HOME, HOME_WITHIN_NS)->time_ns = SETTLE_NS;
+    settle(author);
     lose_node(author, ACTION_CRASH, first);
     lose_node(author, any_death(author), another_node(author, first));
 }
@@ -177,6 +182,9 @@ static void trouble_drive(struct author *author)
     uint32_t drive = (uint32_t)random_below(&author->dice, author->scenario->shape.drives);
     enum action action =
         PICK(&author->dice, ACTION_HANG, ACTION_HANG, ACTION_SLOW, ACTION_BREAK, ACTION_FILL);
+    /* Beyond the redundancy, its failing reads would rightly reach hosts as media errors. */
+    if (action == ACTION_BREAK)
+        settle(author);
     add(author, short_time_ns(author), action, node)->drive = drive;
     add(author, 2 * any_time_ns(author), ACTION_MEND, node)->drive = drive;
 }

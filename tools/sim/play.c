@@ -11,8 +11,7 @@
 #define LEAD_MAX_NS (2 * MILLISECOND_NS)
 
 enum {
-    OPENING_COMMANDS = 15, /* each of these is per host and volume */
-    FAULT_COMMANDS = 8,
+    FAULT_COMMANDS = 8, /* this and the next are per host and volume */
     TRANSITION_COMMANDS = 3,
     RUN_COMMANDS_MIN = 1000,
 };
@@ -97,12 +96,20 @@ static bool play_steps(struct world *world, const struct scenario *scenario)
     for (uint32_t i = 0; good && i < scenario->steps_count; i++)
         good = play_step(&player, &scenario->steps[i]);
     good = good && meet_expectations(&player);
-    uint64_t workloads = world->shape.hosts * world->shape.volumes;
-    uint64_t owed = RUN_COMMANDS_MIN - MIN(RUN_COMMANDS_MIN, world->outcome->commands);
-    world_load(world, EVERY, (uint32_t)howmany(owed, workloads));
     good = good && wait_until(&player, sim_now_ns(world->sim) + POLL_NS);
     free(player.open);
     return good;
+}
+
+/* What the faults' bursts leave of a run's minimum. It comes first, so as to overwrite no damage.
+ */
+static uint32_t opening_commands(const struct scenario *scenario)
+{
+    uint64_t commands = howmany(RUN_COMMANDS_MIN, scenario->shape.hosts * scenario->shape.volumes);
+    for (uint32_t i = 0; i < scenario->steps_count; i++)
+        if (scenario->steps[i].action != ACTION_EXPECT)
+            commands -= MIN(commands, FAULT_COMMANDS);
+    return (uint32_t)commands;
 }
 
 static void tell_shape(const struct shape *shape, const struct play_options *options)
@@ -130,7 +137,7 @@ void play(const struct scenario *scenario, const struct play_options *options,
         world->start_ns = sim_now_ns(world->sim);
         world_tell(world, "the load begins, and the clock starts over");
         world_start_hosts(world);
-        world_load(world, EVERY, OPENING_COMMANDS);
+        world_load(world, EVERY, opening_commands(scenario));
         if (play_steps(world, scenario))
             world_audit(world);
     }

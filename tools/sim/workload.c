@@ -254,7 +254,7 @@ void workload_burst(struct workload *workload, uint32_t commands)
 {
     if (workload->quiet)
         return;
-    workload->credit = MAX(workload->credit, commands);
+    workload->credit += commands;
     wake(workload);
 }
 
@@ -274,7 +274,6 @@ bool workload_served(const struct workload *workload)
 void workload_quiet(struct workload *workload)
 {
     workload->quiet = true;
-    workload->credit = 0;
     timer_stop(&workload->trickle);
 }
 

@@ -10,14 +10,14 @@
 struct workload *workload_spawn(struct world *world, const struct world_host *host,
                                 uint32_t volume);
 
-/* Sends at least this many commands, as fast as its depth allows. */
+/* Sends this many more commands, as fast as its depth allows. */
 void workload_burst(struct workload *workload, uint32_t commands);
 
 /* Sends a write soon. Its completion makes workload_served() true, until the next probe. */
 void workload_probe(struct workload *workload);
 bool workload_served(const struct workload *workload);
 
-/* Ends the trickle and the bursts for good. */
+/* Ends the trickle, and takes no further burst. */
 void workload_quiet(struct workload *workload);
 
 /* Reads the whole volume. */

@@ -1,0 +1,68 @@
+#!/bin/sh
+# Tests `braid sim` as its users run it. Usage: sim.sh BRAID CASE
+set -eu
+braid=$1
+directory=$(mktemp -d)
+trap 'rm -rf "$directory"' EXIT
+
+die() {
+    echo "$*" >&2
+    exit 1
+}
+
+digest() {
+    "$braid" sim --json "$@" 2>/dev/null | grep '"digest"'
+}
+
+# Plays the scenario on stdin, which must end with status $1 and print a line that matches $2.
+ends_with() {
+    cat >"$directory/scenario"
+    status=0
+    "$braid" sim "$directory/scenario" --seed 3 >"$directory/output" 2>&1 || status=$?
+    if [ "$status" != "$1" ] || ! grep -q "$2" "$directory/output"; then
+        cat "$directory/output"
+        die "expected status $1 and \"$2\"; the status was $status"
+    fi
+}
+
+case $2 in
+repeats)
+    previous=
+    for seed in 1 2 3 4; do
+        first=$(digest --seed $seed)
+        # Neither what the heap held nor what is printed may reach the digest.
+        second=$(MALLOC_PERTURB_=$((40 * seed)) digest --seed $seed --verbose)
+        [ "$first" = "$second" ] || die "seed $seed gave $first, and then $second"
+        [ "$first" != "$previous" ] || die "seed $seed gave the digest of the seed before it"
+        previous=$first
+    done
+    ;;
+catches)
+    ends_with 1 'read wrong data: block .* holds garbage' <<END
+at 1s corrupt node2:drive1 data
+at 1s corrupt node2:drive2 data
+END
+    grep -q "repeat it with: braid sim .*/scenario.* --seed 3" "$directory/output" ||
+        die "a failure did not say how to repeat it"
+    ends_with 1 'parity is wrong in stripe' <<END
+block-size 4096
+at 1s corrupt node2:drive1 parity
+at 1s corrupt node2:drive2 parity
+END
+    ends_with 1 'is not met: vol1 is offline' <<END
+at 1s crash node2
+at 1s crash node3
+expect vol1 serving within 3s
+END
+    ends_with 1 'vol1 cannot be created' <<END
+nodes 3
+END
+    ends_with 2 'line 2: found "node9"; expected node1 to node5' <<END
+# A comment.
+at 1s crash node9
+END
+    ;;
+*)
+    die "there is no case $2"
+    ;;
+esac
