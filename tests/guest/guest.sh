@@ -43,7 +43,7 @@ clean_up() {
   set +e
   [[ -z $qemu_pid ]] || kill "$qemu_pid"
   if ((status != 0)); then
-    tail -n 25 console.log ./*/node*/braidd.log
+    tail -n 15 console.log ./*/node*/braidd.log
     braid status
   fi
   for directory in ./*/node1; do

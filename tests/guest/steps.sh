@@ -77,15 +77,15 @@ disconnect() {
 # random blocks, blocks that straddle chunks and 1 MiB blocks. Each block holds its volume, offset
 # and generation, so a lost or misplaced write shows. The areas lie beyond the file system.
 run_fio() {
-  local start=$((512 + 16 * $1)) generation=$2 volume disk pattern log=fio-$1.log jobs=()
+  local start=$((512 + 16 * $1)) generation=$2 volume disk pattern target log=fio-$1.log jobs=()
   shift 2
   for volume in "${VOLUMES[@]}"; do
     disk=$(device "$volume")
     printf -v pattern '0x%02x%06x%%o' "$volume" "$generation"
-    jobs+=(--name global --filename "$disk" --verify_pattern "$pattern"
-      --name "small$volume" --offset "${start}m" --size 1m --bs 4k --iodepth 8
-      --name "odd$volume" --offset "$((start + 1))m" --size 3200k --bs 200k --iodepth 4
-      --name "large$volume" --offset "$((start + 8))m" --size 4m --bs 1m --iodepth 2)
+    target=(--filename "$disk" --verify_pattern "$pattern")
+    jobs+=(--name small "${target[@]}" --offset "${start}m" --size 1m --bs 4k --iodepth 8
+      --name odd "${target[@]}" --offset "$((start + 1))m" --size 3200k --bs 200k --iodepth 4
+      --name large "${target[@]}" --offset "$((start + 8))m" --size 4m --bs 1m --iodepth 2)
   done
   fio --thread --ioengine libaio --direct 1 --rw randwrite --verify pattern --verify_fatal 1 \
     --verify_state_save 0 --allow_mounted_write 1 --group_reporting "$@" "${jobs[@]}" \
@@ -99,7 +99,7 @@ verify_area() {
 
 mount_xfs() {
   mkdir -p $MOUNT
-  mkfs.xfs -q -f -d size=400m "$(device "$1")"
+  mkfs.xfs -q -f -d size=400m,noalign "$(device "$1")"
   mount "$(device "$1")" $MOUNT
   : >xfs.sums
 }
@@ -191,6 +191,10 @@ expect() {
   grep -qE "$1" expect.log || fail "'${*:2}' printed no '$1': $(<expect.log)"
 }
 
+is_refused() {
+  ! "$@"
+}
+
 check_admin_commands() {
   local disk controller feature
   disk=$(device 1)
@@ -210,10 +214,7 @@ check_admin_commands() {
   for feature in 0x07 0x0b 0x0f; do
     expect 'Current value' nvme get-feature "$controller" -f $feature
   done
-  if nvme admin-passthru "$controller" --opcode 0xfc >expect.log 2>&1; then
-    fail "an unknown command succeeded"
-  fi
-  expect 'Invalid Command Opcode' cat expect.log
+  expect 'Invalid Command Opcode' is_refused nvme admin-passthru "$controller" --opcode 0xfc
 }
 
 # holds DEVICE FILE: the device begins with the file's bytes.
