@@ -24,7 +24,9 @@ unit_tests = [
   'target_pdu',
   'failover',
   'map',
+  'node',
   'placement',
+  'session',
   'status',
 ]
 
