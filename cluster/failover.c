@@ -11,10 +11,9 @@ void failover_begin(struct failover_round *round, const struct outlook *outlook,
             round->loads[outlook->map->volumes[i].owner]++;
 }
 
-static uint32_t members_reached(const struct outlook *outlook, uint16_t node,
-                                const struct map_volume *volume)
+static uint32_t count_roles(uint32_t roles)
 {
-    return (uint32_t)__builtin_popcount(outlook_reach(outlook, node, volume));
+    return (uint32_t)__builtin_popcount(roles);
 }
 
 static bool can_own(const struct outlook *outlook, uint16_t node, const struct map_volume *volume,
@@ -22,7 +21,8 @@ static bool can_own(const struct outlook *outlook, uint16_t node, const struct m
 {
     return node != volume->owner && outlook_staying(outlook, node) &&
            !outlook->reports[node].store_lost &&
-           members_reached(outlook, node, volume) >= MAX(members_min, volume->spec.layout.data);
+           count_roles(outlook_reach(outlook, node, volume)) >=
+               MAX(members_min, volume->spec.layout.data);
 }
 
 /* The lowest goes first: the home, then nodes that hold no member, then the least loaded. */
@@ -92,16 +92,18 @@ static bool agreed_down(const struct outlook *outlook, uint16_t node)
 }
 
 /*
- * A successor must reach strictly more members, so a volume that nobody can serve comes to rest.
- * The owner gets the first chance to hand over.
+ * A successor must surely reach more members than the owner possibly does, so a volume that nobody
+ * can serve comes to rest, however the nodes' outlooks differ. The owner gets the first chance to
+ * hand over.
  */
 static struct wish relieve(struct failover_round *round, const struct map_volume *volume)
 {
     const struct outlook *outlook = round->outlook;
     bool storeless =
         outlook->reports[volume->owner].store_lost && outlook_owner_report(outlook, volume) == NULL;
-    uint32_t members_min = storeless ? 0 : members_reached(outlook, volume->owner, volume) + 1;
-    uint64_t wait_ns = volume->owner == outlook->self ? STUCK_WAIT_NS : 2 * STUCK_WAIT_NS;
+    uint32_t reach = outlook_reach_at_most(outlook, volume->owner, volume);
+    uint32_t members_min = storeless ? 0 : count_roles(reach) + 1;
+    uint64_t wait_ns = volume->owner == outlook->self ? STUCK_WAIT_NS : STUCK_WAIT_NS + SECOND_NS;
     return succeed(round, volume, MOVE_OWNER_STUCK, wait_ns, members_min);
 }
 

@@ -42,7 +42,8 @@ const struct volume_report *outlook_owner_report(const struct outlook *outlook,
 bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume)
 {
     const struct volume_report *report = outlook_owner_report(outlook, volume);
-    return volume->phase == PHASE_ACTIVE && report != NULL && report->accessible;
+    return volume->phase == PHASE_ACTIVE && report != NULL && report->accessible &&
+           report->health != VOLUME_OFFLINE;
 }
 
 const struct peer_drive *outlook_drive(const struct outlook *outlook, const struct map_drive *drive)
@@ -68,14 +69,11 @@ enum drive_health outlook_drive_health(const struct outlook *outlook, const stru
     return uuid_equal(&found->uuid, &drive->uuid) ? DRIVE_OK : DRIVE_MISSING;
 }
 
-/* Of a holder that this node cannot hear, only what `node` says is known. */
 static bool reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive)
 {
-    if (!outlook_hears(outlook, node, drive->node))
-        return false;
-    return outlook_report(outlook, drive->node) == NULL ||
-           (outlook_staying(outlook, drive->node) && outlook_hears(outlook, drive->node, node) &&
-            outlook_drive_health(outlook, drive) == DRIVE_OK);
+    return outlook_hears(outlook, node, drive->node) && outlook_hears(outlook, drive->node, node) &&
+           outlook_staying(outlook, drive->node) &&
+           outlook_drive_health(outlook, drive) == DRIVE_OK;
 }
 
 uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
@@ -85,5 +83,17 @@ uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
     for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
         if (reaches(outlook, node, map_member_drive(outlook->map, volume, role)))
             roles |= 1U << role;
+    return roles;
+}
+
+uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
+                               const struct map_volume *volume)
+{
+    uint32_t roles = outlook_reach(outlook, node, volume);
+    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
+        uint16_t holder = map_member_drive(outlook->map, volume, role)->node;
+        if (outlook_report(outlook, holder) == NULL && outlook_hears(outlook, node, holder))
+            roles |= 1U << role;
+    }
     return roles;
 }

@@ -43,6 +43,10 @@ const struct peer_drive *outlook_drive(const struct outlook *outlook,
 enum drive_health outlook_drive_health(const struct outlook *outlook,
                                        const struct map_drive *drive);
 
-/* A bit per role that `node` can reach, judging by who hears whom in both directions. */
+/* A bit per role that `node` surely reaches: the drive is ok, and the nodes hear each other. */
 uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume);
+
+/* Also those on nodes that `node` hears and this one does not. */
+uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
+                               const struct map_volume *volume);

@@ -117,8 +117,7 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
     const struct volume_report *report = outlook_owner_report(outlook, volume);
     describe(outlook, volume, status);
     uint32_t lacking = list_members(outlook, volume, report, status);
-    if (report == NULL || !outlook_serving(outlook, volume) || report->health == VOLUME_OFFLINE ||
-        lacking > status->parity) {
+    if (report == NULL || !outlook_serving(outlook, volume) || lacking > status->parity) {
         status->state = VOLUME_OFFLINE;
         explain_offline(outlook, volume, report, lacking, status);
         return;

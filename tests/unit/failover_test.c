@@ -137,6 +137,17 @@ START_TEST(a_stuck_owner_hands_over_only_to_a_better_one)
     fixture_destroy(fixture);
 }
 
+START_TEST(hearsay_does_not_make_a_better_owner)
+{
+    struct fixture *fixture = with_volume(5);
+    stand_in(fixture, 2);
+    fixture->reports[2].volumes[0].accessible = false;
+    fixture->liveness[5] = LIVENESS_DOWN;
+    fixture_deafen(fixture, 2, 5);
+    ck_assert_int_eq(plan(fixture, 2).reason, MOVE_NONE);
+    fixture_destroy(fixture);
+}
+
 START_TEST(failback_waits_for_hosts_and_members)
 {
     struct fixture *fixture = with_volume(5);
@@ -197,6 +208,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_takeover_that_healing_allows_waits_for_the_owner);
     tcase_add_test(tests, a_leaving_owner_is_followed_once_it_has_released);
     tcase_add_test(tests, a_stuck_owner_hands_over_only_to_a_better_one);
+    tcase_add_test(tests, hearsay_does_not_make_a_better_owner);
     tcase_add_test(tests, failback_waits_for_hosts_and_members);
     tcase_add_test(tests, only_a_lasting_lapse_restarts_the_wait);
     tcase_add_test(tests, failback_backs_off_and_forgives);
