@@ -205,11 +205,27 @@ static void move_volume(struct author *author)
     step->volume = (uint32_t)random_below(&author->dice, author->scenario->shape.volumes);
 }
 
+/* Faults in quick succession, which land in the middle of each other's recoveries. */
+static void storm(struct author *author)
+{
+    uint64_t gap_max_us = PICK(&author->dice, 3000, 15000, 150000);
+    for (uint64_t left = random_between(&author->dice, 3, 8); left > 0; left--) {
+        enum action action =
+            PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_POWER_OFF, ACTION_RESET,
+                 ACTION_PAUSE, ACTION_RESTART, ACTION_RESTART, ACTION_RESTART);
+        uint64_t gap_ns = random_between(&author->dice, 100, gap_max_us) * MICROSECOND_NS;
+        add(author, gap_ns, action, action == ACTION_RESTART ? EVERY : any_node(author));
+    }
+    add(author, any_time_ns(author) / 4, ACTION_RESTART, EVERY);
+    add(author, any_time_ns(author) / 4, ACTION_RESUME, EVERY);
+}
+
 static void add_episodes(struct author *author, uint64_t count)
 {
     static void (*const episodes[])(struct author *) = {
-        bounce_node, pause_node,    lose_all_nodes, lose_two_nodes, reset_connections,
-        cut_network, trouble_drive, lose_store,     move_volume,
+        bounce_node,       pause_node,  lose_all_nodes, lose_two_nodes,
+        reset_connections, cut_network, trouble_drive,  lose_store,
+        move_volume,       storm,       storm,
     };
     for (; count > 0; count--) {
         episodes[random_below(&author->dice, COUNT_OF(episodes))](author);

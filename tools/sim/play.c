@@ -11,8 +11,8 @@
 #define LEAD_MAX_NS (2 * MILLISECOND_NS)
 
 enum {
-    FAULT_COMMANDS = 8, /* this and the next are per host and volume */
-    TRANSITION_COMMANDS = 3,
+    FAULT_COMMANDS = 6, /* this and the next are per host and volume */
+    TRANSITION_COMMANDS = 2,
     RUN_COMMANDS_MIN = 1000,
 };
 

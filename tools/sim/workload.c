@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define TRICKLE_NS (400 * MILLISECOND_NS)
+#define TRICKLE_NS (800 * MILLISECOND_NS)
 
 enum {
     DEPTH_MAX = 16,
