@@ -50,7 +50,7 @@ static struct admin_answer current_value(const struct controller *controller, ui
     case NVME_FEAT_FID_HOST_ID:
         return value(0);
     default:
-        return failure(STATUS_INVALID_FIELD);
+        return failure(STATUS_ABSENT);
     }
 }
 

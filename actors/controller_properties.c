@@ -34,7 +34,7 @@ static struct admin_answer get_property(const struct controller *controller, uin
     case NVME_REG_CSTS:
         return (struct admin_answer){.result = controller_status(controller)};
     default:
-        return (struct admin_answer){.status = STATUS_INVALID_FIELD};
+        return (struct admin_answer){.status = STATUS_ABSENT};
     }
 }
 
@@ -62,7 +62,7 @@ struct admin_answer controller_property(struct controller *controller,
     if (type != nvme_fabrics_type_property_get && type != nvme_fabrics_type_property_set)
         return (struct admin_answer){.status = STATUS_INVALID_OPCODE};
     if ((command->cdw10 & 7) != (offset == NVME_REG_CAP ? PROPERTY_IS_WIDE : 0))
-        return (struct admin_answer){.status = STATUS_INVALID_FIELD};
+        return (struct admin_answer){.status = STATUS_ABSENT};
     if (type == nvme_fabrics_type_property_get)
         return get_property(controller, offset);
     if (offset != NVME_REG_CC)

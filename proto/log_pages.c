@@ -107,6 +107,9 @@ static void write_ana(struct log_reading *reading)
         append(reading, &group, sizeof(group));
         append(reading, &nsid, group.nnsids * sizeof(nsid));
     }
+    /* nvme-cli reads, piece by piece, as much as the largest log could hold. */
+    reading->page_bytes =
+        sizeof(header) + VOLUMES_MAX * (sizeof(struct nvme_ana_group_desc) + sizeof(uint32_t));
 }
 
 static bool describe_port(const struct cluster_map *map, const struct map_node *node, uint32_t port,

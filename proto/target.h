@@ -18,6 +18,8 @@ enum {
 
 enum {
     STATUS_OUT_OF_SEQUENCE = NVME_SC_CMD_SEQ_ERROR | NVME_SC_DNR,
+    /* For a feature or property that is absent. With DNR, nvme-cli would not skip over it. */
+    STATUS_ABSENT = NVME_SC_INVALID_FIELD,
 };
 
 #define COMMAND_ERROR(code) (NVME_STATUS(NVME_SCT_CMD_SPECIFIC, code) | NVME_SC_DNR)

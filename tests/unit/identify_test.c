@@ -113,7 +113,9 @@ START_TEST(the_ana_log_has_a_group_per_volume)
     ck_assert_mem_eq(data, expected, sizeof(expected));
     ck_assert_uint_eq(read_log(&frontend, NVME_LOG_LID_ANA, 44, 16), STATUS_OK);
     ck_assert_mem_eq(data, expected + 11, 16);
-    ck_assert_uint_eq(read_log(&frontend, NVME_LOG_LID_ANA, 92, 4), STATUS_INVALID_FIELD);
+    ck_assert_uint_eq(read_log(&frontend, NVME_LOG_LID_ANA, 36864, 16), STATUS_OK);
+    ck_assert_mem_eq(data, expected + 28, 16);
+    ck_assert_uint_eq(read_log(&frontend, NVME_LOG_LID_ANA, 36884, 4), STATUS_INVALID_FIELD);
     ck_assert_uint_eq(read_log(&frontend, NVME_LOG_LID_ANA, 2, 4), STATUS_INVALID_FIELD);
 }
 
