@@ -1,3 +1,4 @@
 subdir('unit')
+subdir('process')
 subdir('guest')
 subdir('scenarios')

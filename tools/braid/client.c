@@ -148,7 +148,7 @@ enum exit_status client_status(struct client *client, struct cluster_status *sta
                                struct problem *problem)
 {
     *status = (struct cluster_status){0};
-    struct session session;
+    struct session session = {0};
     if (!session_open(client, &session, problem))
         return EXIT_UNREACHED;
     close(session.stream);
@@ -161,7 +161,7 @@ enum exit_status client_change(struct client *client, struct admin_request *requ
                                struct admin_reply *reply, struct problem *problem)
 {
     *reply = (struct admin_reply){0};
-    struct session session;
+    struct session session = {0};
     if (!session_open(client, &session, problem))
         return EXIT_UNREACHED;
     request->version = ADMIN_VERSION;

@@ -1,5 +1,6 @@
 #include "tools/braid/starter.h"
 
+#include "raid/label.h"
 #include "tools/units.h"
 
 #include <stdio.h>
@@ -15,15 +16,16 @@ enum {
 static bool fits(const struct shape *shape, const struct starter *starter)
 {
     struct layout layout = {RAID_5, starter->data, .parity = 1, .chunk_bytes = CHUNK_BYTES};
+    struct drive_label label = {0};
     struct problem ignored;
-    if (!layout_plan(&layout, starter->data * starter->share_bytes, &ignored))
+    if (!label_plan(&label, shape->drive_bytes) ||
+        !layout_plan(&layout, starter->data * starter->share_bytes, &ignored))
         return false;
     /* With nodes to spare, placement may give one node a member more than its part. */
     uint64_t node_members = layout.members_count + (shape->nodes > starter->data + OTHER_NODES);
-    uint64_t segment_bytes = MAX(SEGMENT_BYTES_MIN, shape->drive_bytes / 1024);
-    uint64_t member_segments = howmany(layout_member_bytes(&layout), segment_bytes);
-    return howmany(node_members, shape->drives) * member_segments + 2 <=
-           shape->drive_bytes / segment_bytes;
+    uint64_t member_segments = howmany(layout_member_bytes(&layout), label.segment_bytes);
+    return howmany(node_members, shape->drives) * member_segments <
+           label.segments; /* the label takes one */
 }
 
 bool starter_plan(const struct shape *shape, struct starter *starter, struct problem *problem)
