@@ -168,6 +168,8 @@ static void note_connected(struct host_path *path)
         return;
     }
     path->ana_log_bytes = (uint32_t)log_bytes;
+    if (log_bytes == 0)
+        path->backoff_ns = 0; /* otherwise once it has given a sound log */
     path->reply = reallocate(path->reply, MAX(log_bytes, NVME_IDENTIFY_DATA_SIZE), 1);
     memset(path->access, log_bytes == 0 ? ACCESS_OPTIMIZED : ACCESS_NONE, sizeof(path->access));
     memset(path->block_shift, BLOCK_SHIFT_UNKNOWN, sizeof(path->block_shift));

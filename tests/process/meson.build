@@ -6,6 +6,8 @@ process_tests = {
   'up': ['up.sh'],
   'install': ['install.sh', meson.project_build_root()],
   'volumes': ['volumes.sh'],
+  'transfer': ['transfer.sh'],
+  'bench': ['bench.sh'],
   'move': ['move.sh'],
   'failover': ['failover.sh'],
   'catch-up': ['catch_up.sh'],

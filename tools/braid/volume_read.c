@@ -112,19 +112,18 @@ static enum exit_status read_volume(const struct invocation *call,
         result = limit_length(&transfer, option_number(call, "length"));
     if (result != EXIT_DONE)
         return result;
-    if (strcmp(transfer.file_name, "-") == 0) {
-        transfer.file = STDOUT_FILENO;
+    bool piped = strcmp(transfer.file_name, "-") == 0;
+    transfer.file = piped
+                        ? dup(STDOUT_FILENO)
+                        : open(transfer.file_name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (piped)
         transfer.file_name = "standard output";
-        return transfer_run(&transfer, call, status, &class);
-    }
-
-    transfer.file = open(transfer.file_name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (transfer.file < 0)
-        return fail(EXIT_REFUSED, "cannot create %s: %s; check the path and its permissions",
+        return fail(EXIT_REFUSED, "cannot open %s: %s; check the path and its permissions",
                     transfer.file_name, strerror(errno));
     result = transfer_run(&transfer, call, status, &class);
-    /* With /dev/stdout for a file, a report would land in the data. */
-    bool quiet = !call->json && !isatty(STDOUT_FILENO);
+    /* A report must not land in the data, even if FILE is /dev/stdout. */
+    bool quiet = piped || (!call->json && !isatty(STDOUT_FILENO));
     if (close(transfer.file) != 0 && result == EXIT_DONE && !refuse_output(&transfer))
         return fail(EXIT_REFUSED, "%s", transfer.problem.text);
     if (result == EXIT_DONE && !quiet)
