@@ -1,4 +1,5 @@
 unit_tests = [
+  'drive',
   'bench',
   'host',
   'link',

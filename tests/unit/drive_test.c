@@ -1,0 +1,283 @@
+/* The drive actor on a simulated device, driven as an owner would drive it, and as none should. */
+#include "actors/attachment.h"
+#include "actors/drive.h"
+#include "raid/label.h"
+#include "raid/seal.h"
+#include "raid/takeover.h"
+#include "reactor/sim/sim.h"
+#include "tests/unit/unit.h"
+
+enum {
+    BLOCK_BYTES = 4096,
+    DRIVE_BYTES = 32 * MIB,
+    MEMBER_START_BYTES = SEGMENT_BYTES_MIN,
+};
+
+/* Stands in for the node, the agent and the owner. */
+struct owner {
+    struct actor actor;
+    struct drive_report report;
+    struct io_done done;
+    bool answered;
+    bool erased;
+};
+
+static struct sim *sim;
+static struct sim_machine *machine;
+static struct sim_device *device;
+static struct core_view view;
+static struct owner *owner;
+static struct volume_spec spec;
+static struct attachment attachment;
+static slice buffer;
+static uint64_t attempts;
+static uint64_t transactions;
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    (void)actor;
+    if (message->type == MESSAGE_drive_report) {
+        owner->report = *BODY(message, drive_report);
+    } else if (message->type == MESSAGE_member_erased) {
+        owner->erased = true;
+    } else {
+        owner->done = *BODY(message, io_done);
+        owner->answered = true;
+        sim_interrupt(sim);
+    }
+}
+
+static void boot(uint8_t cluster, bool may_label)
+{
+    static const struct actor_class class = {"owner", sizeof(struct owner), handle, NULL};
+    struct core *core = sim_start(machine, 1)[0];
+    core->context = &view;
+    owner = actor_spawn(core, &class);
+    view.node = view.agents[0] = owner->actor.id;
+    struct drive_setup setup = {"drive1", sim_open_device(machine, device), DRIVE_BYTES, 512};
+    view.links[1] = drive_spawn(core, 0, &setup);
+    buffer = buffer_try_take(core, RESERVE_BACK, MIB);
+    SEND(&owner->actor, view.links[1], drive_start, .cluster = {{cluster}}, .may_label = may_label);
+    sim_run(sim, SECOND_NS);
+}
+
+static void restart(void)
+{
+    sim_crash(machine);
+    boot(1, false);
+}
+
+static uint8_t *memory(void)
+{
+    return slice_data(owner->actor.core, buffer);
+}
+
+static uint16_t call(struct member_command command, size_t data_bytes)
+{
+    owner->answered = false;
+    attachment_send(&owner->actor, &attachment, command,
+                    data_bytes == 0 ? 0 : slice_part(buffer, 0, (uint32_t)data_bytes), 0);
+    sim_run(sim, SECOND_NS);
+    ck_assert(owner->answered);
+    return owner->done.status;
+}
+
+static uint16_t attach(uint64_t epoch, bool create)
+{
+    struct member_attach body = {spec.layout.members[0].uuid, epoch, 1, ++attempts, create, spec};
+    attachment = (struct attachment){.node = 1, .token = attempts};
+    uint16_t status = call((struct member_command){.opcode = MEMBER_ATTACH},
+                           seal_write(member_attach_schema(), &body, 0, memory(), STATE_BYTES_MAX));
+    attachment.handle = (uint32_t)owner->done.result;
+    return status;
+}
+
+static uint16_t write_block(uint64_t block, uint8_t fill, enum write_mode mode)
+{
+    struct member_command command =
+        command_on_blocks(MEMBER_WRITE, block * BLOCK_BYTES, BLOCK_BYTES);
+    command.mode = mode;
+    command.transaction = ++transactions;
+    memset(memory(), fill, BLOCK_BYTES);
+    return call(command, BLOCK_BYTES);
+}
+
+static void expect_block(uint64_t block, uint8_t fill)
+{
+    memset(memory(), ~fill, BLOCK_BYTES);
+    ck_assert_uint_eq(
+        call(command_on_blocks(MEMBER_READ, block * BLOCK_BYTES, BLOCK_BYTES), BLOCK_BYTES), 0);
+    ck_assert(memory()[0] == fill && memcmp(memory(), memory() + 1, BLOCK_BYTES - 1) == 0);
+}
+
+static void damage(uint64_t offset_bytes)
+{
+    sim_device_poke(device, offset_bytes + 50, "damage", 6);
+}
+
+static void set_up(void)
+{
+    sim = sim_create(&(struct sim_options){.seed = 1});
+    machine = sim_add_machine(sim, "node1", "192.0.2.1");
+    device = sim_add_device(sim, &(struct sim_device_options){DRIVE_BYTES, 512, true, 4 * MIB});
+    spec = (struct volume_spec){.block_bytes = BLOCK_BYTES};
+    spec.layout = (struct layout){.data = 3, .parity = 1, .chunk_bytes = CHUNK_BYTES_MIN};
+    spec.layout.members[0].uuid.bytes[0] = 7;
+    struct problem problem;
+    ck_assert(layout_plan(&spec.layout, 3 * MIB, &problem));
+    boot(1, true);
+    ck_assert_uint_eq(attach(5, true), STATUS_OK);
+    ck_assert_uint_eq(write_block(1, 0xaa, WRITE_DIRECT), STATUS_OK);
+}
+
+static void tear_down(void)
+{
+    sim_destroy(sim);
+}
+
+START_TEST(what_the_drive_held_before_is_never_read)
+{
+    restart();
+    ck_assert_uint_eq(attach(5, false), STATUS_OK);
+    expect_block(0, 0);
+    expect_block(1, 0xaa);
+    expect_block(200, 0);
+
+    SEND(&owner->actor, view.links[1], member_erase, .member = spec.layout.members[0].uuid);
+    sim_run(sim, SECOND_NS);
+    ck_assert(owner->erased);
+    ck_assert_uint_eq(attach(5, true), STATUS_MEMBER_MISSING);
+    spec.layout.members[0].uuid.bytes[0]++;
+    ck_assert_uint_eq(attach(1, true), STATUS_OK);
+    ck_assert_uint_eq(write_block(0, 0xbb, WRITE_DIRECT), STATUS_OK);
+    expect_block(1, 0);
+}
+END_TEST
+
+START_TEST(a_fence_outlasts_a_restart_and_the_loss_of_either_copy)
+{
+    struct attachment deposed = attachment;
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    attachment = deposed;
+    ck_assert_uint_eq(write_block(1, 0xbb, WRITE_DIRECT), STATUS_DETACHED);
+
+    damage((uint64_t)_i * LABEL_COPY_BYTES);
+    damage(MEMBER_START_BYTES + (uint64_t)_i * SUPERBLOCK_COPY_BYTES);
+    restart();
+    ck_assert_uint_eq(attach(5, false), STATUS_FENCED);
+    ck_assert_uint_eq(owner->done.result, 6);
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    expect_block(1, 0xaa);
+}
+END_TEST
+
+START_TEST(a_delayed_attach_undoes_no_later_one)
+{
+    attempts = 10;
+    ck_assert_uint_eq(attach(5, false), STATUS_OK);
+    struct attachment latest = attachment;
+    attempts = 5;
+    ck_assert_uint_eq(attach(5, false), STATUS_DETACHED);
+    attachment = latest;
+    expect_block(1, 0xaa);
+}
+END_TEST
+
+START_TEST(a_member_with_damaged_maps_is_refused)
+{
+    damage(MEMBER_START_BYTES + (_i == 0 ? REGIONS_OFFSET_BYTES : EXTENTS_OFFSET_BYTES));
+    restart();
+    ck_assert_uint_eq(attach(6, false), STATUS_MEMBER_FAILED);
+}
+END_TEST
+
+START_TEST(another_clusters_drive_is_left_alone)
+{
+    sim_crash(machine);
+    boot(2, true);
+    ck_assert_int_eq(owner->report.fault, FAULT_OTHER_CLUSTER);
+    ck_assert_uint_eq(attach(6, true), STATUS_MEMBER_FAILED);
+    restart();
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    expect_block(1, 0xaa);
+}
+END_TEST
+
+START_TEST(a_logged_write_changes_nothing_until_it_is_replayed)
+{
+    struct volume_state state = state_initial(&spec);
+    state.epoch = 5;
+    state.stamp = state.floor = 1;
+    state.journalled = true;
+    ck_assert_uint_eq(call((struct member_command){.opcode = MEMBER_RECORD_STATE},
+                           seal_write(volume_state_schema(), &state, 0, memory(), STATE_BYTES_MAX)),
+                      STATUS_OK);
+    ck_assert_uint_eq(write_block(1, 0xbb, WRITE_DIRECT), NVME_SC_CMD_SEQ_ERROR);
+    ck_assert_uint_eq(write_block(1, 0xbb, WRITE_APPLY), NVME_SC_CMD_SEQ_ERROR);
+    ck_assert_uint_eq(write_block(1, 0xbb, WRITE_LOG), STATUS_OK);
+    restart();
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    expect_block(1, 0xaa);
+
+    struct member_command replay = command_on_blocks(MEMBER_REPLAY, BLOCK_BYTES, BLOCK_BYTES);
+    replay.transaction = transactions;
+    ck_assert_uint_eq(call(replay, 0), STATUS_OK);
+    expect_block(1, 0xbb);
+}
+END_TEST
+
+START_TEST(an_idle_drive_that_fails_is_reported_and_returns)
+{
+    sim_device_set_fault(device, _i == 0 ? SIM_DEVICE_DEAD : SIM_DEVICE_HUNG);
+    sim_run(sim, 7 * SECOND_NS);
+    ck_assert_int_eq(owner->report.fault, _i == 0 ? FAULT_IO : FAULT_HUNG);
+    ck_assert_uint_ne(attach(5, false), STATUS_OK);
+    sim_device_set_fault(device, SIM_DEVICE_HEALTHY);
+    sim_run(sim, 10 * SECOND_NS);
+    ck_assert_int_eq(owner->report.fault, FAULT_NONE);
+    ck_assert_uint_eq(attach(5, false), STATUS_OK);
+    expect_block(1, 0xaa);
+}
+END_TEST
+
+START_TEST(malformed_commands_get_a_status)
+{
+    const struct {
+        struct member_command command;
+        uint32_t data_bytes;
+        uint16_t status;
+    } cases[] = {
+        {command_on_blocks(MEMBER_READ, MIB, 512), 512, STATUS_OUT_OF_RANGE},
+        {command_on_blocks(MEMBER_WRITE, CHUNK_BYTES_MIN - 512, 1024), 1024, STATUS_OUT_OF_RANGE},
+        {{.opcode = MEMBER_ZERO, .blocks_less_one = UINT32_MAX}, 0, STATUS_OUT_OF_RANGE},
+        {{.opcode = MEMBER_FIND_WRITTEN, .first_block = UINT64_MAX}, 0, STATUS_OUT_OF_RANGE},
+        {command_on_blocks(MEMBER_READ, 0, 4096), 512, STATUS_INVALID_FIELD},
+        {command_on_blocks(MEMBER_WRITE, 0, 4096), 0, STATUS_INVALID_FIELD},
+        {command_on_blocks(MEMBER_REPLAY, 0, 4096), 0, NVME_SC_CMD_SEQ_ERROR},
+        {{.opcode = MEMBER_ZERO, .mode = 9, .transaction = 9}, 0, NVME_SC_CMD_SEQ_ERROR},
+        {{.opcode = MEMBER_SURVEY}, 512, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_READ_REGIONS}, 4, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_RECORD_STATE}, 0, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_RECORD_STATE}, 512, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_ATTACH}, 3, STATUS_INVALID_FIELD},
+        {{.opcode = 0xfc}, 0, STATUS_INVALID_OPCODE},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_msg(call(cases[i].command, cases[i].data_bytes) == cases[i].status, "case %zu",
+                      i);
+    expect_block(1, 0xaa);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, what_the_drive_held_before_is_never_read);
+    tcase_add_loop_test(tests, a_fence_outlasts_a_restart_and_the_loss_of_either_copy, 0, 2);
+    tcase_add_test(tests, a_delayed_attach_undoes_no_later_one);
+    tcase_add_loop_test(tests, a_member_with_damaged_maps_is_refused, 0, 2);
+    tcase_add_test(tests, another_clusters_drive_is_left_alone);
+    tcase_add_test(tests, a_logged_write_changes_nothing_until_it_is_replayed);
+    tcase_add_loop_test(tests, an_idle_drive_that_fails_is_reported_and_returns, 0, 2);
+    tcase_add_test(tests, malformed_commands_get_a_status);
+}
