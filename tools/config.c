@@ -1,5 +1,6 @@
 #include "tools/config.h"
 
+#include "cluster/map.h"
 #include "reactor/real/log.h"
 #include "tools/braid/hint.h"
 #include "tools/ini_file.h"
@@ -25,18 +26,10 @@ struct parser {
     struct problem *problem;
 };
 
-static bool take_name(struct parser *parser, const char *text, size_t length, char *name)
+static bool take_name(struct parser *parser, const char *kind, const char *text, char *name)
 {
-    bool valid = length > 0 && length < NAME_BYTES && isalnum((unsigned char)text[0]);
-    for (size_t i = 0; i < length; i++)
-        valid = valid && (isalnum((unsigned char)text[i]) || strchr("._-", text[i]) != NULL);
-    if (!valid)
-        return refuse(parser->problem,
-                      "'%.*s' is not a name; use up to %d letters, digits, '.', '_' and '-', "
-                      "with a letter or a digit first",
-                      (int)MIN(length, 2 * NAME_BYTES), text, NAME_BYTES - 1);
-    (void)snprintf(name, NAME_BYTES, "%.*s", (int)length, text);
-    return true;
+    (void)snprintf(name, NAME_BYTES, "%s", text);
+    return name_check(kind, text, parser->problem);
 }
 
 static bool take_path(struct parser *parser, const char *text, char *path)
@@ -82,17 +75,17 @@ static bool take_address(struct parser *parser, const char *text, struct config_
 
 static bool set_cluster(struct parser *parser, const char *value)
 {
-    return take_name(parser, value, strlen(value), parser->config->cluster);
+    return take_name(parser, "cluster", value, parser->config->cluster);
 }
 
 static bool set_name(struct parser *parser, const char *value)
 {
-    return take_name(parser, value, strlen(value), parser->config->name);
+    return take_name(parser, "node", value, parser->config->name);
 }
 
 static bool set_rack(struct parser *parser, const char *value)
 {
-    return take_name(parser, value, strlen(value), parser->config->rack);
+    return take_name(parser, "rack", value, parser->config->rack);
 }
 
 static bool set_store(struct parser *parser, const char *value)
@@ -129,7 +122,9 @@ static bool add_drive(struct parser *parser, const char *value)
         return refuse(parser->problem, "a node has at most %d drives; remove this one",
                       NODE_DRIVES_MAX);
     struct config_drive *drive = &config->drives[config->drive_count];
-    if (!take_name(parser, value, name_length, drive->name) ||
+    char name[2 * NAME_BYTES];
+    (void)snprintf(name, sizeof(name), "%.*s", (int)name_length, value);
+    if (!take_name(parser, "drive", name, drive->name) ||
         !take_path(parser, colon + 1 + strspn(colon + 1, BLANKS), drive->path))
         return false;
     for (uint32_t i = 0; i < config->drive_count; i++)

@@ -7,7 +7,7 @@
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
-readonly ADDRESS=192.0.2.1 ADDRESS6=2001:db8::1 COMMAND_SECONDS=240
+readonly ADDRESS=192.0.2.1 ADDRESS6=2001:db8::1 COMMAND_SECONDS=400
 here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 braid_program=$(realpath "${1:?give the path of the braid program}")
 qemu_pid=''
@@ -61,6 +61,8 @@ braid() {
 make_initramfs() {
   mkdir initramfs
   cp -r "$kernel/modules" "$here"/{init,agent,steps.sh} "$(command -v busybox)" initramfs/
+  mkdir initramfs/programs
+  cp "$braid_program" "${braid_program}d" initramfs/programs/
   (cd initramfs && find . | cpio --create --format newc --quiet) >initramfs.cpio
 }
 

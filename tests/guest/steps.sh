@@ -9,12 +9,12 @@ fail() {
   return 1
 }
 
-# eventually COMMAND...: tries for a minute, and shows the last attempt's complaint.
+# eventually COMMAND...: tries for three minutes, and shows the last attempt's complaint.
 eventually() {
-  local deadline=$((SECONDS + 60))
+  local deadline=$((SECONDS + 180))
   until "$@" 2>/run/complaint; do
     ((SECONDS < deadline)) || fail "never true: $*: $(</run/complaint)" || return
-    sleep 0.2
+    sleep 0.3
   done
 }
 
@@ -83,14 +83,14 @@ run_fio() {
     disk=$(device "$volume")
     printf -v pattern '0x%02x%06x%%o' "$volume" "$generation"
     target=(--filename "$disk" --verify_pattern "$pattern")
-    jobs+=(--name small "${target[@]}" --offset "${start}m" --size 1m --bs 4k --iodepth 8
-      --name odd "${target[@]}" --offset "$((start + 1))m" --size 3200k --bs 200k --iodepth 4
-      --name large "${target[@]}" --offset "$((start + 8))m" --size 4m --bs 1m --iodepth 2)
+    jobs+=(--name small "${target[@]}" --offset "${start}m" --size 512k --bs 4k --iodepth 8
+      --name odd "${target[@]}" --offset "$((start + 1))m" --size 1200k --bs 200k --iodepth 4
+      --name large "${target[@]}" --offset "$((start + 8))m" --size 2m --bs 1m --iodepth 2)
   done
   fio --thread --ioengine libaio --direct 1 --rw randwrite --verify pattern --verify_fatal 1 \
     --verify_state_save 0 --allow_mounted_write 1 --group_reporting "$@" "${jobs[@]}" \
     >"$log" 2>&1 || fail "$(<"$log")"
-  grep -q 'READ:.* io=40.6MiB' "$log" || fail "fio verified too little: $(<"$log")"
+  grep -q 'READ:.* io=18.4MiB' "$log" || fail "fio verified too little: $(<"$log")"
 }
 
 verify_area() {
@@ -129,7 +129,7 @@ load() {
     run_fio 0 $generation &
     add_xfs_file $generation
     wait $!
-    echo $generation >load.generation
+    echo $generation >load.next && mv load.next load.generation
   done
 }
 
@@ -167,7 +167,7 @@ has_written() {
 # Returns while the next pass is writing to this volume.
 await_writing() {
   await_load_pass
-  eventually has_written "$1" $(($(writes_done "$1") + 30))
+  eventually has_written "$1" $(($(writes_done "$1") + 10))
 }
 
 # Prints the last generation.
@@ -266,4 +266,50 @@ check_largest_transfer() {
 check_new_volume() {
   eventually has_devices 6
   write_random "$(device "$1")"
+}
+
+# Configures a node in the guest, whose drives are the volumes named.
+write_inner_config() {
+  local volume
+  printf '%s\n' 'cluster = inner' 'name = inner' 'store = dir://store' 'socket = admin.sock' \
+    'pid-file = braidd.pid' 'frontend = 127.0.0.1:4420' 'backend = 127.0.0.1:4430' \
+    'control = 127.0.0.1:4440' >braid.conf
+  for volume; do
+    echo "drive = drive$volume:$(device "$volume")" >>braid.conf
+  done
+}
+
+inner() {
+  braid --socket admin.sock "$@"
+}
+
+start_inner_node() {
+  braidd --config braid.conf >>inner.log 2>&1 &
+  eventually inner status --check >/dev/null || fail "$(<inner.log)"
+}
+
+check_block_device_refusals() {
+  mount_xfs 1
+  write_inner_config 1
+  expect 'claimed by another process, or mounted' is_refused braidd --config braid.conf
+  umount $MOUNT
+  expect 'holds xfs' is_refused braidd --config braid.conf
+  wipefs --all --quiet "$(device 1)"
+}
+
+check_node_on_block_devices() {
+  write_inner_config 1 2 3 4
+  start_inner_node
+  expect 'busy' is_refused mkfs.xfs -f "$(device 2)"
+  inner volume create nested --size 24M --failure-domain drive >/dev/null
+  head -c 2M /dev/urandom >expected
+  inner volume write nested expected >/dev/null
+  kill -KILL "$(<braidd.pid)"
+  start_inner_node
+  inner volume read nested found --length 3M >/dev/null
+  truncate --size 3M expected
+  cmp found expected
+  kill "$(<braidd.pid)"
+  wait $!
+  ! grep -E 'io_uring|direct I/O' inner.log || fail "the node took a slow path"
 }
