@@ -78,7 +78,7 @@ static struct wish succeed(struct failover_round *round, const struct map_volume
         return (struct wish){reason, line.first, wait_ns};
     if (line.includes_self)
         return (struct wish){reason, round->outlook->self, wait_ns + line.own_rank * RANK_WAIT_NS};
-    return (struct wish){MOVE_NONE};
+    return (struct wish){.reason = MOVE_NONE};
 }
 
 static bool agreed_down(const struct outlook *outlook, uint16_t node)
@@ -134,7 +134,7 @@ static struct wish wish_for(struct failover_round *round, const struct map_volum
                             const struct move_memory *memory)
 {
     const struct outlook *outlook = round->outlook;
-    const struct wish none = {MOVE_NONE};
+    const struct wish none = {.reason = MOVE_NONE};
     if (!outlook_staying(outlook, outlook->self) || outlook->reports[outlook->self].store_lost)
         return none;
     if (agreed_down(outlook, volume->owner))
@@ -193,7 +193,7 @@ struct move failover_plan(struct failover_round *round, const struct map_volume 
     if (wish.reason == MOVE_NONE) {
         if (memory->lapsed_ns == 0)
             memory->lapsed_ns = round->now_ns;
-        return (struct move){MOVE_NONE};
+        return (struct move){.reason = MOVE_NONE};
     }
     note_reason(round, volume, wish.reason, memory);
     struct move move = {wish.reason, wish.to, memory->since_ns + wish.wait_ns};

@@ -156,7 +156,8 @@ static bool refuse_too_few(const struct placement *plan, const char *rule, struc
                           : ", or accept the risk with --failure-domain drive");
     char name[DRIVE_NAME_BYTES];
     refuse_unfit(plan, commonest, map_drive_name(plan->map, example, name), problem);
-    return refuse(problem, "%s: %s", rule, problem->text);
+    return refuse(problem, "%s: %s", plan->count == 0 ? "no drive can take a member" : rule,
+                  problem->text);
 }
 
 static bool refuse_rule_2(const struct placement *plan, struct problem *problem)

@@ -1,3 +1,4 @@
+#include "actors/node_state.h"
 #include "reactor/sim/parts.h"
 #include "tests/unit/node_rig.h"
 
@@ -219,6 +220,73 @@ START_TEST(concurrent_changes_all_land)
     rig_stop(&rig);
 }
 
+START_TEST(scattered_link_losses_come_to_rest_and_heal)
+{
+    rig_start(&rig, 100 + _i);
+    for (uint32_t a = 0; a < RIG_NODES; a++)
+        for (uint32_t b = 0; b < RIG_NODES; b++)
+            if (a != b && sim_random(rig.world->sim, 4) == 0)
+                sim_block(machine(a), machine(b), 0, true);
+    rig_run(&rig, 40 * SECOND_NS);
+    assert_at_rest();
+    heal();
+    rig_stop(&rig);
+}
+
+static uint64_t controller_drops(uint32_t node)
+{
+    const struct world_node *state = &rig.world->nodes[node];
+    return ((const struct node *)core_find_actor(state->cores[0], state->actor))->drops_done;
+}
+
+START_TEST(only_an_unplanned_loss_drops_the_hosts)
+{
+    const struct admin_request move = {.command = ADMIN_VOLUME_MOVE, .move = {"vol1", "node2"}};
+    rig_start(&rig, 1);
+    ck_assert_uint_eq(rig_first_home(&rig), 0);
+    ck_assert_str_eq(rig_ask(&rig, 2, &move)->error, "");
+    heal();
+    ck_assert_uint_eq(controller_drops(0), 0);
+    sim_pause(machine(1), true);
+    rig_run(&rig, 10 * SECOND_NS);
+    heal();
+    ck_assert_uint_ge(controller_drops(1), 1);
+    ck_assert_uint_eq(controller_drops(0), 0);
+    rig_stop(&rig);
+}
+
+START_TEST(a_restored_map_goes_above_the_members_epoch)
+{
+    rig_start(&rig, 1);
+    struct sim_store *store = &rig.world->sim->store;
+    size_t backup_bytes = store->size_bytes;
+    void *backup = memcpy(allocate(backup_bytes, 1), store->value, backup_bytes);
+    sim_crash(machine(rig_first_home(&rig)));
+    rig_run(&rig, 5 * SECOND_NS);
+    heal();
+    uint64_t epoch = first_volume()->epoch;
+    for (uint32_t node = 0; node < RIG_NODES; node++)
+        sim_crash(machine(node));
+    free(store->value);
+    store->value = backup;
+    store->size_bytes = backup_bytes;
+    heal();
+    ck_assert_uint_gt(first_volume()->epoch, epoch);
+    rig_stop(&rig);
+}
+
+START_TEST(another_clusters_node_exits)
+{
+    const struct node_setup setup = {
+        .cluster_name = "other", .name = "node9", .admin_listener = -1};
+    rig_start(&rig, 1);
+    struct sim_machine *stranger = sim_add_machine(rig.world->sim, "node9", "192.0.2.99");
+    node_boot(sim_start(stranger, 1), 1, &setup);
+    assert_at_rest();
+    ck_assert_int_eq(sim_exit_status(stranger), EXIT_FAILURE);
+    rig_stop(&rig);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_crashed_owner_is_replaced_before_its_heartbeats_are_missed, 0, 3);
@@ -233,4 +301,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, an_emptied_or_garbled_store_is_an_outage, 0, 2);
     tcase_add_loop_test(tests, a_deletion_waits_for_a_node_that_is_down, 0, 2);
     tcase_add_loop_test(tests, concurrent_changes_all_land, 0, 2);
+    tcase_add_loop_test(tests, scattered_link_losses_come_to_rest_and_heal, 0, 12);
+    tcase_add_test(tests, only_an_unplanned_loss_drops_the_hosts);
+    tcase_add_test(tests, a_restored_map_goes_above_the_members_epoch);
+    tcase_add_test(tests, another_clusters_node_exits);
 }
