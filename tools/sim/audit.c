@@ -154,7 +154,10 @@ bool world_audit(struct world *world)
     if (!recover(world))
         return false;
     world_tell(world, "audit: read everything back, and check parity on the drives");
-    if (!read_back(world) || !inspect_parity(world))
+    bool good = read_back(world);
+    for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
+        good = inspect_parity(world, volume);
+    if (!good)
         return false;
     world_tell(world, "audit: stop the hosts, look for leaks, and stop the nodes");
     world_stop_hosts(world);

@@ -107,3 +107,11 @@ bool expectation_check(struct world *world, const struct expectation *expectatio
                TIME_TEXT(now_ns - expectation->began_ns));
     return true;
 }
+
+bool volume_is_at_rest(const struct world *world, uint32_t volume)
+{
+    for (uint32_t host = 0; host < world->shape.hosts; host++)
+        if (!workload_idle(world->hosts[host].workloads[volume]))
+            return false;
+    return truth_of(world, volume).report.health == VOLUME_ONLINE;
+}

@@ -95,9 +95,15 @@ static void apply_to_drive(struct world *world, const struct step *step)
 }
 
 /* Any node takes any command, so it goes to any that runs. */
-static void move_volume(struct world *world, const struct step *step)
+static void administer(struct world *world, const struct step *step)
 {
-    struct admin_request request = {.command = ADMIN_VOLUME_MOVE};
+    struct admin_request request = {
+        .command = step->action == ACTION_MOVE     ? ADMIN_VOLUME_MOVE
+                   : step->action == ACTION_CREATE ? ADMIN_VOLUME_CREATE
+                                                   : ADMIN_VOLUME_DELETE,
+        .create = {.name = "extra", .size_bytes = MIB, .data = (uint32_t)world->shape.data},
+        .delete = {.name = "extra"},
+    };
     (void)snprintf(request.move.name, sizeof(request.move.name), "vol%u", step->volume + 1);
     machine_format(&world->shape, step->machine, request.move.to);
     uint32_t node = (uint32_t)sim_random(world->sim, world->shape.nodes);
@@ -116,8 +122,9 @@ void fault_apply(struct world *world, const struct step *step)
                 apply_to_node(world, step->action, node);
     } else if (first_operand == 'd') {
         apply_to_drive(world, step);
-    } else if (step->action == ACTION_MOVE) {
-        move_volume(world, step);
+    } else if (step->action == ACTION_MOVE || step->action == ACTION_CREATE ||
+               step->action == ACTION_DELETE) {
+        administer(world, step);
     } else if (step->action == ACTION_RESET) {
         sim_reset_streams(world->machines[step->machine], port_of(step->network));
     } else if (step->action == ACTION_HEAL) {

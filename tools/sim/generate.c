@@ -18,7 +18,9 @@ struct shape shape_from_seed(uint64_t seed)
     struct shape shape = {.nodes = 5, .hosts = 2, .volumes = 5, .data = 3};
     shape.cores = PICK(&dice, 1, 1, 2, 0);
     shape.drives = PICK(&dice, 1, 2);
-    shape.volume_bytes = random_between(&dice, 64, 220) * 4 * KIB;
+    /* Small volumes make for contention; larger ones have regions that a repair can leave out. */
+    uint64_t pages_max = PICK(&dice, 200, 200, 1000);
+    shape.volume_bytes = random_between(&dice, pages_max / 3, pages_max) * 4 * KIB;
     shape.chunk_bytes = PICK(&dice, 16, 16, 16, 16, 16, 16, 16, 32, 64, 128) * KIB;
     shape.block_bytes = PICK(&dice, 4096, 4096, 512);
     shape.journal = PICK(&dice, JOURNAL_AUTO, JOURNAL_AUTO, JOURNAL_ALWAYS);
@@ -198,11 +200,46 @@ static void lose_store(struct author *author)
     add(author, any_time_ns(author), ACTION_STORE_UP, node);
 }
 
-static void move_volume(struct author *author)
+/* An owner that nobody can tell of its successor, though it may reach members and hosts. */
+static void depose_owner(struct author *author)
 {
-    struct step *step = add(author, short_time_ns(author), ACTION_MOVE, 0);
+    uint32_t node = any_node(author);
+    add(author, short_time_ns(author), ACTION_STORE_DOWN, node);
+    add(author, 0, ACTION_ISOLATE, node)->network = NETWORK_CONTROL;
+    if (random_percent(&author->dice, 70)) {
+        uint32_t other = another_node(author, node);
+        struct step *step = add(author, 0, ACTION_PARTITION, other);
+        step->other_machine = another_node(author, other);
+        step->network = NETWORK_BACKEND;
+    }
+    add(author, SECOND_NS / 2 + any_time_ns(author), ACTION_HEAL, 0);
+    add(author, short_time_ns(author), ACTION_STORE_UP, node);
+}
+
+/* Half of the time, a node dies while the command is being carried out. */
+static void add_command(struct author *author, enum action action)
+{
+    struct step *step = add(author, short_time_ns(author), action, 0);
     step->machine = any_node(author);
     step->volume = (uint32_t)random_below(&author->dice, author->scenario->shape.volumes);
+    if (random_percent(&author->dice, 50))
+        return;
+    uint32_t node = any_node(author);
+    enum action death = any_death(author);
+    add(author, random_between(&author->dice, 500, 8000) * MICROSECOND_NS, death, node);
+    add(author, any_time_ns(author), ACTION_RESTART, node);
+}
+
+static void move_volume(struct author *author)
+{
+    add_command(author, ACTION_MOVE);
+}
+
+static void create_and_delete(struct author *author)
+{
+    add_command(author, ACTION_CREATE);
+    if (random_percent(&author->dice, 70))
+        add_command(author, ACTION_DELETE);
 }
 
 /* Faults in quick succession, which land in the middle of each other's recoveries. */
@@ -223,9 +260,10 @@ static void storm(struct author *author)
 static void add_episodes(struct author *author, uint64_t count)
 {
     static void (*const episodes[])(struct author *) = {
-        bounce_node,       pause_node,  lose_all_nodes, lose_two_nodes,
-        reset_connections, cut_network, trouble_drive,  lose_store,
-        move_volume,       storm,       storm,
+        bounce_node,    pause_node,     depose_owner,      create_and_delete,
+        lose_all_nodes, lose_two_nodes, reset_connections, cut_network,
+        trouble_drive,  lose_store,     move_volume,       storm,
+        storm,
     };
     for (; count > 0; count--) {
         episodes[random_below(&author->dice, COUNT_OF(episodes))](author);

@@ -113,7 +113,7 @@ static void inspect_volume(const struct inspector *inspector, const struct volum
         marks_destroy(&members[role].marks);
 }
 
-bool inspect_parity(struct world *world)
+bool inspect_parity(struct world *world, uint32_t volume)
 {
     struct inspector inspector = {.world = world};
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
@@ -126,7 +126,8 @@ bool inspect_parity(struct world *world)
         }
     }
     for (uint32_t i = 0; i < world->map.volumes_count; i++)
-        inspect_volume(&inspector, &world->map.volumes[i].spec);
+        if (world->map.volumes[i].spec.nsid == volume + 1)
+            inspect_volume(&inspector, &world->map.volumes[i].spec);
     for (uint32_t i = 0; i < inspector.drive_count; i++)
         record_free(drive_label_schema(), &inspector.drives[i].label);
     return !world->outcome->failed;

@@ -3,5 +3,5 @@
 
 #include "tools/sim/world.h"
 
-/* Fails the run unless every stripe of every volume sums to zero. The cluster must be at rest. */
-bool inspect_parity(struct world *world);
+/* Fails the run unless every stripe sums to zero. The volume must be online, and have no I/O. */
+bool inspect_parity(struct world *world, uint32_t volume);

@@ -110,7 +110,6 @@ static void note_report(struct world *world, const struct actor *actor,
     world_tell(world, "  vol%u is %s on %s, epoch %" PRIu64 "%s%s", report->nsid,
                volume_health_name(report->health), sim_machine_name(sim_machine_of(actor->core)),
                report->epoch, waits ? ": " : "", waits ? volume_wait_name(report->wait) : "");
-    /* Most bugs are in transitions, so each one meets some load. */
     world->transitions |= 1U << (report->nsid - 1);
 }
 

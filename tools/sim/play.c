@@ -1,8 +1,10 @@
 #include "tools/sim/play.h"
 
+#include "raid/geometry.h"
 #include "tools/sim/audit.h"
 #include "tools/sim/expect.h"
 #include "tools/sim/faults.h"
+#include "tools/sim/inspect.h"
 #include "tools/units.h"
 
 #include <inttypes.h>
@@ -20,7 +22,24 @@ struct player {
     struct world *world;
     struct expectation *open; /* not yet met */
     uint32_t open_count;
+    uint32_t uninspected; /* a bit per volume that has changed state since its parity was checked */
 };
+
+/*
+ * Most bugs are in transitions, so each one meets some load. Parity is checked as soon afterwards
+ * as it can be, before later writes and repairs cover up what went wrong.
+ */
+static void follow_transitions(struct player *player)
+{
+    struct world *world = player->world;
+    EACH_BIT (volume, world->transitions)
+        world_load(world, volume, (uint32_t)sim_random(world->sim, TRANSITION_COMMANDS + 1));
+    player->uninspected |= world->transitions;
+    world->transitions = 0;
+    EACH_BIT (volume, player->uninspected)
+        if (volume_is_at_rest(world, volume) && inspect_parity(world, volume))
+            player->uninspected &= ~bit_of(volume);
+}
 
 /* Lets time pass, but not beyond `end_ns` or the deadline of any expectation. */
 static bool advance(struct player *player, uint64_t end_ns)
@@ -32,8 +51,7 @@ static bool advance(struct player *player, uint64_t end_ns)
     if (!world_run(world, end_ns - sim_now_ns(world->sim)))
         return false;
 
-    for (; world->transitions != 0; world->transitions &= world->transitions - 1)
-        world_load(world, (uint32_t)__builtin_ctz(world->transitions), TRANSITION_COMMANDS);
+    follow_transitions(player);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < player->open_count; i++)
         if (!expectation_check(world, &player->open[i]))
@@ -91,7 +109,7 @@ static bool play_step(struct player *player, const struct step *step)
 
 static bool play_steps(struct world *world, const struct scenario *scenario)
 {
-    struct player player = {world, allocate(scenario->steps_count, sizeof(*player.open)), 0};
+    struct player player = {world, allocate(scenario->steps_count, sizeof(*player.open)), 0, 0};
     bool good = true;
     for (uint32_t i = 0; good && i < scenario->steps_count; i++)
         good = play_step(&player, &scenario->steps[i]);

@@ -56,6 +56,8 @@ struct shape {
     ACTION(ACTION_STORE_DOWN, "store-down", "N") \
     ACTION(ACTION_STORE_UP, "store-up", "N")     \
     ACTION(ACTION_MOVE, "move", "vn")            \
+    ACTION(ACTION_CREATE, "create-extra", "")    \
+    ACTION(ACTION_DELETE, "delete-extra", "")    \
     ACTION(ACTION_EXPECT, "expect", "Vc")
 
 #define ACTION_CONSTANT(constant, word, operands) constant,
