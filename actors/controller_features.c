@@ -65,7 +65,7 @@ struct admin_answer controller_get_feature(const struct controller *controller,
         memset(data, 0, command->sgl.length_bytes);
     if (feature == NVME_FEAT_FID_HOST_ID) {
         if (!(command->cdw11 & HOST_ID_EXTENDED))
-            return failure(STATUS_INVALID_FIELD);
+            return failure(STATUS_ABSENT);
         if (data == NULL || command->sgl.length_bytes < sizeof(controller->host_id))
             return failure(STATUS_INVALID_LENGTH);
         memcpy(data, &controller->host_id, sizeof(controller->host_id));

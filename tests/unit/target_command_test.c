@@ -52,6 +52,7 @@ static const struct {
      ON_ADMIN,
      {nvme_admin_get_log_page, BYTES(4), .cdw10 = NVME_LOG_LID_DISCOVER}},
     {STATUS_ABSENT, ON_ADMIN, {nvme_admin_get_features, .cdw10 = NVME_FEAT_FID_VOLATILE_WC}},
+    {STATUS_ABSENT, ON_ADMIN, {nvme_admin_get_features, .cdw10 = NVME_FEAT_FID_HOST_ID}},
     {STATUS_ABSENT,
      ON_ADMIN,
      {nvme_admin_fabrics, .nsid = nvme_fabrics_type_property_get, .cdw11 = NVME_REG_AQA}},
