@@ -5,8 +5,6 @@
 #include "actors/drive_state.h"
 #include "raid/pages.h"
 
-#include <errno.h>
-
 #define TICK_NS SECOND_NS
 
 /* Counted in ticks rather than time, so that a pause of this process is not taken for a hang. */
@@ -107,6 +105,8 @@ static void label_loaded(struct drive *drive)
     enum seal_status status = drive->twin.status;
     if (status == SEAL_GOOD)
         adopt_label(drive);
+    else if (drive->twin.copies_unreadable == 2)
+        drive_fail(drive, FAULT_IO, EIO);
     else if (status == SEAL_NEWER_FORMAT)
         drive_fail(drive, FAULT_NEWER_FORMAT, 0);
     else if (status == SEAL_ABSENT && drive->start.may_label)
@@ -115,10 +115,10 @@ static void label_loaded(struct drive *drive)
         drive_fail(drive, status == SEAL_ABSENT ? FAULT_UNLABELLED : FAULT_DAMAGED, 0);
 }
 
-static void label_io_completed(struct drive *drive)
+static void label_io_completed(struct drive *drive, bool unreadable)
 {
     if (drive->phase == DRIVE_LOADING_LABEL) {
-        if (twin_continue_load(drive, &drive->twin, &drive->found))
+        if (twin_continue_load(drive, &drive->twin, &drive->found, unreadable))
             label_loaded(drive);
     } else if (twin_continue_store(drive, &drive->twin)) {
         if (drive->phase == DRIVE_LABELLING)
@@ -128,17 +128,35 @@ static void label_io_completed(struct drive *drive)
     }
 }
 
-static void records_io_completed(struct drive *drive, enum io_purpose purpose, uint32_t slot)
+/* Without this, a drive that dies while idle would seem healthy until it is needed. */
+static void probe(struct drive *drive, uint64_t offset_bytes)
+{
+    device_transfer(drive, &drive->probe, OPERATION_READ, offset_bytes, drive->probe_page,
+                    PAGE_BYTES);
+}
+
+static void probe_completed(struct drive *drive, bool unreadable)
+{
+    if (unreadable && drive->probe.operation.offset_bytes == 0)
+        probe(drive, LABEL_COPY_BYTES);
+    else if (unreadable)
+        drive_fail(drive, FAULT_IO, EIO);
+}
+
+static void records_io_completed(struct drive *drive, enum io_purpose purpose, uint32_t slot,
+                                 bool unreadable)
 {
     struct member *member = drive->members[slot];
     if (purpose == IO_LABEL)
-        label_io_completed(drive);
+        label_io_completed(drive, unreadable);
+    else if (purpose == IO_PROBE)
+        probe_completed(drive, unreadable);
     else if (purpose == IO_REGIONS)
         member_marks_written(drive, member, &member->marks.regions);
     else if (purpose == IO_EXTENTS)
         member_marks_written(drive, member, &member->marks.extents);
     else if (purpose == IO_MEMBER && member->phase < MEMBER_DAMAGED)
-        member_continue_load(drive, member);
+        member_continue_load(drive, member, unreadable);
     else if (purpose == IO_MEMBER && twin_continue_store(drive, &member->twin))
         member_superblock_stored(drive, member);
 }
@@ -165,14 +183,17 @@ static void completed(struct drive *drive, const struct event *event)
 {
     enum io_purpose purpose = event->tag >> 32;
     uint32_t index = (uint32_t)event->tag;
-    list_remove(&io_of(drive, purpose, index)->link);
+    struct device_io *io = io_of(drive, purpose, index);
+    bool unreadable = io->operation.kind == OPERATION_READ && is_media_error(event->result);
+    list_remove(&io->link);
     drive->progress_tick = drive->tick;
     if (purpose == IO_REQUEST)
         member_request_completed(drive, slab_at(&drive->requests, index), event->result);
-    else if (event->result < 0)
+    else if (event->result < 0 && !unreadable)
         drive_fail(drive, FAULT_IO, (int)-event->result);
     else if (drive->phase != DRIVE_FAULTY)
-        records_io_completed(drive, purpose, index);
+        records_io_completed(drive, purpose, index, unreadable);
+    requests_admit(drive);
 }
 
 static bool is_hung(const struct drive *drive)
@@ -199,8 +220,7 @@ static void tick(struct drive *drive)
     if (is_hung(drive))
         drive_fail(drive, FAULT_HUNG, 0);
     else if (drive->tick % PROBE_EVERY_TICKS == 0 && !drive->probe.operation.pending)
-        /* Without this, a drive that dies while idle would seem healthy until it is needed. */
-        device_transfer(drive, &drive->probe, OPERATION_READ, 0, drive->probe_page, PAGE_BYTES);
+        probe(drive, 0);
 }
 
 static void handle(struct actor *actor, const struct message *message)

@@ -50,6 +50,7 @@ static void transfer_copy(struct drive *drive, struct twin *twin, enum operation
 void twin_load(struct drive *drive, struct twin *twin)
 {
     twin->copies_done = 0;
+    twin->copies_unreadable = 0;
     twin->sequence = 0;
     twin->status = SEAL_ABSENT;
     resize_pages(twin, PAGE_BYTES);
@@ -76,8 +77,13 @@ static void consider_copy(struct twin *twin, void *record)
     free(candidate);
 }
 
-bool twin_continue_load(struct drive *drive, struct twin *twin, void *record)
+bool twin_continue_load(struct drive *drive, struct twin *twin, void *record, bool unreadable)
 {
+    if (unreadable) {
+        memset(twin->pages, 0, twin->pages_bytes);
+        twin->copies_unreadable++;
+        twin->status = twin->status == SEAL_ABSENT ? SEAL_DAMAGED : twin->status;
+    }
     size_t claimed_bytes = seal_claimed_bytes(twin->pages);
     if (claimed_bytes > twin->pages_bytes && claimed_bytes <= twin->copy_bytes) {
         resize_pages(twin, claimed_bytes);

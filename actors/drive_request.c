@@ -10,6 +10,8 @@ void request_finish(struct drive *drive, struct drive_request *request, uint16_t
     list_remove(&request->link);
     if (request->member != NULL)
         request->member->requests_active--;
+    if (request->admitted)
+        drive->admitted_bytes -= request->data_bytes;
     if (request->header_page != NULL) {
         *(void **)request->header_page = drive->spare_pages;
         drive->spare_pages = request->header_page;
@@ -28,6 +30,7 @@ static void fail_all(struct drive *drive, struct list *requests)
 /* Those on the device keep their buffers until it answers, however long that takes. */
 void requests_fail_queued(struct drive *drive)
 {
+    fail_all(drive, &drive->unadmitted);
     for (uint32_t slot = 0; slot < DRIVE_MEMBERS_MAX; slot++) {
         if (drive->members[slot] != NULL) {
             fail_all(drive, &drive->members[slot]->blocked);
@@ -156,6 +159,30 @@ static struct member *attached_member(const struct drive *drive,
     return attached ? member : NULL;
 }
 
+static void execute(struct drive *drive, struct drive_request *request)
+{
+    struct member *member = attached_member(drive, &request->command);
+    if (request->command.opcode == MEMBER_ATTACH)
+        member_attach(drive, request);
+    else if (member == NULL)
+        request_finish(drive, request, STATUS_DETACHED, 0);
+    else
+        start_on_member(drive, member, request);
+}
+
+/* A device that hangs keeps the buffers that it was given, so it gets only a share of them. */
+void requests_admit(struct drive *drive)
+{
+    uint64_t share_bytes = drive->actor.core->buffers.reserves[RESERVE_BACK].size_bytes / 4;
+    while (drive->unadmitted.count > 0 && drive->admitted_bytes < share_bytes) {
+        struct drive_request *request =
+            LIST_ITEM(list_pop(&drive->unadmitted), struct drive_request, link);
+        request->admitted = true;
+        drive->admitted_bytes += request->data_bytes;
+        execute(drive, request);
+    }
+}
+
 void request_start(struct drive *drive, actor_id from, const struct nvme_request *body)
 {
     uint32_t index = 0;
@@ -174,11 +201,10 @@ void request_start(struct drive *drive, actor_id from, const struct nvme_request
     memcpy(&request->command, body->command, sizeof(request->command));
     device_io_init(&request->io, IO_REQUEST, index);
 
-    struct member *member = attached_member(drive, &request->command);
-    if (request->command.opcode == MEMBER_ATTACH)
-        member_attach(drive, request);
-    else if (member == NULL)
-        request_finish(drive, request, STATUS_DETACHED, 0);
-    else
-        start_on_member(drive, member, request);
+    if (request->command.opcode == MEMBER_READ || request->command.opcode == MEMBER_WRITE) {
+        list_append(&drive->unadmitted, &request->link);
+        requests_admit(drive);
+    } else {
+        execute(drive, request);
+    }
 }

@@ -7,6 +7,8 @@
 #include "raid/marks.h"
 #include "raid/seal.h"
 
+#include <errno.h>
+
 /* Who waits for a device operation: the upper half of its tag. The lower is an index. */
 enum io_purpose {
     IO_LABEL,
@@ -33,6 +35,7 @@ struct twin {
     uint64_t sequence;
     uint32_t best_copy;
     uint32_t copies_done;
+    uint32_t copies_unreadable;
     enum seal_status status; /* of the load */
     void *pages;
     size_t pages_bytes;
@@ -109,6 +112,7 @@ struct drive_request {
     uint32_t length_bytes;
     void *data; /* NULL to write zeroes */
     uint32_t data_bytes;
+    bool admitted;
     void *header_page;  /* from the drive's spare pages */
     void *replay_pages; /* its own */
 };
@@ -147,6 +151,8 @@ struct drive {
     uint32_t erased_count;
 
     struct slab requests;
+    struct list unadmitted; /* reads and writes that wait for room on the device */
+    uint64_t admitted_bytes;
     void *spare_pages; /* chained through their first word */
 
     struct timer timer;
@@ -173,7 +179,7 @@ void device_zero(struct drive *drive, struct device_io *io, uint64_t offset_byte
 
 /* After each completion, the matching twin_continue_*() says whether both copies are done. */
 void twin_load(struct drive *drive, struct twin *twin);
-bool twin_continue_load(struct drive *drive, struct twin *twin, void *record);
+bool twin_continue_load(struct drive *drive, struct twin *twin, void *record, bool unreadable);
 void twin_store(struct drive *drive, struct twin *twin, const void *record);
 bool twin_continue_store(struct drive *drive, struct twin *twin);
 
@@ -191,12 +197,13 @@ void drive_free_members(struct drive *drive);
 void request_start(struct drive *drive, actor_id from, const struct nvme_request *body);
 void request_finish(struct drive *drive, struct drive_request *request, uint16_t status,
                     uint64_t result);
+void requests_admit(struct drive *drive);
 void requests_fail_queued(struct drive *drive);
 void requests_destroy(struct drive *drive);
 
 /* member_load.c */
 void member_load(struct drive *drive, struct member *member);
-void member_continue_load(struct drive *drive, struct member *member);
+void member_continue_load(struct drive *drive, struct member *member, bool unreadable);
 
 /* member_control.c: creating, fencing and recording, one at a time. */
 void member_attach(struct drive *drive, struct drive_request *request);
@@ -211,6 +218,12 @@ void member_replay(struct drive *drive, struct drive_request *request);
 void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result);
 void member_write_marks(struct drive *drive, struct member *member);
 void member_marks_written(struct drive *drive, struct member *member, struct table *table);
+
+/* A read that failed on the medium, as opposed to the whole device. */
+static inline bool is_media_error(int64_t result)
+{
+    return result == -EIO || result == -ENODATA || result == -EILSEQ;
+}
 
 static inline const struct layout *member_layout(const struct member *member)
 {

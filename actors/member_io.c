@@ -5,8 +5,6 @@
 #include "actors/drive_state.h"
 #include "raid/pages.h"
 
-#include <errno.h>
-
 static uint64_t locate_data(const struct drive *drive, const struct member *member,
                             uint64_t offset_bytes, uint64_t length_bytes)
 {
@@ -259,8 +257,7 @@ static void continue_request(struct drive *drive, struct drive_request *request)
 void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result)
 {
     struct member *member = request->member;
-    bool unreadable = request->step == REQUEST_READING &&
-                      (result == -EIO || result == -ENODATA || result == -EILSEQ);
+    bool unreadable = request->step == REQUEST_READING && is_media_error(result);
     if (result < 0 && !unreadable)
         drive_fail(drive, FAULT_IO, (int)-result);
     if (drive->phase == DRIVE_FAULTY) {

@@ -101,11 +101,15 @@ void member_load(struct drive *drive, struct member *member)
     twin_load(drive, &member->twin);
 }
 
-void member_continue_load(struct drive *drive, struct member *member)
+void member_continue_load(struct drive *drive, struct member *member, bool unreadable)
 {
+    if (unreadable && member->phase != MEMBER_LOADING_SUPERBLOCK) {
+        give_up(drive, member, "its maps or its journal cannot be read");
+        return;
+    }
     switch (member->phase) {
     case MEMBER_LOADING_SUPERBLOCK:
-        if (twin_continue_load(drive, &member->twin, &member->superblock))
+        if (twin_continue_load(drive, &member->twin, &member->superblock, unreadable))
             superblock_loaded(drive, member);
         break;
     case MEMBER_LOADING_REGIONS:

@@ -71,7 +71,7 @@ static void resume(struct shard *shard, const struct shard_resume *body)
     assert(shard->calls.used == 0 && shard->jobs_running == 0 && !shard->closing);
     shard->mode = body->repairs_only ? SHARD_REPAIRING : SHARD_SERVING;
     shard->journalled = body->journalled;
-    shard->access = (struct access){body->readable, body->writable};
+    shard->access = (struct access){body->readable, body->writable, body->resyncing};
     shard->failures = (struct shard_idle){0};
     memcpy(shard->asked, shard->vouched, sizeof(shard->asked));
     begin_round(shard, body->round);

@@ -42,8 +42,9 @@ void volume_resume_shards(struct volume *volume, bool repairs_only)
     }
     volume->round++;
     TELL_SHARDS(volume, shard_resume, .repairs_only = repairs_only,
-                .journalled = volume->state.journalled, .readable = volume->takeover.current,
-                .writable = volume->reachable, .round = volume->round);
+                .resyncing = volume->takeover.resync, .journalled = volume->state.journalled,
+                .readable = volume->takeover.current, .writable = volume->reachable,
+                .round = volume->round);
 }
 
 void volume_pause_shards(struct volume *volume, enum volume_step step)

@@ -83,7 +83,7 @@ void members_probe(struct volume *volume)
         if (member->probe != 0 ||
             now_ns < member->probe_after_ns + (down ? PROBE_DOWN_NODE_DELAY_NS : 0))
             continue;
-        member->probe = buffer_try_take(volume->actor.core, RESERVE_CONTROL, STATE_BYTES_MAX);
+        member->probe = buffer_try_take(volume->actor.core, RESERVE_RECOVERY, STATE_BYTES_MAX);
         if (member->probe != 0)
             member_send_attach(volume, role, member->probe, FOR_PROBE);
     }

@@ -40,7 +40,7 @@ void recovery_start(struct volume *volume)
 {
     uint32_t bytes = volume->geometry.members * survey_bytes(&volume->spec.layout);
     volume->step = STEP_RESERVING;
-    if (buffer_claim(&volume->actor, &volume->workspace, RESERVE_CONTROL, bytes, FOR_STEP))
+    if (buffer_claim(&volume->actor, &volume->workspace, RESERVE_RECOVERY, bytes, FOR_STEP))
         attach_likely_members(volume);
 }
 
@@ -206,6 +206,10 @@ void recovery_answered(struct volume *volume, uint32_t role, const struct io_don
     } else if (volume->step == STEP_SURVEYING && good) {
         good = survey_add(&volume->survey, role,
                           slice_data(volume->actor.core, workspace_of(volume, role)), done->result);
+    }
+    if (volume->step == STEP_REPAIRING && done->status == STATUS_READ_ERROR) {
+        /* Only a host can mend that block. The region is dirty, and stays in doubt until then. */
+        volume->takeover.resync = good = true;
     }
     volume->step_failed |= !good;
     /* A repair that fails may have failed on any member; its shard says which. */

@@ -22,7 +22,7 @@ static void claim_answer(struct volume *volume)
     uint32_t bytes = layout_regions(&volume->spec.layout) * sizeof(uint32_t);
     /* An answer owed to an earlier sweep still has the buffer, and will call this again. */
     if (!volume->sweep.answer_lent &&
-        buffer_claim(&volume->actor, &volume->sweep.answer, RESERVE_CONTROL, bytes, FOR_REGIONS))
+        buffer_claim(&volume->actor, &volume->sweep.answer, RESERVE_RECOVERY, bytes, FOR_REGIONS))
         sweep_ask_regions(volume);
 }
 

@@ -30,6 +30,7 @@ SCHEMA_RECORD(shard_member, SHARD_MEMBER_FIELDS)
 /* To a shard that is idle: start again, with these members. */
 #define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(repairs_only, BOOL)                   \
+    FIELD(resyncing, BOOL)                      \
     FIELD(journalled, BOOL)                     \
     FIELD(readable, U32)                        \
     FIELD(writable, U32)                        \

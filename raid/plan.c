@@ -60,7 +60,7 @@ bool plan_read(const struct geometry *geometry, uint32_t role, struct access acc
 {
     uint32_t others = bits_below(geometry->members) & ~bit_of(role);
     *plan = (struct plan){.reads = can_read(access, bit_of(role)) ? bit_of(role) : others};
-    return can_read(access, plan->reads);
+    return can_read(access, plan->reads) && !(plan->reads == others && access.parity_in_doubt);
 }
 
 bool plan_repair(const struct geometry *geometry, uint32_t role, struct access access,

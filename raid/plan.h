@@ -22,6 +22,7 @@ bool band_next(const struct geometry *geometry, uint32_t start_bytes, uint32_t e
 struct access {
     uint32_t readable;
     uint32_t writable;
+    bool parity_in_doubt; /* the stripe may be torn, so no data is reconstructed from it */
 };
 
 /* In RAID 5 whatever a plan computes is the sum of all that it reads and of the band's new data. */

@@ -141,7 +141,8 @@ struct volume_state takeover_mark_stale(const struct volume_state *previous, uin
         if ((current & bit_of(role)) != 0)
             next.stale_since[role] = 0;
         else if (next.stale_since[role] == 0)
-            next.stale_since[role] = stamp;
+            /* Not `stamp`: the member may have a state in between that nobody else got. */
+            next.stale_since[role] = previous->stamp + 1;
     }
     return next;
 }

@@ -20,8 +20,8 @@ struct buffer_page {
 struct buffer_reserves buffer_reserves_for(uint64_t core_bytes)
 {
     static const uint8_t twentieths[RESERVE_COUNT] = {
-        [RESERVE_FRONT] = 8,  [RESERVE_CAPSULE] = 1, [RESERVE_CONTROL] = 1,
-        [RESERVE_STRIPE] = 3, [RESERVE_BACK] = 7,
+        [RESERVE_FRONT] = 7,   [RESERVE_RECOVERY] = 1, [RESERVE_CAPSULE] = 1,
+        [RESERVE_CONTROL] = 1, [RESERVE_STRIPE] = 3,   [RESERVE_BACK] = 7,
     };
     struct buffer_reserves reserves;
     for (int i = 0; i < RESERVE_COUNT; i++) {

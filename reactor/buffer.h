@@ -23,11 +23,12 @@ enum {
  * every I/O, and this order is what keeps them from waiting for each other in a circle.
  */
 enum reserve {
-    RESERVE_FRONT,   /* host reads, and host writes that arrive on request */
-    RESERVE_CAPSULE, /* host writes that arrive with their command */
-    RESERVE_CONTROL, /* admin queues and recovery */
-    RESERVE_STRIPE,  /* parity, and what is read to compute it */
-    RESERVE_BACK,    /* peers' I/O on this node's drives */
+    RESERVE_FRONT,    /* host reads, and host writes that arrive on request */
+    RESERVE_CAPSULE,  /* host writes that arrive with their command */
+    RESERVE_RECOVERY, /* what a volume and its members tell each other */
+    RESERVE_CONTROL,  /* admin queues, and every Connect */
+    RESERVE_STRIPE,   /* parity, and what is read to compute it */
+    RESERVE_BACK,     /* peers' I/O on this node's drives */
     RESERVE_COUNT,
 };
 

@@ -18,7 +18,7 @@ struct owner {
     struct actor actor;
     struct drive_report report;
     struct io_done done;
-    bool answered;
+    uint32_t answers;
     bool erased;
 };
 
@@ -42,7 +42,7 @@ static void handle(struct actor *actor, const struct message *message)
         owner->erased = true;
     } else {
         owner->done = *BODY(message, io_done);
-        owner->answered = true;
+        owner->answers++;
         sim_interrupt(sim);
     }
 }
@@ -74,11 +74,11 @@ static uint8_t *memory(void)
 
 static uint16_t call(struct member_command command, size_t data_bytes)
 {
-    owner->answered = false;
+    owner->answers = 0;
     attachment_send(&owner->actor, &attachment, command,
                     data_bytes == 0 ? 0 : slice_part(buffer, 0, (uint32_t)data_bytes), 0);
     sim_run(sim, SECOND_NS);
-    ck_assert(owner->answered);
+    ck_assert_uint_eq(owner->answers, 1);
     return owner->done.status;
 }
 
@@ -113,6 +113,11 @@ static void expect_block(uint64_t block, uint8_t fill)
 static void damage(uint64_t offset_bytes)
 {
     sim_device_poke(device, offset_bytes + 50, "damage", 6);
+}
+
+static void spoil(uint64_t offset_bytes)
+{
+    sim_device_spoil(device, offset_bytes);
 }
 
 static void set_up(void)
@@ -161,9 +166,13 @@ START_TEST(a_fence_outlasts_a_restart_and_the_loss_of_either_copy)
     attachment = deposed;
     ck_assert_uint_eq(write_block(1, 0xbb, WRITE_DIRECT), STATUS_DETACHED);
 
-    damage((uint64_t)_i * LABEL_COPY_BYTES);
-    damage(MEMBER_START_BYTES + (uint64_t)_i * SUPERBLOCK_COPY_BYTES);
+    uint64_t copy = _i % 2;
+    void (*lose)(uint64_t offset_bytes) = _i < 2 ? damage : spoil;
+    lose(copy * LABEL_COPY_BYTES);
+    lose(MEMBER_START_BYTES + copy * SUPERBLOCK_COPY_BYTES);
     restart();
+    sim_run(sim, 5 * SECOND_NS);
+    ck_assert_int_eq(owner->report.fault, FAULT_NONE);
     ck_assert_uint_eq(attach(5, false), STATUS_FENCED);
     ck_assert_uint_eq(owner->done.result, 6);
     ck_assert_uint_eq(attach(6, false), STATUS_OK);
@@ -240,6 +249,20 @@ START_TEST(an_idle_drive_that_fails_is_reported_and_returns)
 }
 END_TEST
 
+START_TEST(a_hung_drive_keeps_only_its_share_of_the_buffers)
+{
+    const uint32_t reads = BUFFER_BYTES_MAX / BLOCK_BYTES;
+    sim_device_set_fault(device, SIM_DEVICE_HUNG);
+    owner->answers = 0;
+    for (uint32_t i = 0; i < reads; i++)
+        attachment_send(&owner->actor, &attachment, command_on_blocks(MEMBER_READ, 0, BLOCK_BYTES),
+                        slice_part(buffer, 0, BLOCK_BYTES), i);
+    for (uint32_t i = 0; i < reads && sim_now_ns(sim) < 10 * SECOND_NS; i++)
+        sim_run(sim, SECOND_NS);
+    ck_assert_uint_eq(owner->answers, reads - reads / 4);
+}
+END_TEST
+
 START_TEST(malformed_commands_get_a_status)
 {
     const struct {
@@ -273,11 +296,12 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, what_the_drive_held_before_is_never_read);
-    tcase_add_loop_test(tests, a_fence_outlasts_a_restart_and_the_loss_of_either_copy, 0, 2);
+    tcase_add_loop_test(tests, a_fence_outlasts_a_restart_and_the_loss_of_either_copy, 0, 4);
     tcase_add_test(tests, a_delayed_attach_undoes_no_later_one);
     tcase_add_loop_test(tests, a_member_with_damaged_maps_is_refused, 0, 2);
     tcase_add_test(tests, another_clusters_drive_is_left_alone);
     tcase_add_test(tests, a_logged_write_changes_nothing_until_it_is_replayed);
     tcase_add_loop_test(tests, an_idle_drive_that_fails_is_reported_and_returns, 0, 2);
+    tcase_add_test(tests, a_hung_drive_keeps_only_its_share_of_the_buffers);
     tcase_add_test(tests, malformed_commands_get_a_status);
 }

@@ -91,7 +91,7 @@ START_TEST(writes_read_back_with_any_member_missing)
             {members - 1, members, CHUNK_BYTES, 8}, random_word(&random), {{0}}, {0}};
         uint32_t rest = all & ~bit_of(lost);
         /* Healthy; then catching up, which must leave it right too; then missing. */
-        const struct access phases[] = {{all, all}, {rest, all}, {rest, rest}};
+        const struct access phases[] = {{all, all, false}, {rest, all, false}, {rest, rest, false}};
         for (size_t phase = 0; phase < 3; phase++) {
             for (int i = 0; i < 50; i++) {
                 write_at_random(&stripe, phases[phase], &random);
@@ -108,7 +108,7 @@ END_TEST
 START_TEST(the_cheaper_plan_is_chosen)
 {
     struct geometry wide = {7, 8, CHUNK_BYTES, 8};
-    struct access all = {0xff, 0xff};
+    struct access all = {0xff, 0xff, false};
     const uint32_t reads_by_columns[] = {0, 2, 3, 4, 3, 2, 1, 0};
     for (uint32_t columns = 1; columns <= 7; columns++) {
         struct plan plan;
@@ -126,6 +126,16 @@ START_TEST(nothing_is_guessed_with_two_members_unreadable)
     ck_assert(!plan_read(&geometry, 0, access, &plan));
     ck_assert(!plan_repair(&geometry, 0, access, &plan));
     ck_assert(!plan_write(&geometry, 0, &(struct band){0, CHUNK_BYTES, 0, 1}, access, &plan));
+}
+END_TEST
+
+START_TEST(nothing_is_reconstructed_from_parity_in_doubt)
+{
+    struct geometry geometry = {3, 4, CHUNK_BYTES, 8};
+    struct access access = {.readable = 0xe, .writable = 0xf, .parity_in_doubt = true};
+    struct plan plan;
+    ck_assert(plan_read(&geometry, 1, access, &plan));
+    ck_assert(!plan_read(&geometry, 0, access, &plan));
 }
 END_TEST
 
@@ -147,5 +157,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, writes_read_back_with_any_member_missing, 3, WIDTH_MAX + 1);
     tcase_add_test(tests, the_cheaper_plan_is_chosen);
     tcase_add_test(tests, nothing_is_guessed_with_two_members_unreadable);
+    tcase_add_test(tests, nothing_is_reconstructed_from_parity_in_doubt);
     tcase_add_test(tests, chunks_and_lanes_stay_where_they_are);
 }

@@ -178,6 +178,13 @@ START_TEST(a_member_stays_stale_since_it_first_was)
 }
 END_TEST
 
+START_TEST(a_member_is_stale_since_any_state_that_it_alone_may_have_got)
+{
+    start(false);
+    ck_assert_uint_eq(takeover_mark_stale(&states[1], 0xe, 1, 8).stale_since[0], 6);
+}
+END_TEST
+
 START_TEST(a_malformed_answer_counts_for_nothing)
 {
     start(false);
@@ -204,5 +211,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, after_a_power_cut_dirty_regions_need_every_member);
     tcase_add_test(tests, one_restarted_member_catches_up_unless_the_rest_are_torn);
     tcase_add_test(tests, a_member_stays_stale_since_it_first_was);
+    tcase_add_test(tests, a_member_is_stale_since_any_state_that_it_alone_may_have_got);
     tcase_add_test(tests, a_malformed_answer_counts_for_nothing);
 }
