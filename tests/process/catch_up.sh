@@ -13,12 +13,14 @@ replace_on_node2() {
         dd if=edited of="$image" bs=1M conv=notrunc status=none
     done
 }
-text() { head -c "$2" < <(yes "$1"); }
+text() { head -c "$2" < <(yes "$1" || true); }
 lines_per_mib=$((MiB / 16))
 
-new_cluster --drive-size 64M
+new_cluster --drives 1 --empty
+braid volume create vol1 --size 48M --owner node1 >/dev/null
 text written-earlier "$(size_of vol1)" >earlier
 put vol1 0 earlier
+# A clean stop clears the dirty marks, which would also be cause to copy.
 braid down lab >/dev/null
 restart
 await_health

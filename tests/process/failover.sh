@@ -19,7 +19,7 @@ scribble vol3 vol4 vol5
 
 step "it returns, and all is online and home with no command"
 restart
-braid volume wait --all --home
+braid volume wait --all --home >/dev/null
 await_health
 check 'all(.volumes[]; .owner == (.name | sub("vol"; "node")) and .failures_tolerated == 1)'
 

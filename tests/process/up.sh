@@ -35,6 +35,12 @@ braid up "$neighbour" --nodes 4 --drives 1 --drive-size 64M --port $((port + 5))
     jq -e '.cluster == "my-lab---2" and [.volumes[].data] == [2, 2, 2, 2]' >/dev/null
 braid down "$neighbour" >/dev/null
 
+step "after a clean stop, up returns with full redundancy"
+braid down lab >/dev/null
+restart
+braid status --check >/dev/null
+{ braid status --watch --json || true; } | head -n 2 | jq -se 'map(.cluster) == ["lab", "lab"]'
+
 step "down trusts no stale pid"
 signal_nodes KILL node5
 eventually stopped node5

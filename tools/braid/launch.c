@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define START_NS (30 * SECOND_NS)
+#define SETTLE_NS (3 * SECOND_NS)
 #define ANSWER_NS SECOND_NS
 #define POLL_NS (20 * MILLISECOND_NS)
 #define ATTEND_NS (500 * MILLISECOND_NS)
@@ -93,6 +94,13 @@ static bool all_serve(const struct launch *launch, const struct cluster_status *
     return goal_met(&(struct goal){.serving = true}, status, lack);
 }
 
+static bool all_healthy(const struct launch *launch, const struct cluster_status *status,
+                        struct problem *lack)
+{
+    (void)launch;
+    return status->health == HEALTH_OK || refuse(lack, "repairs are under way");
+}
+
 /* Asks each node, as they learn of changes at different times. `status` is the last answer. */
 static bool all_agree(const struct launch *launch, readiness *ready, struct cluster_status *status,
                       struct problem *lack)
@@ -101,23 +109,27 @@ static bool all_agree(const struct launch *launch, readiness *ready, struct clus
         char path[PATH_MAX];
         struct client client = {.socket = local_path(launch->directory, index, LOCAL_SOCKET, path),
                                 .patience_ns = ANSWER_NS};
+        struct cluster_status answer;
+        if (client_status(&client, &answer, lack) != EXIT_DONE)
+            return false;
         record_free(cluster_status_schema(), status);
-        if (client_status(&client, status, lack) != EXIT_DONE || !ready(launch, status, lack))
+        *status = answer;
+        if (!ready(launch, status, lack))
             return false;
     }
     return true;
 }
 
-static enum launch_outcome await_all(struct launch *launch, readiness *ready,
+static enum launch_outcome await_all(struct launch *launch, readiness *ready, uint64_t timeout_ns,
                                      struct problem *problem)
 {
-    uint64_t deadline_ns = clock_now_ns() + START_NS;
+    uint64_t deadline_ns = clock_now_ns() + timeout_ns;
     while (keep_started(launch, problem)) {
         struct problem lack;
         if (all_agree(launch, ready, &launch->status, &lack))
             return LAUNCH_SERVING;
         if (clock_now_ns() > deadline_ns) {
-            refuse(problem, "after %s, %s", TIME_TEXT(START_NS), lack.text);
+            refuse(problem, "after %s, %s", TIME_TEXT(timeout_ns), lack.text);
             return LAUNCH_STALLED;
         }
         if (interrupted(launch, POLL_NS)) {
@@ -170,9 +182,14 @@ static bool make_volumes(struct launch *launch, struct problem *problem)
 enum launch_outcome launch_cluster(struct launch *launch, struct problem *problem)
 {
     hold_signals(launch);
-    bool formed = await_all(launch, all_joined, problem) == LAUNCH_SERVING &&
+    bool formed = await_all(launch, all_joined, START_NS, problem) == LAUNCH_SERVING &&
                   (launch->shape.volumes_left == 0 || make_volumes(launch, problem));
-    enum launch_outcome outcome = formed ? await_all(launch, all_serve, problem) : LAUNCH_FAILED;
+    enum launch_outcome outcome =
+        formed ? await_all(launch, all_serve, START_NS, problem) : LAUNCH_FAILED;
+    /* Members attach moments apart. Wait for that, but not for a long repair. */
+    if (outcome == LAUNCH_SERVING &&
+        await_all(launch, all_healthy, SETTLE_NS, problem) == LAUNCH_FAILED)
+        outcome = LAUNCH_FAILED;
     if (outcome == LAUNCH_FAILED)
         stop_children(launch);
     return outcome;

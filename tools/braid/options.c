@@ -179,14 +179,26 @@ static bool take_flag(struct parser *parser, const char *argument)
     return take_option(parser, &flag);
 }
 
-static bool refuse_command(struct parser *parser, const char *words)
+static const char *nearest_command(const struct parser *parser, const char *words)
 {
     struct hint hint = {.typed = words};
     for (const struct command *const *command = parser->commands; *command != NULL; command++)
         hint_consider(&hint, (*command)->name);
-    if (hint.best != NULL)
+    return hint.best;
+}
+
+static bool refuse_command(struct parser *parser, const char *words)
+{
+    const char *nearest = nearest_command(parser, words);
+    /* A mistyped group can be placed only together with the word that follows it. */
+    if (nearest == NULL && parser->next < parser->count) {
+        char pair[2 * WORDS_BYTES];
+        snprintf(pair, sizeof(pair), "%s %s", words, parser->arguments[parser->next]);
+        nearest = nearest_command(parser, pair);
+    }
+    if (nearest != NULL)
         return refuse(parser->problem, "there is no command '%s'; did you mean '%s'?", words,
-                      hint.best);
+                      nearest);
     return refuse(parser->problem, "there is no command '%s'; braid --help lists them", words);
 }
 
@@ -214,17 +226,6 @@ static bool take_word(struct parser *parser, char *word)
         }
         if (command_in_group(*command, words))
             return true;
-    }
-    /* A mistyped group is easier to place with the word that follows it. */
-    bool followed = parser->next < parser->count && parser->arguments[parser->next][0] != '-';
-    if (!second && followed) {
-        char pair[WORDS_BYTES];
-        snprintf(pair, sizeof(pair), "%s %s", word, parser->arguments[parser->next]);
-        struct hint hint = {.typed = pair};
-        for (const struct command *const *command = parser->commands; *command != NULL; command++)
-            hint_consider(&hint, (*command)->name);
-        if (hint.best != NULL)
-            return refuse_command(parser, pair);
     }
     return refuse_command(parser, words);
 }
