@@ -91,7 +91,7 @@ guest_boot() {
   exec {commands}<>agent.in {answers}<>agent.out
   qemu-system-x86_64 -nodefaults -no-reboot -display none -machine q35 "${processor[@]}" -m 1G \
     -kernel "$kernel/vmlinuz" -initrd initramfs.cpio \
-    -append 'console=ttyS0 loglevel=5 panic=-1 mitigations=off' \
+    -append 'console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check' \
     -serial file:console.log -serial pipe:agent -nic user,model=virtio-net-pci \
     -virtfs local,path=/,mount_tag=machine,readonly=on,security_model=none,multidevs=remap &
   qemu_pid=$!

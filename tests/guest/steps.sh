@@ -201,7 +201,7 @@ check_admin_commands() {
   for controller in /dev/nvme+([0-9]); do
     expect '^subnqn +: nqn.2026-12.io.braid:' nvme id-ctrl "$controller"
     expect '^nmic +: 0x1' nvme id-ns "$controller" -n 1
-    expect 'state\s+: optimized' nvme ana-log "$controller"
+    expect 'state\s+:\s+optimized' nvme ana-log "$controller"
   done
   expect '^nsze +: 0x30000$' nvme id-ns "$disk"
   expect '^(nguid|uuid) +:' nvme ns-descs "$disk"
