@@ -28,7 +28,7 @@ struct parser {
 
 static bool take_name(struct parser *parser, const char *kind, const char *text, char *name)
 {
-    (void)snprintf(name, NAME_BYTES, "%s", text);
+    (void)snprintf(name, NAME_BYTES, "%.*s", NAME_BYTES - 1, text);
     return name_check(kind, text, parser->problem);
 }
 
