@@ -6,6 +6,7 @@ process_tests = {
   'up': ['up.sh'],
   'install': ['install.sh', meson.project_build_root()],
   'volumes': ['volumes.sh'],
+  'many-volumes': ['many_volumes.sh'],
   'transfer': ['transfer.sh'],
   'bench': ['bench.sh'],
   'move': ['move.sh'],
