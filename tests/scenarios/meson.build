@@ -16,6 +16,6 @@ endforeach
 
 test('seeds', braid_program, args: ['sim', '--runs', '50'], suite: 'sim', timeout: 900)
 
-foreach name : ['repeats', 'catches']
+foreach name : ['repeats', 'catches', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach

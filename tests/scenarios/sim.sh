@@ -1,6 +1,8 @@
 #!/bin/sh
 # Tests `braid sim` as its users run it. Usage: sim.sh BRAID CASE
 set -eu
+# shellcheck disable=SC3045 # dash and bash both have it
+ulimit -c 0
 braid=$1
 directory=$(mktemp -d)
 trap 'rm -rf "$directory"' EXIT
@@ -61,6 +63,18 @@ END
 # A comment.
 at 1s crash node9
 END
+    ;;
+aborts)
+    "$braid" sim --runs 3 >"$directory/output" &
+    parent=$!
+    until worker=$(pgrep -P $parent); do
+        kill -0 $parent || die "braid sim ended before it could be interrupted"
+    done
+    kill -ABRT "$worker"
+    wait $parent && die "braid sim passed though a run aborted"
+    grep -q 'repeat it with: braid sim --seed [123]$' "$directory/output" ||
+        die "an abort did not say how to repeat it"
+    grep -q '^3 runs, 1 failed' "$directory/output" || die "the other runs did not go on"
     ;;
 *)
     die "there is no case $2"
