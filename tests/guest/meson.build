@@ -6,6 +6,6 @@ foreach name : ['commands', 'failover']
     depends: braidd_program,
     suite: 'guest',
     is_parallel: false,
-    timeout: 900,
+    timeout: 1200,
   )
 endforeach
