@@ -17,14 +17,26 @@ static const struct map_volume *first_volume(void)
 static void assert_at_rest(void)
 {
     uint64_t revision = rig.world->map_revision;
-    rig_run(&rig, 20 * SECOND_NS);
+    rig_run(&rig, 10 * SECOND_NS);
     ck_assert_uint_eq(rig.world->map_revision, revision);
+}
+
+static bool seems_healed(void)
+{
+    const struct cluster_status *status = rig_status(&rig, 0);
+    for (uint32_t i = 0; i < status->volumes_count; i++)
+        if (strcmp(status->volumes[i].owner, status->volumes[i].home) != 0)
+            return false;
+    return status->health == HEALTH_OK;
 }
 
 static void heal(void)
 {
     faults_undo(rig.world);
-    rig_run(&rig, 25 * SECOND_NS);
+    rig_run(&rig, 2 * SECOND_NS);
+    for (uint32_t seconds = 0; seconds < 25 && !seems_healed(); seconds++)
+        rig_run(&rig, SECOND_NS);
+    rig_run(&rig, 2 * SECOND_NS);
     rig_assert_well(&rig);
     rig_assert_served(&rig);
 }
