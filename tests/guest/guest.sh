@@ -82,7 +82,8 @@ read_answer() {
 }
 
 guest_boot() {
-  local processor=(-accel tcg -cpu max)
+  # Emulated CRC instructions are so slow that digests would starve the keep-alives.
+  local processor=(-accel tcg -cpu qemu64)
   if [[ -w /dev/kvm ]] && grep -qw -e vmx -e svm /proc/cpuinfo; then
     processor=(-accel kvm -cpu host)
   fi

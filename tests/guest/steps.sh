@@ -87,9 +87,9 @@ run_fio() {
       --name odd "${target[@]}" --offset "$((start + 1))m" --size 1200k --bs 200k --iodepth 4
       --name large "${target[@]}" --offset "$((start + 8))m" --size 2m --bs 1m --iodepth 2)
   done
-  fio --thread --ioengine libaio --direct 1 --rw randwrite --verify pattern --verify_fatal 1 \
-    --verify_state_save 0 --allow_mounted_write 1 --group_reporting "$@" "${jobs[@]}" \
-    >"$log" 2>&1 || fail "$(<"$log")"
+  nice fio --thread --ioengine libaio --direct 1 --rw randwrite --verify pattern --verify_fatal 1 \
+    --verify_state_save 0 --allow_mounted_write 1 --disk_util 0 --group_reporting \
+    "$@" "${jobs[@]}" >"$log" 2>&1 || fail "fio ended with status $?: $(<"$log") $(dmesg | tail)"
   grep -q 'READ:.* io=18.4MiB' "$log" || fail "fio verified too little: $(<"$log")"
 }
 
