@@ -1,4 +1,5 @@
 scenarios = [
+  'blackout',
   'degraded-owner-crash',
   'hung-drive',
   'one-way-partition',

@@ -13,6 +13,7 @@ enum {
 /*
  * Histories of one block. Writes a and b, and the zeroing z, begin in lower case and are
  * acknowledged in upper case. A read begins with ( and ends with ) and what it saw; 0 is zeroes.
+ * A power cut, written !, abandons write a.
  */
 static const struct {
     const char *history;
@@ -37,6 +38,8 @@ START_TEST(histories_are_judged)
         if (name == ')') {
             next++;
             legal &= model_end(&model, &accesses['('], data[(int)*next], &problem);
+        } else if (name == '!') {
+            model_abandon(&model, &accesses['a']);
         } else if (isupper(*next)) {
             ck_assert(model_end(&model, &accesses[name], NULL, &problem));
         } else {

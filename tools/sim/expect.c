@@ -110,7 +110,8 @@ bool expectation_check(struct world *world, const struct expectation *expectatio
 
 bool volume_is_at_rest(const struct world *world, uint32_t volume)
 {
-    for (uint32_t host = 0; host < world->shape.hosts; host++)
+    bool just_mended = (world->just_mended >> volume & 1) != 0;
+    for (uint32_t host = 0; host < world->shape.hosts && !just_mended; host++)
         if (!workload_idle(world->hosts[host].workloads[volume]))
             return false;
     return truth_of(world, volume).report.health == VOLUME_ONLINE;

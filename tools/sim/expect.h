@@ -16,7 +16,7 @@ struct expectation expectation_begin(struct world *world, const struct step *ste
 /* Whether it is met now. If not and its time is up, the run fails. */
 bool expectation_check(struct world *world, const struct expectation *expectation);
 
-/* Whether it is online, and no host has I/O on it. */
+/* Whether it is online, and has no I/O: hosts are idle, or it began to serve this instant. */
 bool volume_is_at_rest(const struct world *world, uint32_t volume);
 
 static inline uint64_t expectation_deadline_ns(const struct expectation *expectation)

@@ -2,6 +2,7 @@
 
 #include "tools/sim/errand.h"
 #include "tools/sim/stamp.h"
+#include "tools/sim/workload.h"
 
 enum {
     PAGE_BYTES = 4096
@@ -40,6 +41,22 @@ static void apply_to_node(struct world *world, enum action action, uint32_t node
     default:
         sim_block_store(machine, action == ACTION_STORE_DOWN);
     }
+}
+
+/* Hosts that survive resend their writes, which mends what those tore. These do not. */
+static void black_out(struct world *world)
+{
+    uint32_t backlog = 0;
+    for (uint32_t host = 0; host < world->shape.hosts; host++) {
+        for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+            backlog = MAX(backlog, workload_backlog(world->hosts[host].workloads[volume]));
+            workload_abandon(world->hosts[host].workloads[volume]);
+        }
+    }
+    for (uint32_t i = 0; i < world->shape.nodes + world->shape.hosts; i++)
+        sim_cut_power(world->machines[i]);
+    world_start_hosts(world);
+    world_load(world, EVERY, backlog);
 }
 
 static uint16_t port_of(enum network network)
@@ -127,6 +144,8 @@ void fault_apply(struct world *world, const struct step *step)
         administer(world, step);
     } else if (step->action == ACTION_RESET) {
         sim_reset_streams(world->machines[step->machine], port_of(step->network));
+    } else if (step->action == ACTION_BLACKOUT) {
+        black_out(world);
     } else if (step->action == ACTION_HEAL) {
         sim_unblock_all(world->sim);
     } else {

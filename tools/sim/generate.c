@@ -135,7 +135,8 @@ static void pause_node(struct author *author)
 
 static void lose_all_nodes(struct author *author)
 {
-    enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_POWER_OFF, ACTION_STOP);
+    enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_POWER_OFF, ACTION_STOP,
+                              ACTION_BLACKOUT, ACTION_BLACKOUT);
     add(author, short_time_ns(author), action, EVERY);
     uint32_t first = any_node(author);
     add(author, any_time_ns(author), ACTION_RESTART, first);
@@ -247,9 +248,9 @@ static void storm(struct author *author)
 {
     uint64_t gap_max_us = PICK(&author->dice, 3000, 15000, 150000);
     for (uint64_t left = random_between(&author->dice, 3, 8); left > 0; left--) {
-        enum action action =
-            PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_POWER_OFF, ACTION_RESET,
-                 ACTION_PAUSE, ACTION_RESTART, ACTION_RESTART, ACTION_RESTART);
+        enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_POWER_OFF,
+                                  ACTION_RESET, ACTION_PAUSE, ACTION_BLACKOUT, ACTION_CRASH,
+                                  ACTION_RESTART, ACTION_RESTART, ACTION_RESTART, ACTION_RESTART);
         uint64_t gap_ns = random_between(&author->dice, 100, gap_max_us) * MICROSECOND_NS;
         add(author, gap_ns, action, action == ACTION_RESTART ? EVERY : any_node(author));
     }

@@ -129,3 +129,14 @@ bool model_end(struct model *model, struct block_access *access, const void *dat
     list_remove(&access->link);
     return legal;
 }
+
+void model_abandon(struct model *model, struct block_access *access)
+{
+    model->clock++;
+    list_remove(&access->link);
+    for (uint32_t i = 0; i < access->blocks; i++)
+        for (struct version *version = model->versions[access->first_block + i]; version != NULL;
+             version = version->next)
+            if (version->began == access->began)
+                version->acknowledged = model->clock;
+}

@@ -44,3 +44,6 @@ void model_begin(struct model *model, struct block_access *access, void *data);
 /* For a command that succeeded. False if a read's `data` is not legal. */
 bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem);
+
+/* For a command that nothing can execute any more. A write may or may not have taken effect. */
+void model_abandon(struct model *model, struct block_access *access);

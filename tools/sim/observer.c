@@ -102,6 +102,10 @@ static void note_report(struct world *world, const struct actor *actor,
         return;
     bool changed = known->health != report->health || known->wait != report->wait ||
                    known->epoch != report->epoch;
+    /* A volume may turn from degraded to online while it is still mending, but from no other. */
+    if (report->health == VOLUME_ONLINE && known->health != VOLUME_ONLINE &&
+        known->health != VOLUME_DEGRADED)
+        world->just_mended |= 1U << (report->nsid - 1);
     *known = *report;
     sim_interrupt(world->sim);
     if (!changed)

@@ -38,6 +38,7 @@ struct shape {
 #define ALL_ACTIONS(ACTION)                      \
     ACTION(ACTION_CRASH, "crash", "N")           \
     ACTION(ACTION_POWER_OFF, "power-off", "N")   \
+    ACTION(ACTION_BLACKOUT, "blackout", "")      \
     ACTION(ACTION_STOP, "stop", "N")             \
     ACTION(ACTION_RESTART, "restart", "N")       \
     ACTION(ACTION_PAUSE, "pause", "N")           \

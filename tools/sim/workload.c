@@ -293,3 +293,16 @@ void workload_stop_host(struct workload *workload)
 {
     SEND(&workload->actor, workload->host, host_stop, .tag = 0);
 }
+
+void workload_abandon(struct workload *workload)
+{
+    for (struct command *command = workload->commands; command < workload->commands + DEPTH_MAX;
+         command++)
+        for (uint32_t i = 0; command->busy && i < command->range_count; i++)
+            model_abandon(workload->model, &command->ranges[i]);
+}
+
+uint32_t workload_backlog(const struct workload *workload)
+{
+    return workload->credit;
+}

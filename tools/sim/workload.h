@@ -13,6 +13,8 @@ struct workload *workload_spawn(struct world *world, const struct world_host *ho
 /* Sends this many more commands, as fast as its depth allows. */
 void workload_burst(struct workload *workload, uint32_t commands);
 
+uint32_t workload_backlog(const struct workload *workload); /* those not yet sent */
+
 /* Sends a write soon. Its completion makes workload_served() true, until the next probe. */
 void workload_probe(struct workload *workload);
 bool workload_served(const struct workload *workload);
@@ -26,3 +28,6 @@ bool workload_idle(const struct workload *workload);
 
 /* Every workload of that host must be idle. */
 void workload_stop_host(struct workload *workload);
+
+/* Just before its host and every node lose their power. */
+void workload_abandon(struct workload *workload);

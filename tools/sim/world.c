@@ -218,6 +218,7 @@ static void check_exits(struct world *world)
 
 bool world_run(struct world *world, uint64_t duration_ns)
 {
+    world->just_mended = 0;
     if (!world->outcome->failed)
         sim_run(world->sim, duration_ns);
     world->outcome->duration_ns = sim_now_ns(world->sim) - world->start_ns;

@@ -45,6 +45,7 @@ struct world {
     struct cluster_map map; /* as the store had it after the last world_run() */
     uint64_t map_revision;
     uint32_t transitions; /* a bit per volume whose state has changed and has had no load since */
+    uint32_t just_mended; /* and per volume that began to serve as the last world_run() ended */
 };
 
 /* The nodes are running and have no volumes. The arguments must outlive the world. */
