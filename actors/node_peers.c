@@ -78,6 +78,7 @@ static void build_report(const struct node *node, struct peer_report *report)
     const struct node_view *view = &node->view;
     *report = (struct peer_report){.map_revision = view->map_revision,
                                    .leaving = node->phase > NODE_RUNNING,
+                                   .store_write_error_number = node->store.write_error_number,
                                    .store_lost = view->store_problem.text[0] != '\0'};
     for (uint32_t i = 0; i < view->map.nodes_count; i++)
         if (view->liveness[view->map.nodes[i].id] == LIVENESS_UP)

@@ -169,6 +169,8 @@ void node_store_review(struct node *node)
     struct store_client *store = &node->store;
     if (store->drafted && !store->request.pending)
         submit_draft(node);
+    if (!store->request.pending && !store->read_wanted)
+        store->write_error_number = 0; /* the change is no longer wanted */
     if (store->request.pending || !node_due(node, store->retry_ns))
         return;
     if (store->read_wanted) {

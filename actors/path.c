@@ -40,7 +40,7 @@ static const struct queue_terms unconnected_terms = {
     .depth = 32,
     .capsule_bytes_max = ADMIN_CAPSULE_BYTES,
     .capsule_reserve = RESERVE_CONTROL,
-    .transfer_reserve = RESERVE_CONTROL,
+    .transfer_reserve = RESERVE_FRONT, /* a host that reads no log page blocks no Connect */
     .stall_seconds = HOST_STALL_SECONDS,
 };
 

@@ -134,6 +134,10 @@ static void judge_node(const struct outlook *outlook, const struct node_status *
                    outlook->store_problem);
     else if (report->store_lost)
         ADD_REASON(status, HEALTH_WARNING, "%s cannot read the store; see its log", node->name);
+    else if (report->store_write_error_number != 0)
+        ADD_REASON(status, HEALTH_WARNING,
+                   "failovers and changes wait, as %s cannot write the store: %s", node->name,
+                   strerror(report->store_write_error_number));
 }
 
 /* The worst comes first. A node that is down stands for its drives. */

@@ -37,13 +37,15 @@ bool frame_unpack(const struct schema *schema, uint32_t version, void *record, c
 {
     struct versioned found = {0};
     memset(record, 0, schema->size_bytes);
-    if (!record_unpack(versioned_schema(), &found, body, body_bytes, problem))
-        return refuse(problem, "malformed %s: %s", schema->name, problem->text);
+    struct schema version_only = *versioned_schema();
+    version_only.name = schema->name;
+    if (!record_unpack(&version_only, &found, body, body_bytes, problem))
+        return refuse(problem, "malformed %s", problem->text);
     if (found.version != version)
         return refuse(problem,
                       "the %s has version %u, not %u; run the same release of braid everywhere",
                       schema->name, found.version, version);
     if (!record_unpack(schema, record, body, body_bytes, problem))
-        return refuse(problem, "malformed %s: %s", schema->name, problem->text);
+        return refuse(problem, "malformed %s", problem->text);
     return true;
 }

@@ -33,6 +33,7 @@ SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
 #define PEER_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                  \
     FIELD(map_revision, U64)                                                                    \
     FIELD(leaving, BOOL)                                                                        \
+    FIELD(store_write_error_number, I32) /* of a change that it keeps trying */                 \
     FIELD(store_lost, BOOL)                                                                     \
     LIST(hears, U16, NODES_MAX)                       /* it suspects every other node */        \
     LIST(volumes, RECORD(volume_report), VOLUMES_MAX) /* that it runs, or is still releasing */ \

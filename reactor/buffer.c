@@ -116,6 +116,7 @@ static slice take(struct buffer_pool *pool, enum reserve reserve, uint32_t bytes
     }
     block->holders = 1;
     pool->pages_in_use += 1U << order;
+    pool->reserves[reserve].used_bytes += (uint64_t)BUFFER_PAGE_BYTES << order;
     return (pool->start_bytes + (uint64_t)page * BUFFER_PAGE_BYTES) << SLICE_LENGTH_BITS | bytes;
 }
 
@@ -145,6 +146,7 @@ void buffer_release(struct core *core, slice buffer)
     uint8_t reserve = pool->pages[page].reserve;
     uint8_t order = pool->pages[page].order;
     pool->pages_in_use -= 1U << order;
+    pool->reserves[reserve].used_bytes -= (uint64_t)BUFFER_PAGE_BYTES << order;
     for (; order < TOP_ORDER; order++) {
         uint32_t buddy = page ^ 1U << order;
         if (!pool->pages[buddy].free || pool->pages[buddy].order != order)

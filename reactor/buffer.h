@@ -26,7 +26,7 @@ enum reserve {
     RESERVE_FRONT,    /* host reads, and host writes that arrive on request */
     RESERVE_CAPSULE,  /* host writes that arrive with their command */
     RESERVE_RECOVERY, /* what a volume and its members tell each other */
-    RESERVE_CONTROL,  /* admin queues, and every Connect */
+    RESERVE_CONTROL,  /* Connect commands, and changes from the admin socket */
     RESERVE_STRIPE,   /* parity, and what is read to compute it */
     RESERVE_BACK,     /* peers' I/O on this node's drives */
     RESERVE_COUNT,
@@ -56,6 +56,7 @@ struct buffer_pool {
     struct buffer_page *pages;
     struct reserve_state {
         uint64_t size_bytes;
+        uint64_t used_bytes;
         uint32_t fresh_page; /* pages from here to end_page have never been used */
         uint32_t end_page;
         uint32_t free_pages[BUFFER_ORDERS];

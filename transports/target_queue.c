@@ -42,14 +42,21 @@ static uint32_t cost_bytes(const struct target_request *request)
     return 2U << (31 - __builtin_clz(bytes - 1));
 }
 
+/* The share shrinks with what is left, so that even several stalled queues leave some. */
+static uint64_t limit_bytes(const struct reserve_state *reserve)
+{
+    return MIN(reserve->size_bytes / ALLOWANCES_PER_RESERVE,
+               (reserve->size_bytes - reserve->used_bytes) / 2);
+}
+
 static void admit_waiting(struct target_queue *queue, struct allowance *allowance)
 {
     enum reserve reserve = allowance == &queue->capsules ? queue->terms.capsule_reserve
                                                          : queue->terms.transfer_reserve;
-    uint64_t limit_bytes =
-        queue->actor->core->buffers.reserves[reserve].size_bytes / ALLOWANCES_PER_RESERVE;
+    const struct reserve_state *state = &queue->actor->core->buffers.reserves[reserve];
     LIST_EACH (request, &allowance->waiting, struct target_request, link) {
-        if (allowance->held_bytes > 0 && allowance->held_bytes + cost_bytes(request) > limit_bytes)
+        if (allowance->held_bytes > 0 &&
+            allowance->held_bytes + cost_bytes(request) > limit_bytes(state))
             return;
         list_remove(&request->link);
         allowance->held_bytes += cost_bytes(request);

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include <errno.h>
+
 static struct fixture *fixture;
 static struct cluster_status status;
 
@@ -93,9 +95,17 @@ START_TEST(a_store_outage_warns_and_deleted_volumes_are_hidden)
     assert_mentions(status.reasons[0], "the store cannot be read");
 }
 
+START_TEST(a_store_that_cannot_be_written_is_named)
+{
+    fixture->reports[2].store_write_error_number = ENOSPC;
+    look();
+    assert_mentions(status.reasons[0], "cannot write the store: No space");
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_store_that_cannot_be_written_is_named);
     tcase_add_test(tests, a_healthy_cluster_is_ok);
     tcase_add_test(tests, a_dead_member_shows_before_the_owner_says_so);
     tcase_add_test(tests, only_a_live_owner_at_the_maps_epoch_counts);

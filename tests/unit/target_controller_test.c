@@ -191,6 +191,38 @@ START_TEST(a_stalled_host_is_closed_and_starves_nobody)
     rig_finish();
 }
 
+START_TEST(several_stalled_queues_leave_buffers_for_others)
+{
+    rig_start();
+    struct raw_host *bystander = rig_connect((struct connect_options){.host = 100}).io;
+    for (uint8_t host = 0; host < 4 * RIG_CORES; host++) {
+        /* The extra connection sends the next pair to the other cores. */
+        struct raw_host *stalled = rig_connect((struct connect_options){.host = host}).io;
+        rig_open(FRONTEND_PORT);
+        for (int i = 0; i < 64; i++)
+            send_command(stalled, block_command(nvme_cmd_write, 0, 32), NULL);
+        rig_settle();
+    }
+    for (uint32_t core = 0; core < RIG_CORES; core++) {
+        const struct reserve_state *front = &rig.cores[core]->buffers.reserves[RESERVE_FRONT];
+        ck_assert_uint_lt(front->used_bytes, front->size_bytes);
+    }
+    ck_assert_uint_eq(run_command(bystander, block_command(nvme_cmd_read, 0, 1), NULL), STATUS_OK);
+    rig_finish();
+}
+
+START_TEST(unread_log_pages_block_no_connect)
+{
+    rig_start();
+    for (uint8_t host = 0; host < 5 * RIG_CORES; host++)
+        send_command(rig_connect_admin((struct connect_options){.host = host}).admin,
+                     log_command(NVME_LOG_LID_ANA, MIB), NULL);
+    rig_settle();
+    ck_assert_uint_gt(rig_pages_in_use(), 0);
+    rig_connect((struct connect_options){.nqn = RIG_BACKEND_NQN, .port = BACKEND_PORT});
+    rig_finish();
+}
+
 START_TEST(a_pause_of_the_node_is_not_a_stall_of_the_host)
 {
     rig_start();
@@ -310,6 +342,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_stalled_host_is_closed_and_starves_nobody, 0, 2);
     tcase_add_test(tests, a_pause_of_the_node_is_not_a_stall_of_the_host);
     tcase_add_loop_test(tests, a_connection_that_makes_no_queue_is_closed, 0, 2);
+    tcase_add_test(tests, several_stalled_queues_leave_buffers_for_others);
+    tcase_add_test(tests, unread_log_pages_block_no_connect);
     tcase_add_test(tests, no_ana_change_is_lost);
     tcase_add_test(tests, new_volumes_and_nodes_are_announced);
     tcase_add_test(tests, controller_ids_keep_to_the_range_of_the_node);

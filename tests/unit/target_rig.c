@@ -244,7 +244,8 @@ struct nvme_command log_command(uint8_t page, uint32_t bytes)
 {
     return (struct nvme_command){.opcode = nvme_admin_get_log_page,
                                  .sgl.length_bytes = bytes,
-                                 .cdw10 = (bytes / 4 - 1) << 16 | page};
+                                 .cdw10 = (bytes / 4 - 1) << 16 | page,
+                                 .cdw11 = (bytes / 4 - 1) >> 16};
 }
 
 struct nvme_command property_command(uint8_t type, uint32_t offset, uint32_t value)
