@@ -48,6 +48,7 @@ int32_t sim_open_device(struct sim_machine *machine, struct sim_device *device)
 /* A walk over a range of the device and its memory, in parts that lie within one page. */
 struct walk {
     const struct iovec *vectors; /* NULL when zeroing */
+    uint32_t vectors_left;
     size_t within_bytes;
     uint64_t end_bytes;
     uint64_t offset_bytes; /* of this part */
@@ -65,8 +66,11 @@ static bool next_part(struct walk *walk)
                       MEDIUM_PAGE_BYTES - walk->offset_bytes % MEDIUM_PAGE_BYTES);
     if (walk->vectors == NULL)
         return true;
-    for (; walk->within_bytes == walk->vectors->iov_len; walk->vectors++)
+    for (; walk->within_bytes == walk->vectors->iov_len; walk->vectors++) {
+        walk->vectors_left--;
+        assert(walk->vectors_left > 0);
         walk->within_bytes = 0;
+    }
     walk->bytes = MIN(walk->bytes, walk->vectors->iov_len - walk->within_bytes);
     walk->memory = (uint8_t *)walk->vectors->iov_base + walk->within_bytes;
     return true;
@@ -77,6 +81,7 @@ static struct walk walk_of(const struct operation *operation)
     bool zeroing = operation->kind == OPERATION_ZERO;
     return (struct walk){
         .vectors = zeroing ? NULL : operation->vectors,
+        .vectors_left = operation->vector_count,
         .offset_bytes = operation->offset_bytes,
         .end_bytes = operation->offset_bytes +
                      (zeroing ? operation->length_bytes : operation_bytes(operation)),
@@ -195,7 +200,8 @@ void sim_device_peek(const struct sim_device *device, uint64_t offset_bytes, voi
                      size_t bytes)
 {
     struct iovec vector = {data, bytes};
-    struct walk walk = {&vector, .offset_bytes = offset_bytes, .end_bytes = offset_bytes + bytes};
+    struct walk walk = {&vector, 1, .offset_bytes = offset_bytes,
+                        .end_bytes = offset_bytes + bytes};
     while (next_part(&walk))
         medium_read(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
 }
@@ -204,7 +210,8 @@ void sim_device_poke(struct sim_device *device, uint64_t offset_bytes, const voi
                      size_t bytes)
 {
     struct iovec vector = {(void *)data, bytes};
-    struct walk walk = {&vector, .offset_bytes = offset_bytes, .end_bytes = offset_bytes + bytes};
+    struct walk walk = {&vector, 1, .offset_bytes = offset_bytes,
+                        .end_bytes = offset_bytes + bytes};
     while (next_part(&walk))
         medium_write(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
 }

@@ -32,7 +32,7 @@ static struct shelf full_shelf(void)
     struct shelf shelf = {255,   UINT64_MAX,   INT32_MIN,          true, {{1, 2}}, {0xab, 1},
                           GREEN, .a_count = 2, .a = {INT64_MIN, 7}};
     struct book *book = RECORD_APPEND(&shelf, books);
-    strcpy(book->title, "a \"b\"\n");
+    *book = (struct book){.title = "a \"b\"\n"};
     *RECORD_APPEND(book, pages) = 300;
     RECORD_APPEND(&shelf, books);
     return shelf;
@@ -51,6 +51,7 @@ START_TEST(records_survive_packing_and_copying)
     record_free(shelf_schema(), &unpacked);
     ck_assert(record_equal(shelf_schema(), &shelf, &copy));
     ck_assert_int_eq(copy.i, INT32_MIN);
+    ck_assert_str_eq(colour_name(copy.c), "green");
     copy.books[0].pages[0]++;
     ck_assert(!record_equal(shelf_schema(), &shelf, &copy));
     record_free(shelf_schema(), &copy);

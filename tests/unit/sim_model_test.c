@@ -19,10 +19,11 @@ static const struct {
     const char *history;
     bool legal;
 } HISTORIES[] = {
-    {"()0", true},           {"a()0()aA()a", true}, {"(aA)0", true},    {"aA(bBzZ)a", true},
+    {"()0", true},           {"a()0()aA()a", true}, {"(aA)0", true},     {"aA(bBzZ)a", true},
     {"abAB()a()a", true},    {"abB()b()aA", true}, /* a was sent again */
-    {"aAz()a()0Z()0", true}, {"aA()0", false},      {"aAbB()a", false}, {"a()a()0", false},
-    {"abAB()a()b", false},   {"aAzZ()a", false},    {"zZaA()0", false}, {"aAz()0()a", false},
+    {"aAz()a()0Z()0", true}, {"aA()0", false},      {"aAbB()a", false},  {"a()a()0", false},
+    {"abAB()a()b", false},   {"aAzZ()a", false},    {"zZaA()0", false},  {"aAz()0()a", false},
+    {"a!()0()0", true},      {"a!()a", true},       {"a!()0()a", false},
 };
 
 START_TEST(histories_are_judged)

@@ -77,12 +77,12 @@ static bool load_member(const struct inspector *inspector, const struct uuid *uu
 }
 
 static bool row_sums_to_zero(const struct layout *layout, const struct found_member *members,
-                             uint64_t offset_bytes)
+                             uint32_t count, uint64_t offset_bytes)
 {
     static const uint64_t zeroes[PAGE_WORDS];
     uint64_t sum[PAGE_WORDS] = {0};
     uint64_t page[PAGE_WORDS];
-    for (uint32_t role = 0; role < layout->members_count; role++) {
+    for (uint32_t role = 0; role < count; role++) {
         if (!marks_is_written(&members[role].marks, offset_bytes))
             continue;
         read_member(&members[role], layout_data_offset_bytes(layout) + offset_bytes, page,
@@ -99,17 +99,18 @@ static void inspect_volume(const struct inspector *inspector, const struct volum
     const struct layout *layout = &spec->layout;
     struct volume_state state = state_initial(spec);
     struct found_member members[MEMBERS_MAX];
-    for (uint32_t role = 0; role < layout->members_count; role++) {
+    uint32_t count = layout->members_count;
+    for (uint32_t role = 0; role < count; role++) {
         marks_init(&members[role].marks, &state, &layout->members[role].uuid);
         if (!load_member(inspector, &layout->members[role].uuid, &members[role]))
             world_fail(world, "no drive has sound records of member %u of %s", role, spec->name);
     }
     for (uint64_t at = 0; at < layout_share_bytes(layout) && !world->outcome->failed;
          at += PAGE_BYTES)
-        if (!row_sums_to_zero(layout, members, at))
+        if (!row_sums_to_zero(layout, members, count, at))
             world_fail(world, "parity is wrong in stripe %" PRIu64 " of %s, at byte %" PRIu64,
                        at / layout->chunk_bytes, spec->name, at % layout->chunk_bytes);
-    for (uint32_t role = 0; role < layout->members_count; role++)
+    for (uint32_t role = 0; role < count; role++)
         marks_destroy(&members[role].marks);
 }
 
