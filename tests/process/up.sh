@@ -52,6 +52,11 @@ prints 'No node' braid down lab
 kill "$bystander"
 wait "$bystander" || (($? == 128 + 15))
 
+step "a lost map is not taken for a new cluster"
+mv lab/store/map map
+refused 1 'map is gone' braid up lab --detach
+mv map lab/store/map
+
 step "wait rides through an outage"
 refused 3 'after 100ms, no node' braid volume wait --all --timeout 100ms
 braid volume wait --all --home >/dev/null &

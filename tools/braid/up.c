@@ -13,6 +13,7 @@
 #include <inttypes.h>
 #include <json.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool frontend_of(const struct invocation *call, struct address *frontend,
@@ -97,6 +98,19 @@ static bool check_existing(const struct invocation *call, const struct shape *as
                   shape->frontend.host, problem);
 }
 
+/* Nodes would found a new cluster on an empty store, and then refuse their own drives. */
+static bool check_store(const char *directory, struct problem *problem)
+{
+    char path[PATH_MAX];
+    struct stat drive;
+    bool labelled =
+        stat(local_path(directory, 0, "drive1.img", path), &drive) == 0 && drive.st_blocks > 0;
+    snprintf(path, sizeof(path), "%s/store/map", directory);
+    return !labelled || access(path, F_OK) == 0 ||
+           refuse(problem, "the cluster map %s is gone, but the drives are in use; put it back",
+                  path);
+}
+
 /* Nothing on the drives depends on the number of cores, so it alone may change. */
 static bool change_cores(const char *directory, struct shape *shape, uint64_t cores,
                          struct problem *problem)
@@ -115,7 +129,8 @@ static bool prepare(const struct invocation *call, const struct shape *asked, st
     const char *directory = call->operands[0];
     if (!shape_exists(directory) && !shape_save(directory, asked, problem))
         return false;
-    if (!shape_load(directory, shape, problem) || !check_existing(call, asked, shape, problem))
+    if (!shape_load(directory, shape, problem) || !check_existing(call, asked, shape, problem) ||
+        !check_store(directory, problem))
         return false;
     if (!shape->laid_out) {
         shape->laid_out = true;
