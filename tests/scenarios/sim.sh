@@ -40,13 +40,17 @@ repeats)
     done
     ;;
 catches)
+    # The volumes are large, so that the load cannot overwrite all of the damage before it is seen.
     ends_with 1 'read wrong data: block .* holds garbage' <<END
+size 8M
 at 1s corrupt node2:drive1 data
 at 1s corrupt node2:drive2 data
 END
     grep -q "repeat it with: braid sim .*/scenario.* --seed 3" "$directory/output" ||
         die "a failure did not say how to repeat it"
     ends_with 1 'parity is wrong in stripe' <<END
+size 8M
+chunk 64K
 block-size 4096
 at 1s corrupt node2:drive1 parity
 at 1s corrupt node2:drive2 parity
