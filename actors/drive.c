@@ -103,6 +103,7 @@ static void write_first_label(struct drive *drive)
 static void label_loaded(struct drive *drive)
 {
     enum seal_status status = drive->twin.status;
+    drive->probe_offset_bytes = (uint64_t)drive->twin.best_copy * LABEL_COPY_BYTES;
     if (status == SEAL_GOOD)
         adopt_label(drive);
     else if (drive->twin.copies_unreadable == 2)
@@ -141,6 +142,8 @@ static void probe_completed(struct drive *drive, bool unreadable)
         probe(drive, LABEL_COPY_BYTES);
     else if (unreadable)
         drive_fail(drive, FAULT_IO, EIO);
+    else
+        drive->probe_offset_bytes = drive->probe.operation.offset_bytes;
 }
 
 static void records_io_completed(struct drive *drive, enum io_purpose purpose, uint32_t slot,

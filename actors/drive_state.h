@@ -93,6 +93,8 @@ struct member {
 enum request_step {
     REQUEST_QUEUED,
     REQUEST_READING,
+    REQUEST_TESTING, /* the device, after a read error */
+    REQUEST_REREADING,
     REQUEST_LOGGING,
     REQUEST_FETCHING, /* a journal record, to replay it */
     REQUEST_CLEARING,
@@ -162,6 +164,7 @@ struct drive {
     uint32_t retry_delay_ticks;
     struct list in_flight;
     struct device_io probe;
+    uint64_t probe_offset_bytes; /* of a copy of the label that could be read */
     void *probe_page;
 };
 

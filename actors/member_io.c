@@ -42,6 +42,26 @@ void member_write_marks(struct drive *drive, struct member *member)
     write_table(drive, member, &member->marks.extents, &member->extents_io, EXTENTS_OFFSET_BYTES);
 }
 
+static void read_blocks(struct drive *drive, struct drive_request *request, enum request_step step)
+{
+    request->step = step;
+    device_transfer(
+        drive, &request->io, OPERATION_READ,
+        locate_data(drive, request->member, request->offset_bytes, request->length_bytes),
+        request->data, request->length_bytes);
+}
+
+/*
+ * A dead device gives the same error as a bad sector, but calls for a pause and not a media error.
+ * So a block counts as unreadable only if it fails before and after a read that works.
+ */
+static void test_device(struct drive *drive, struct drive_request *request)
+{
+    request->step = REQUEST_TESTING;
+    device_transfer(drive, &request->io, OPERATION_READ, drive->probe_offset_bytes, request->data,
+                    drive->setup.sector_bytes);
+}
+
 void member_read(struct drive *drive, struct drive_request *request)
 {
     if (!marks_is_written(&request->member->marks, request->offset_bytes)) {
@@ -49,11 +69,7 @@ void member_read(struct drive *drive, struct drive_request *request)
         request_finish(drive, request, STATUS_OK, 0);
         return;
     }
-    request->step = REQUEST_READING;
-    device_transfer(
-        drive, &request->io, OPERATION_READ,
-        locate_data(drive, request->member, request->offset_bytes, request->length_bytes),
-        request->data, request->length_bytes);
+    read_blocks(drive, request, REQUEST_READING);
 }
 
 static void finish_write(struct drive *drive, struct drive_request *request)
@@ -232,6 +248,9 @@ static bool fetched_whole(const struct drive_request *request)
 static void continue_request(struct drive *drive, struct drive_request *request)
 {
     switch (request->step) {
+    case REQUEST_TESTING:
+        read_blocks(drive, request, REQUEST_REREADING);
+        break;
     case REQUEST_LOGGING:
         lane_of(request)->progress = LANE_LOGGED;
         request_finish(drive, request, STATUS_OK, 0);
@@ -257,14 +276,17 @@ static void continue_request(struct drive *drive, struct drive_request *request)
 void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result)
 {
     struct member *member = request->member;
-    bool unreadable = request->step == REQUEST_READING && is_media_error(result);
+    bool unreadable = (request->step == REQUEST_READING || request->step == REQUEST_REREADING) &&
+                      is_media_error(result);
     if (result < 0 && !unreadable)
         drive_fail(drive, FAULT_IO, (int)-result);
     if (drive->phase == DRIVE_FAULTY) {
         request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
         return;
     }
-    if (unreadable)
+    if (unreadable && request->step == REQUEST_READING)
+        test_device(drive, request);
+    else if (unreadable)
         request_finish(drive, request, STATUS_READ_ERROR, 0);
     else
         continue_request(drive, request);

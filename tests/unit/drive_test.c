@@ -249,6 +249,17 @@ START_TEST(an_idle_drive_that_fails_is_reported_and_returns)
 }
 END_TEST
 
+START_TEST(a_dead_drive_is_not_taken_for_a_bad_sector)
+{
+    struct member_command read = command_on_blocks(MEMBER_READ, 0, BLOCK_BYTES);
+    spoil(MEMBER_START_BYTES + layout_data_offset_bytes(&spec.layout));
+    ck_assert_uint_eq(call(read, BLOCK_BYTES), STATUS_READ_ERROR);
+    expect_block(1, 0xaa);
+    sim_device_set_fault(device, SIM_DEVICE_DEAD);
+    ck_assert_uint_eq(call(read, BLOCK_BYTES), STATUS_MEMBER_FAILED);
+}
+END_TEST
+
 START_TEST(a_hung_drive_keeps_only_its_share_of_the_buffers)
 {
     const uint32_t reads = BUFFER_BYTES_MAX / BLOCK_BYTES;
@@ -303,5 +314,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_logged_write_changes_nothing_until_it_is_replayed);
     tcase_add_loop_test(tests, an_idle_drive_that_fails_is_reported_and_returns, 0, 2);
     tcase_add_test(tests, a_hung_drive_keeps_only_its_share_of_the_buffers);
+    tcase_add_test(tests, a_dead_drive_is_not_taken_for_a_bad_sector);
     tcase_add_test(tests, malformed_commands_get_a_status);
 }

@@ -185,9 +185,6 @@ static void trouble_drive(struct author *author)
     uint32_t drive = (uint32_t)random_below(&author->dice, author->scenario->shape.drives);
     enum action action =
         PICK(&author->dice, ACTION_HANG, ACTION_HANG, ACTION_SLOW, ACTION_BREAK, ACTION_FILL);
-    /* Beyond the redundancy, its failing reads would rightly reach hosts as media errors. */
-    if (action == ACTION_BREAK)
-        settle(author);
     add(author, short_time_ns(author), action, node)->drive = drive;
     add(author, 2 * any_time_ns(author), ACTION_MEND, node)->drive = drive;
 }
