@@ -9,6 +9,6 @@
 
 /*
  * The map must name this node as owner, at an epoch that no earlier volume actor has used, and
- * the last actor for this nsid must have ended. `volume` is copied.
+ * the last actor for this nsid must have ended. `record` is copied.
  */
-actor_id volume_spawn(struct core *core, const struct map_volume *volume);
+actor_id volume_spawn(struct core *core, const struct map_volume *record);

@@ -1,5 +1,6 @@
 #include "proto/layout.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -47,8 +48,10 @@ bool layout_plan(struct layout *layout, uint64_t size_bytes, struct problem *pro
     if (size_bytes == 0 || size_bytes > layout->data * SHARE_BYTES_MAX)
         return refuse(problem, "a volume cannot be %" PRIu64 " bytes; give a size from 4K to %uP",
                       size_bytes, layout->data);
+    uint64_t stripe_bytes = layout_stripe_bytes(layout);
+    assert(stripe_bytes > 0);
     layout->members_count = layout->data + layout->parity;
-    layout->stripes = (size_bytes - 1) / layout_stripe_bytes(layout) + 1;
+    layout->stripes = (size_bytes - 1) / stripe_bytes + 1;
     layout->lanes = LANES_MIN;
     while (layout->lanes < LANES_MAX &&
            (uint64_t)layout->lanes * 2 * STRIPES_PER_LANE <= layout->stripes)

@@ -85,7 +85,7 @@ static void unlink_free(struct buffer_pool *pool, uint32_t page)
 }
 
 /* The smallest free block of at least `order`, or NO_PAGE. */
-static uint32_t find_free(struct buffer_pool *pool, enum reserve reserve, uint8_t order)
+static uint32_t find_free(struct buffer_pool *pool, enum reserve reserve, uint32_t order)
 {
     struct reserve_state *state = &pool->reserves[reserve];
     for (; order < BUFFER_ORDERS; order++)
@@ -144,7 +144,7 @@ void buffer_release(struct core *core, slice buffer)
         return;
 
     uint8_t reserve = pool->pages[page].reserve;
-    uint8_t order = pool->pages[page].order;
+    uint32_t order = pool->pages[page].order;
     pool->pages_in_use -= 1U << order;
     pool->reserves[reserve].used_bytes -= (uint64_t)BUFFER_PAGE_BYTES << order;
     for (; order < TOP_ORDER; order++) {

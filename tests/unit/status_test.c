@@ -3,8 +3,6 @@
 
 #include <errno.h>
 
-#include <errno.h>
-
 static struct fixture *fixture;
 static struct cluster_status status;
 

@@ -195,7 +195,7 @@ START_TEST(several_stalled_queues_leave_buffers_for_others)
 {
     rig_start();
     struct raw_host *bystander = rig_connect((struct connect_options){.host = 100}).io;
-    for (uint8_t host = 0; host < 4 * RIG_CORES; host++) {
+    for (int host = 0; host < 4 * RIG_CORES; host++) {
         /* The extra connection sends the next pair to the other cores. */
         struct raw_host *stalled = rig_connect((struct connect_options){.host = host}).io;
         rig_open(FRONTEND_PORT);
@@ -214,7 +214,7 @@ START_TEST(several_stalled_queues_leave_buffers_for_others)
 START_TEST(unread_log_pages_block_no_connect)
 {
     rig_start();
-    for (uint8_t host = 0; host < 5 * RIG_CORES; host++)
+    for (int host = 0; host < 5 * RIG_CORES; host++)
         send_command(rig_connect_admin((struct connect_options){.host = host}).admin,
                      log_command(NVME_LOG_LID_ANA, MIB), NULL);
     rig_settle();
