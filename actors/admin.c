@@ -58,6 +58,15 @@ static void reply_status(struct admin *admin)
     record_free(admin_reply_schema(), &answer);
 }
 
+static void reply_bad_blocks(struct admin *admin)
+{
+    struct outlook outlook = outlook_of(&admin->actor);
+    struct admin_reply answer = {0};
+    status_of_losses(&outlook, admin->request.bad_blocks.name, &answer);
+    reply(admin, &answer);
+    record_free(admin_reply_schema(), &answer);
+}
+
 static void pass_change(struct admin *admin)
 {
     struct actor *actor = &admin->actor;
@@ -91,6 +100,8 @@ static void serve(struct admin *admin)
         reply_starting(admin);
     else if (admin->request.command == ADMIN_STATUS)
         reply_status(admin);
+    else if (admin->request.command == ADMIN_VOLUME_BAD_BLOCKS)
+        reply_bad_blocks(admin);
     else
         begin_change(admin);
 }

@@ -35,6 +35,7 @@ static void free_member(struct drive *drive, struct member *member)
 {
     drive->members[member->slot] = NULL;
     record_free(label_member_schema(), &member->place);
+    record_free(member_superblock_schema(), &member->superblock);
     marks_destroy(&member->marks);
     free(member->twin.pages);
     free(member->scan_pages);
@@ -69,6 +70,20 @@ static bool was_erased(const struct drive *drive, const struct uuid *uuid)
     return false;
 }
 
+/* In memory only. */
+void member_start_afresh(struct member *member, const struct volume_spec *spec)
+{
+    record_free(member_superblock_schema(), &member->superblock);
+    marks_destroy(&member->marks);
+    member->superblock = (struct member_superblock){.uuid = member->place.uuid,
+                                                    .fence_epoch = member->fence_epoch,
+                                                    .fence_owner = member->fence_owner,
+                                                    .state = state_initial(spec)};
+    member->role = layout_role_of(&spec->layout, &member->place.uuid);
+    member->data_offset_bytes = layout_data_offset_bytes(&spec->layout);
+    marks_init(&member->marks, &member->superblock.state, &member->place.uuid);
+}
+
 struct member *drive_create_member(struct drive *drive, const struct member_attach *attach)
 {
     uint32_t slot = 0;
@@ -83,10 +98,7 @@ struct member *drive_create_member(struct drive *drive, const struct member_atta
 
     struct member *member = add_member(drive, slot, &place);
     member->phase = MEMBER_CREATING_MARKS;
-    member->superblock.uuid = attach->member;
-    member->superblock.state = state_initial(&attach->spec);
-    member->data_offset_bytes = layout_data_offset_bytes(layout);
-    marks_init(&member->marks, &member->superblock.state, &attach->member);
+    member_start_afresh(member, &attach->spec);
     member_write_marks(drive, member);
     return member;
 }

@@ -34,6 +34,8 @@ void requests_fail_queued(struct drive *drive)
     for (uint32_t slot = 0; slot < DRIVE_MEMBERS_MAX; slot++) {
         if (drive->members[slot] != NULL) {
             fail_all(drive, &drive->members[slot]->blocked);
+            fail_all(drive, &drive->members[slot]->unnoted);
+            fail_all(drive, &drive->members[slot]->noting);
             fail_all(drive, &drive->members[slot]->controls);
         }
     }
@@ -54,6 +56,15 @@ void requests_destroy(struct drive *drive)
     }
 }
 
+static uint64_t summary_of(const struct member *member)
+{
+    uint64_t bad_blocks_version =
+        bad_blocks_any(&member->superblock.bad) ? member->twin.sequence : 0;
+    return bad_blocks_version << SURVEY_BAD_BLOCKS_SHIFT |
+           (member->marks.forgetful ? SURVEY_FORGETFUL : 0) |
+           (member->superblock.blank ? SURVEY_BLANK : 0);
+}
+
 static void answer_survey(struct drive *drive, struct member *member, struct drive_request *request)
 {
     if (request->data_bytes != survey_bytes(member_layout(member))) {
@@ -63,7 +74,7 @@ static void answer_survey(struct drive *drive, struct member *member, struct dri
     char *answer = memset(request->data, 0, request->data_bytes);
     seal_write(volume_state_schema(), &member->superblock.state, 0, answer, STATE_BYTES_MAX);
     marks_survey(&member->marks, (void *)(answer + STATE_BYTES_MAX));
-    request_finish(drive, request, STATUS_OK, member->marks.forgetful ? SURVEY_FORGETFUL : 0);
+    request_finish(drive, request, STATUS_OK, summary_of(member));
 }
 
 static void answer_regions(struct drive *drive, struct member *member,
@@ -97,20 +108,23 @@ static uint16_t check_blocks(const struct drive *drive, const struct member *mem
 static void start_on_blocks(struct drive *drive, struct member *member,
                             struct drive_request *request)
 {
-    uint16_t status = check_blocks(drive, member, request);
+    bool doubts = request->command.opcode == MEMBER_DOUBT;
+    uint16_t status = doubts ? STATUS_OK : check_blocks(drive, member, request);
     if (status != STATUS_OK) {
         request_finish(drive, request, status, 0);
         return;
     }
     request->member = member;
     member->requests_active++;
-    if (request->command.opcode == MEMBER_READ)
+    if (doubts)
+        member_doubt(drive, request);
+    else if (request->command.opcode == MEMBER_READ)
         member_read(drive, request);
     else if (request->command.opcode == MEMBER_REPLAY)
         member_replay(drive, request);
     else if (request->command.opcode == MEMBER_FIND_WRITTEN)
         request_finish(drive, request, STATUS_OK,
-                       marks_find_written(&member->marks, request->offset_bytes));
+                       member_find_written(member, request->offset_bytes));
     else
         member_write(drive, request);
 }
@@ -124,7 +138,13 @@ static void start_on_member(struct drive *drive, struct member *member,
     case MEMBER_ZERO:
     case MEMBER_REPLAY:
     case MEMBER_FIND_WRITTEN:
+    case MEMBER_SPOIL:
+    case MEMBER_DOUBT:
         start_on_blocks(drive, member, request);
+        member_advance(drive, member);
+        break;
+    case MEMBER_CENSUS:
+        member_census(drive, member, request);
         break;
     case MEMBER_VOUCH:
         request_finish(drive, request, STATUS_OK, 0);
@@ -132,7 +152,7 @@ static void start_on_member(struct drive *drive, struct member *member,
     case MEMBER_SETTLE:
         marks_settle(&member->marks, request->command.transaction);
         member_write_marks(drive, member);
-        request_finish(drive, request, STATUS_OK, 0);
+        request_finish(drive, request, STATUS_OK, summary_of(member));
         break;
     case MEMBER_SURVEY:
         answer_survey(drive, member, request);

@@ -51,7 +51,10 @@ enum member_phase {
     MEMBER_CREATING_MARKS,
     MEMBER_CREATING_SUPERBLOCK,
     MEMBER_CREATING_LABEL,
+    MEMBER_RENEWING_SUPERBLOCK,
+    MEMBER_RENEWING_MARKS,
     MEMBER_READY,
+    MEMBER_NOTING, /* bad blocks, while I/O goes on */
     MEMBER_FENCING,
     MEMBER_STAMPING,
     MEMBER_RECORDING,
@@ -60,6 +63,7 @@ enum member_phase {
 
 struct member {
     uint32_t slot;
+    uint32_t role;
     enum member_phase phase;
     struct label_member place;
     bool erasing;
@@ -82,6 +86,8 @@ struct member {
     uint32_t requests_active;
     struct list blocked;  /* writes that wait for their marks */
     struct list clearing; /* writes that are zeroing an unwritten extent */
+    struct list unnoted;  /* requests that changed the bad blocks */
+    struct list noting;   /* and those whose change is being stored */
     struct list controls; /* attaches and states; the first runs once no request is active */
     struct volume_state next_state;
     bool floor_rises;
@@ -112,7 +118,9 @@ struct drive_request {
     struct member *member; /* set if it counts among the member's active requests */
     uint64_t offset_bytes;
     uint32_t length_bytes;
-    void *data; /* NULL to write zeroes */
+    enum write_content content;
+    uint16_t status;
+    void *data;
     uint32_t data_bytes;
     bool admitted;
     void *header_page;  /* from the drive's spare pages */
@@ -190,6 +198,7 @@ bool twin_continue_store(struct drive *drive, struct twin *twin);
 struct member *drive_find_member(const struct drive *drive, const struct uuid *uuid);
 void drive_load_members(struct drive *drive, struct drive_label *label);
 struct member *drive_create_member(struct drive *drive, const struct member_attach *attach);
+void member_start_afresh(struct member *member, const struct volume_spec *spec);
 void drive_erase_member(struct drive *drive, const struct uuid *uuid);
 void drive_unlist_member(struct drive *drive, struct member *member);
 void drive_change_label(struct drive *drive, struct member *member);
@@ -214,7 +223,15 @@ void member_queue_state(struct drive *drive, struct member *member, struct drive
 void member_advance(struct drive *drive, struct member *member);
 void member_superblock_stored(struct drive *drive, struct member *member);
 
+/* member_bad_blocks.c */
+enum badness member_badness(const struct drive_request *request);
+uint64_t member_find_written(const struct member *member, uint64_t offset_bytes);
+bool member_update_bad_blocks(struct drive_request *request); /* true if it must now wait */
+void member_doubt(struct drive *drive, struct drive_request *request);
+void member_census(struct drive *drive, struct member *member, struct drive_request *request);
+
 /* member_io.c */
+void member_write_done(struct drive *drive, struct drive_request *request);
 void member_read(struct drive *drive, struct drive_request *request);
 void member_write(struct drive *drive, struct drive_request *request);
 void member_replay(struct drive *drive, struct drive_request *request);
@@ -242,6 +259,12 @@ static inline uint64_t member_locate(const struct drive *drive, const struct mem
                                      uint64_t offset_bytes, uint64_t length_bytes)
 {
     return label_locate(&drive->label, &member->place, offset_bytes, length_bytes);
+}
+
+static inline bool member_has_room(const struct drive *drive, const struct member *member,
+                                   const struct layout *layout)
+{
+    return layout_member_bytes(layout) <= member->place.segments_count * drive->label.segment_bytes;
 }
 
 /* Whether a member of this layout would keep each of its I/Os within a segment of the drive. */

@@ -35,18 +35,40 @@ static uint16_t admit_fence(struct member *member, const struct member_attach *a
     return STATUS_OK;
 }
 
+static void store_superblock(struct drive *drive, struct member *member, enum member_phase phase)
+{
+    member->phase = phase;
+    twin_store(drive, &member->twin, &member->superblock);
+}
+
+/* The superblock says "blank" before the empty maps are written, or they could pass for the truth.
+ */
+static void renew(struct drive *drive, struct member *member, const struct member_attach *attach)
+{
+    if (member->twin.status == SEAL_NEWER_FORMAT || member->erasing ||
+        attach->epoch < member->fence_epoch || !drive_suits(drive, &attach->spec) ||
+        !member_has_room(drive, member, &attach->spec.layout))
+        return;
+    member_start_afresh(member, &attach->spec);
+    member->superblock.blank = true;
+    store_superblock(drive, member, MEMBER_RENEWING_SUPERBLOCK);
+}
+
 void member_attach(struct drive *drive, struct drive_request *request)
 {
     struct member_attach attach;
     struct problem problem;
     if (!unseal(request, member_attach_schema(), &attach) || request->command.token == 0 ||
-        attach.epoch == 0 || !layout_check(&attach.spec.layout, &problem)) {
+        attach.epoch == 0 || !layout_check(&attach.spec.layout, &problem) ||
+        layout_role_of(&attach.spec.layout, &attach.member) == MEMBERS_MAX) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
         return;
     }
     struct member *member = drive_find_member(drive, &attach.member);
     if (member == NULL && attach.create)
         member = drive_create_member(drive, &attach);
+    else if (member != NULL && member->phase == MEMBER_DAMAGED && attach.renew)
+        renew(drive, member, &attach);
     uint16_t status = member == NULL ? STATUS_MEMBER_MISSING : admit_fence(member, &attach);
     if (status != STATUS_OK) {
         request_finish(drive, request, status, status == STATUS_FENCED ? member->fence_epoch : 0);
@@ -61,12 +83,6 @@ void member_queue_state(struct drive *drive, struct member *member, struct drive
 {
     list_append(&member->controls, &request->link);
     member_advance(drive, member);
-}
-
-static void store_superblock(struct drive *drive, struct member *member, enum member_phase phase)
-{
-    member->phase = phase;
-    twin_store(drive, &member->twin, &member->superblock);
 }
 
 static void run_attach(struct drive *drive, struct member *member, struct drive_request *request)
@@ -87,6 +103,7 @@ static void record_state(struct drive *drive, struct member *member)
 {
     member->floor_rises = member->next_state.floor != member->superblock.state.floor;
     member->superblock.state = member->next_state;
+    member->superblock.blank &= member->next_state.stale_since[member->role] != 0;
     store_superblock(drive, member, MEMBER_RECORDING);
 }
 
@@ -126,6 +143,15 @@ static bool step(struct drive *drive, struct member *member)
             run_state(drive, member, control);
         return true;
     }
+    if (member->phase == MEMBER_READY && member->unnoted.count > 0) {
+        while (member->unnoted.count > 0)
+            list_append(&member->noting, list_pop(&member->unnoted));
+        store_superblock(drive, member, MEMBER_NOTING);
+    }
+    if (member->phase == MEMBER_RENEWING_MARKS && marks_are_clean(member)) {
+        member->phase = MEMBER_READY;
+        return true;
+    }
     if (!marks_are_clean(member) && member->phase != MEMBER_DAMAGED)
         return false;
     if (member->phase == MEMBER_CREATING_MARKS)
@@ -150,6 +176,13 @@ void member_superblock_stored(struct drive *drive, struct member *member)
         drive_change_label(drive, member);
         return;
     }
+    if (member->phase == MEMBER_RENEWING_SUPERBLOCK) {
+        member->phase = MEMBER_RENEWING_MARKS;
+        member_write_marks(drive, member);
+        return;
+    }
+    LIST_EACH (request, &member->noting, struct drive_request, link)
+        member_write_done(drive, request);
     if (member->phase == MEMBER_RECORDING) {
         if (member->floor_rises)
             marks_raise_floor(&member->marks);

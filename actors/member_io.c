@@ -64,6 +64,11 @@ static void test_device(struct drive *drive, struct drive_request *request)
 
 void member_read(struct drive *drive, struct drive_request *request)
 {
+    enum badness badness = member_badness(request);
+    if (badness != BAD_NONE) {
+        request_finish(drive, request, STATUS_READ_ERROR, badness == BAD_ALL ? READ_ALL_BAD : 0);
+        return;
+    }
     if (!marks_is_written(&request->member->marks, request->offset_bytes)) {
         memset(request->data, 0, request->length_bytes);
         request_finish(drive, request, STATUS_OK, 0);
@@ -72,13 +77,19 @@ void member_read(struct drive *drive, struct drive_request *request)
     read_blocks(drive, request, REQUEST_READING);
 }
 
+void member_write_done(struct drive *drive, struct drive_request *request)
+{
+    if (request->command.opcode != MEMBER_DOUBT && request->command.mode != WRITE_REPAIR)
+        lane_of(request)->progress = LANE_APPLIED;
+    request_finish(drive, request, request->status, 0);
+}
+
 static void finish_write(struct drive *drive, struct drive_request *request)
 {
-    if (request->command.mode != WRITE_REPAIR)
-        lane_of(request)->progress = LANE_APPLIED;
-    if (request->data == NULL)
+    if (request->content == CONTENT_ZEROES)
         marks_note_zeroed(&request->member->marks, request->offset_bytes, request->length_bytes);
-    request_finish(drive, request, STATUS_OK, 0);
+    if (!member_update_bad_blocks(request))
+        member_write_done(drive, request);
 }
 
 static void write_in_place(struct drive *drive, struct drive_request *request)
@@ -124,7 +135,7 @@ static void try_write(struct drive *drive, struct drive_request *request)
     if (!marks_region_is_durable(marks, request->offset_bytes) ||
         !marks_written_is_durable(marks, request->offset_bytes))
         return;
-    if (written)
+    if (written && request->content != CONTENT_SPOILT)
         write_in_place(drive, request);
     else
         finish_write(drive, request);
@@ -200,7 +211,7 @@ static bool begin_transaction(struct drive_request *request)
         .participants = command->participants,
         .blocks = (uint16_t)(command->blocks_less_one + 1),
         .progress = LANE_STARTED,
-        .zeroes = request->data == NULL,
+        .content = request->content,
     };
     return true;
 }
@@ -208,6 +219,8 @@ static bool begin_transaction(struct drive_request *request)
 void member_write(struct drive *drive, struct drive_request *request)
 {
     uint32_t mode = request->command.mode;
+    if (request->command.opcode != MEMBER_WRITE)
+        request->content = request->command.opcode == MEMBER_ZERO ? CONTENT_ZEROES : CONTENT_SPOILT;
     bool in_order = mode == WRITE_REPAIR ||
                     (mode == WRITE_APPLY ? is_logged(request) : begin_transaction(request));
     if (!in_order)
@@ -221,9 +234,10 @@ void member_write(struct drive *drive, struct drive_request *request)
 void member_replay(struct drive *drive, struct drive_request *request)
 {
     request->command.mode = WRITE_APPLY;
+    request->content = lane_of(request)->content;
     if (!is_logged(request)) {
         request_finish(drive, request, NVME_SC_CMD_SEQ_ERROR, 0);
-    } else if (lane_of(request)->zeroes) {
+    } else if (request->content != CONTENT_DATA) {
         start_in_place(drive, request);
     } else {
         size_t bytes = JOURNAL_HEADER_BYTES + request->length_bytes;

@@ -13,7 +13,7 @@ static void finish(struct drive *drive, struct member *member, enum member_phase
 static void give_up(struct drive *drive, struct member *member, const char *cause)
 {
     char uuid[UUID_TEXT_BYTES];
-    seam_log(&drive->actor, LOG_LEVEL_ERROR, "member %s on drive %s is out of use: %s",
+    seam_log(&drive->actor, LOG_LEVEL_ERROR, "member %s on drive %s cannot be trusted: %s",
              uuid_format(&member->place.uuid, uuid), drive->setup.name, cause);
     finish(drive, member, MEMBER_DAMAGED);
 }
@@ -31,8 +31,9 @@ static bool superblock_fits(const struct drive *drive, const struct member *memb
     const struct volume_state *state = &member->superblock.state;
     return uuid_equal(&member->superblock.uuid, &member->place.uuid) && state_check(state) &&
            drive_suits(drive, &state->spec) &&
-           layout_member_bytes(&state->spec.layout) <=
-               member->place.segments_count * drive->label.segment_bytes;
+           member_has_room(drive, member, &state->spec.layout) &&
+           layout_role_of(&state->spec.layout, &member->place.uuid) < MEMBERS_MAX &&
+           bad_blocks_check(&member->superblock.bad, &state->spec.layout);
 }
 
 static void superblock_loaded(struct drive *drive, struct member *member)
@@ -44,6 +45,7 @@ static void superblock_loaded(struct drive *drive, struct member *member)
     } else {
         member->fence_epoch = member->superblock.fence_epoch;
         member->fence_owner = member->superblock.fence_owner;
+        member->role = layout_role_of(member_layout(member), &member->place.uuid);
         member->data_offset_bytes = layout_data_offset_bytes(member_layout(member));
         marks_init(&member->marks, &member->superblock.state, &member->place.uuid);
         read_part(drive, member, MEMBER_LOADING_REGIONS, REGIONS_OFFSET_BYTES,
@@ -84,7 +86,7 @@ static void journal_read(struct drive *drive, struct member *member)
     struct lane_record record;
     bool found = journal_read_header(member->scan_pages, member_journal_key(member), &record) &&
                  lane_record_check(layout, lane, &record);
-    if (found && !record.zeroes && member->phase == MEMBER_LOADING_JOURNAL_HEADER) {
+    if (found && record.content == CONTENT_DATA && member->phase == MEMBER_LOADING_JOURNAL_HEADER) {
         read_part(drive, member, MEMBER_LOADING_JOURNAL_DATA,
                   layout_journal_offset_bytes(layout, lane) + JOURNAL_HEADER_BYTES, data,
                   roundup(journal_data_bytes(&record), PAGE_BYTES));

@@ -145,6 +145,8 @@ static void handle(struct actor *actor, const struct message *message)
         review(node);
     } else if (message->type == EVENT_TIMER && message_event(message)->tag == NODE_TAG_HEARTBEAT) {
         node_on_heartbeat(node);
+    } else if (message->type == MESSAGE_volume_loss) {
+        node_on_volume_loss(node, BODY(message, volume_loss));
     } else if (message->type == MESSAGE_volume_report) {
         node_on_volume_report(node, BODY(message, volume_report));
     } else {
@@ -160,6 +162,8 @@ static void destroy(struct actor *actor)
     record_free(cluster_map_schema(), &node->store.draft);
     for (uint32_t id = 1; id <= NODES_MAX; id++)
         record_free(peer_report_schema(), &node->view.reports[id]);
+    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++)
+        free(node->terms[nsid].losses);
     free(node->store.value);
     free(node->hosts);
     free(node->erasures);

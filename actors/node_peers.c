@@ -89,6 +89,10 @@ static void build_report(const struct node *node, struct peer_report *report)
         struct volume_report *entry = RECORD_APPEND(report, volumes);
         *entry = node->terms[nsid].report;
         entry->accessible = view->accessible[nsid];
+        for (uint32_t i = 0;
+             i < MIN(entry->losses, VOLUME_LOSSES_MAX) && report->losses_count < NODE_LOSSES_MAX;
+             i++)
+            *RECORD_APPEND(report, losses) = node->terms[nsid].losses[i];
     }
     for (uint32_t i = 0; i < node->setup.drive_count; i++)
         *RECORD_APPEND(report, drives) = node_describe_drive(node, i);

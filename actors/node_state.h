@@ -54,9 +54,11 @@ struct term {
     enum term_state state;
     actor_id actor;
     struct volume_report report;
-    uint64_t spent_epoch;  /* a volume actor here needs a later one */
-    bool lost;             /* unplanned, during the current or last actor's life */
-    uint64_t drop_awaited; /* the tag of the drop_controllers that must finish first */
+    struct volume_loss *losses; /* VOLUME_LOSSES_MAX of them, once there is one */
+    uint32_t losses_received;   /* since the last report */
+    uint64_t spent_epoch;       /* a volume actor here needs a later one */
+    bool lost;                  /* unplanned, during the current or last actor's life */
+    uint64_t drop_awaited;      /* the tag of the drop_controllers that must finish first */
     uint64_t offered_epoch;
     uint64_t offered_ns;
     uint64_t announced_epoch;
@@ -151,6 +153,7 @@ void node_report_review(struct node *node);
 
 /* node_terms.c */
 void node_on_volume_report(struct node *node, const struct volume_report *report);
+void node_on_volume_loss(struct node *node, const struct volume_loss *loss);
 void node_on_volume_ended(struct node *node, const struct volume_ended *ended);
 void node_terms_review(struct node *node);
 

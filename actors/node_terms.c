@@ -13,11 +13,21 @@ static void set_accessible(struct node *node, uint32_t nsid, bool accessible)
     node->view.accessible[nsid] = accessible;
 }
 
+void node_on_volume_loss(struct node *node, const struct volume_loss *loss)
+{
+    struct term *term = &node->terms[loss->nsid];
+    if (term->losses == NULL)
+        term->losses = allocate(VOLUME_LOSSES_MAX, sizeof(*term->losses));
+    assert(term->losses_received < VOLUME_LOSSES_MAX);
+    term->losses[term->losses_received++] = *loss;
+}
+
 void node_on_volume_report(struct node *node, const struct volume_report *report)
 {
     struct term *term = &node->terms[report->nsid];
     assert(term->state != TERM_IDLE);
     struct volume_report older = term->report;
+    term->losses_received = 0;
     term->report = *report;
     term->report.epoch = older.epoch;
     /* Mere progress can wait for the next heartbeat. */
@@ -44,6 +54,9 @@ void node_on_volume_ended(struct node *node, const struct volume_ended *ended)
     const struct map_volume *volume = map_volume(&node->view.map, &term->volume);
     assert(term->state != TERM_IDLE);
     term->state = TERM_IDLE;
+    free(term->losses);
+    term->losses = NULL;
+    term->losses_received = 0;
     set_accessible(node, ended->nsid, false);
     if (ended->fenced_epoch == 0 || volume == NULL || !volume_exists(volume))
         return;

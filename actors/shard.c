@@ -35,7 +35,8 @@ static void call_answered(struct shard *shard, const struct io_done *done)
 {
     struct call call = *(struct call *)slab_at(&shard->calls, (uint32_t)done->tag);
     slab_give(&shard->calls, (uint32_t)done->tag);
-    bool media_error = done->status == STATUS_READ_ERROR && call.reads;
+    bool media_error = done->status == (call.reads ? STATUS_READ_ERROR : STATUS_WRITE_FAULT) &&
+                       (call.reads || call.purpose == CALL_JOB);
     if (done->status != STATUS_OK && !media_error) {
         lose_member(shard, call.role, done->status);
     } else if (call.clock > shard->vouched[call.role]) {
@@ -46,7 +47,7 @@ static void call_answered(struct shard *shard, const struct io_done *done)
     if (call.purpose == CALL_READ)
         request_read_answered(shard, &call, done->status);
     else if (call.purpose == CALL_JOB)
-        job_call_answered(shard, &call, done->status);
+        job_call_answered(shard, &call, done);
     else if (call.purpose == CALL_FIND)
         zeroing_found(shard, slab_at(&shard->requests, call.caller), done);
 }

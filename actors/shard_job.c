@@ -16,9 +16,10 @@ static bool find_band(const struct shard *shard, struct job *job)
 {
     const struct geometry *geometry = &shard->geometry;
     bool repair = job->body.operation == STRIPE_REPAIR;
+    bool narrow = job->band.row_bytes < job->narrow_end_bytes;
     return band_next(geometry, repair ? 0 : job->body.start_bytes,
                      repair ? geometry->chunk_bytes : job->body.end_bytes, job->band.row_bytes,
-                     band_height_max_bytes(geometry), &job->band);
+                     narrow ? shard->block_bytes : band_height_max_bytes(geometry), &job->band);
 }
 
 static uint32_t column_role(const struct shard *shard, const struct job *job, uint32_t column)
@@ -53,6 +54,26 @@ static bool make_plan(const struct shard *shard, struct job *job)
     return plan_repair(geometry, job->body.role, access, &job->plan);
 }
 
+/* Read errors left no plan. So as to give up no more than it must, the job first tries each block.
+ */
+static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
+{
+    if (job->errors_are_partial && job->band.height_bytes > shard->block_bytes) {
+        job->narrow_end_bytes = job->band.row_bytes + job->band.height_bytes;
+        job->unreadable = 0;
+        bool planned = find_band(shard, job) && make_plan(shard, job);
+        assert(planned);
+        return STATUS_OK;
+    }
+    if (job->body.operation == STRIPE_READ)
+        return STATUS_READ_ERROR;
+    const struct band *written = job->body.operation == STRIPE_WRITE ? &job->band : NULL;
+    return plan_without_sum(written, shard->access.readable,
+                            job->unreadable & shard->access.readable, &job->plan)
+               ? STATUS_OK
+               : STATUS_WRITE_FAULT;
+}
+
 static struct member_command band_command(const struct shard *shard, const struct job *job,
                                           enum member_opcode opcode)
 {
@@ -78,6 +99,8 @@ static void write_member(struct shard *shard, struct job *job, uint32_t role, sl
             : (job->plan.data_writes | job->plan.sum_writes) & shard->access.readable;
     struct member_command command =
         band_command(shard, job, data == 0 ? MEMBER_ZERO : MEMBER_WRITE);
+    if (job->plan.sum_is_lost && (job->plan.data_writes & bit_of(role)) == 0)
+        command.opcode = MEMBER_SPOIL;
     command.transaction = job->transaction;
     command.participants = participants;
     if ((participants & bit_of(role)) == 0)
@@ -98,7 +121,7 @@ static void write_band(struct shard *shard, struct job *job, enum job_step step)
         if ((job->plan.data_writes & bit_of(role)) != 0)
             write_member(shard, job, role, column_data(shard, job, column));
     }
-    EACH_BIT (role, job->plan.sum_writes)
+    EACH_BIT (role, job->plan.sum_writes | job->plan.spoils)
         write_member(shard, job, role, job->sum_is_zero ? 0 : scratch_column(job, 0));
     assert(job->pending > 0);
 }
@@ -120,10 +143,11 @@ static void finish_band(struct shard *shard, struct job *job)
 {
     job->band.row_bytes += job->band.height_bytes;
     job->unreadable = 0;
+    job->errors_are_partial = false;
     if (find_band(shard, job))
         job_suspend(shard, job);
     else
-        job_finish(shard, job, STATUS_OK);
+        job_finish(shard, job, job->status);
 }
 
 static void start_write(struct shard *shard, struct job *job)
@@ -138,10 +162,13 @@ static void start_write(struct shard *shard, struct job *job)
 
 static void start_repair(struct shard *shard, struct job *job)
 {
-    slice sum = scratch_column(job, 0);
-    compute_sum(shard, job, sum);
-    /* Repairs keep unwritten space unwritten. */
-    job->sum_is_zero = all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum));
+    job->sum_is_zero = job->plan.sum_is_lost;
+    if (!job->sum_is_zero) {
+        slice sum = scratch_column(job, 0);
+        compute_sum(shard, job, sum);
+        /* Repairs keep unwritten space unwritten. */
+        job->sum_is_zero = all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum));
+    }
     write_band(shard, job, JOB_WRITING);
 }
 
@@ -174,23 +201,31 @@ void job_start_band(struct shard *shard, struct job *job)
     assert(found);
     job->interrupted = false;
     job->step = JOB_RESERVING;
-    if (!make_plan(shard, job)) {
-        job_finish(shard, job, STATUS_READ_ERROR);
+    uint16_t status = make_plan(shard, job) ? STATUS_OK : plan_around_errors(shard, job);
+    if (status != STATUS_OK) {
+        job_finish(shard, job, status);
         return;
     }
-    bool sums = job->plan.reads != 0 || (job->plan.sum_writes != 0 && job->body.data != 0);
+    bool sums = job->plan.reads != 0 ||
+                (job->plan.sum_writes != 0 && job->body.data != 0 && !job->plan.sum_is_lost);
     uint32_t scratch_bytes = (1 + count_bits(job->plan.reads)) * job->band.height_bytes;
     if (!sums ||
         buffer_claim(&shard->actor, &job->scratch, RESERVE_STRIPE, scratch_bytes, job->index))
         job_reserved(shard, job);
 }
 
-void job_call_answered(struct shard *shard, const struct call *call, uint16_t status)
+void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done)
 {
     struct job *job = slab_at(&shard->jobs, call->caller);
-    if (status == STATUS_READ_ERROR)
+    if (done->status == STATUS_READ_ERROR && call->reads) {
         job->unreadable |= bit_of(call->role);
-    job->interrupted |= status != STATUS_OK;
+        job->errors_are_partial |= done->result != READ_ALL_BAD;
+    }
+    /* The member wrote the blocks, but had no room to take them off its list. */
+    if (done->status == STATUS_WRITE_FAULT && !call->reads)
+        job->status = job->body.operation == STRIPE_WRITE ? done->status : STATUS_OK;
+    else
+        job->interrupted |= done->status != STATUS_OK;
     if (--job->pending > 0)
         return;
 

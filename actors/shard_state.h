@@ -54,7 +54,10 @@ struct job {
     bool sum_is_zero;
     uint64_t transaction;
     uint32_t pending;
-    uint32_t unreadable; /* members with a media error in this band */
+    uint32_t unreadable;       /* members with a media error in this band */
+    bool errors_are_partial;   /* some of the band may be readable on them */
+    uint32_t narrow_end_bytes; /* up to this row, go a block at a time */
+    uint16_t status;
     bool interrupted;
 };
 
@@ -148,4 +151,4 @@ void lanes_review(struct shard *shard);
 /* shard_job.c */
 void job_start_band(struct shard *shard, struct job *job);
 void job_reserved(struct shard *shard, struct job *job);
-void job_call_answered(struct shard *shard, const struct call *call, uint16_t status);
+void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done);

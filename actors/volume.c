@@ -74,7 +74,9 @@ void volume_serve(struct volume *volume)
     EACH_BIT (role, volume->takeover.current)
         volume->members[role].relapses = 0;
     volume_resume_shards(volume, false);
+    volume->census.torn_stamp = 0;
     sweep_start(volume);
+    census_start(volume);
     start_timer(volume);
 }
 
@@ -83,6 +85,7 @@ static void stop_serving(struct volume *volume)
     volume->term++;
     volume->stopped_ns = volume->actor.core->now_ns;
     sweep_stop(volume);
+    inquiry_stop(&volume->census.inquiry);
 }
 
 void volume_pause(struct volume *volume)
@@ -140,7 +143,7 @@ static void advance(struct volume *volume)
     }
 }
 
-static void step_answered(struct volume *volume)
+void volume_step_answered(struct volume *volume)
 {
     assert(volume->step_pending > 0);
     if (--volume->step_pending == 0)
@@ -154,7 +157,7 @@ static void shard_went_idle(struct volume *volume, const struct shard_idle *idle
         volume->done = (struct repairs_done){0};
     }
     members_lost(volume, idle->lost);
-    step_answered(volume);
+    volume_step_answered(volume);
 }
 
 static void answered(struct volume *volume, const struct io_done *done)
@@ -165,13 +168,15 @@ static void answered(struct volume *volume, const struct io_done *done)
     volume->answers_owed--;
     if (purpose == FOR_STEP) {
         recovery_answered(volume, role, done);
-        step_answered(volume);
+        volume_step_answered(volume);
     } else if (purpose == FOR_PROBE) {
         member_probed(volume, role, done);
     } else if (purpose == FOR_REGIONS) {
         sweep_regions_answered(volume, role, done->status, in_term);
+    } else if (purpose == FOR_CENSUS) {
+        census_answered(volume, role, done->status, in_term);
     } else if (purpose == FOR_PING && in_term) {
-        member_pinged(volume, role, done->status);
+        member_pinged(volume, role, done);
     } else if (in_term) {
         sweep_stripe_answered(volume, done->status);
     }
@@ -185,8 +190,6 @@ static void tick(struct volume *volume)
         members_probe(volume);
         if (now_ns >= volume->next_round_ns)
             members_begin_round(volume);
-        if (volume->sweep.phase == SWEEP_STUCK && now_ns >= volume->sweep.retry_after_ns)
-            sweep_start(volume);
         return;
     }
     if (volume->accessible && now_ns - volume->stopped_ns > INACCESSIBLE_AFTER_NS) {
@@ -223,7 +226,7 @@ static void dispatch(struct volume *volume, const struct message *message)
         break;
     case MESSAGE_shard_opened:
         volume->shards[actor_core_index(message->from)] = BODY(message, shard_opened)->shard;
-        step_answered(volume);
+        volume_step_answered(volume);
         break;
     case MESSAGE_shard_idle:
         shard_went_idle(volume, BODY(message, shard_idle));
@@ -247,7 +250,8 @@ static void dispatch(struct volume *volume, const struct message *message)
         if (message_event(message)->tag == FOR_STEP)
             advance(volume);
         else
-            sweep_ask_regions(volume);
+            inquiry_ask(volume, message_event(message)->tag == FOR_CENSUS ? &volume->census.inquiry
+                                                                          : &volume->sweep.inquiry);
         break;
     default:
         UNEXPECTED_MESSAGE();
@@ -266,7 +270,10 @@ static void handle(struct actor *actor, const struct message *message)
 
 static void destroy(struct actor *actor)
 {
-    free(((struct volume *)actor)->sweep.regions);
+    struct volume *volume = (struct volume *)actor;
+    free(volume->sweep.regions);
+    census_free(&volume->census);
+    ranges_free(&volume->census.doubt);
 }
 
 actor_id volume_spawn(struct core *core, const struct map_volume *record)
@@ -278,6 +285,12 @@ actor_id volume_spawn(struct core *core, const struct map_volume *record)
     volume->epoch = record->epoch;
     volume->creating = record->phase == PHASE_CREATING;
     volume->wait = WAIT_STARTING;
+    volume->sweep.inquiry =
+        (struct inquiry){.opcode = MEMBER_READ_REGIONS,
+                         .purpose = FOR_REGIONS,
+                         .answer_bytes = layout_regions(&record->spec.layout) * sizeof(uint32_t)};
+    volume->census.inquiry = (struct inquiry){
+        .opcode = MEMBER_CENSUS, .purpose = FOR_CENSUS, .answer_bytes = CENSUS_BYTES};
     EACH_BIT (role, all_members(volume))
         if (member_liveness(volume, role) != LIVENESS_DOWN)
             volume->reachable |= bit_of(role);

@@ -50,6 +50,7 @@ void member_send_attach(struct volume *volume, uint32_t role, slice buffer,
         .owner = view_of(&volume->actor)->node_id,
         .attempt = ++volume->attempts,
         .create = volume->creating,
+        .renew = purpose == FOR_PROBE,
         .spec = volume->spec,
     };
     size_t bytes = seal_write(member_attach_schema(), &attach, 0,
@@ -131,12 +132,18 @@ void members_shard_polled(struct volume *volume, uint32_t round)
     volume->pinging = volume->reachable;
 }
 
-void member_pinged(struct volume *volume, uint32_t role, uint16_t status)
+void member_failed_to_answer(struct volume *volume, uint32_t role, uint16_t status)
 {
-    volume->pinging &= ~bit_of(role);
-    if (status == STATUS_OK)
-        return;
     if (status != STATUS_DETACHED)
         members_lost(volume, bit_of(role));
     volume_pause(volume);
+}
+
+void member_pinged(struct volume *volume, uint32_t role, const struct io_done *done)
+{
+    volume->pinging &= ~bit_of(role);
+    if (done->status == STATUS_OK)
+        census_note_version(volume, role, done->result >> SURVEY_BAD_BLOCKS_SHIFT);
+    else
+        member_failed_to_answer(volume, role, done->status);
 }

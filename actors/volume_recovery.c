@@ -1,5 +1,6 @@
 /* Fences the members, learns what they know, mends what was torn, and records the new state. */
 #include "actors/volume_state.h"
+#include "cluster/map.h"
 #include "raid/seal.h"
 
 static slice workspace_of(const struct volume *volume, uint32_t role)
@@ -83,6 +84,7 @@ static void next_state(struct volume *volume, const struct volume_state *previou
     uint32_t stamp = MAX(volume->survey.highest_stamp, volume->state.stamp) + 1;
     volume->state = takeover_mark_stale(previous, volume->takeover.current, volume->epoch, stamp);
     volume->state.spec = volume->spec;
+    volume->state.resyncing = volume->takeover.resync;
 }
 
 /* Nothing is torn now, or only dirty regions are: the members may forget their transactions. */
@@ -90,7 +92,6 @@ static void record(struct volume *volume, const struct volume_state *previous)
 {
     next_state(volume, previous);
     volume->state.floor = volume->state.stamp;
-    volume->state.resyncing = volume->takeover.resync;
     volume->state.journalled = volume->spec.journal == JOURNAL_ALWAYS ||
                                volume->takeover.current != all_members(volume) ||
                                owner_holds_member(volume);
@@ -136,11 +137,57 @@ static bool absentee_may_be_starting(const struct volume *volume)
     return false;
 }
 
+/* An operator forces one state of the volume, so the order cannot apply to a later mishap. */
+static bool is_forced(const struct volume *volume)
+{
+    const struct map_volume *record =
+        map_volume(&view_of(&volume->actor)->node_view->map, &volume->spec.uuid);
+    return record != NULL && record->forced_stamp == volume->survey.latest.stamp;
+}
+
+static void assess(struct volume *volume)
+{
+    volume->step = STEP_ASSESSING;
+    volume->step_pending = 1;
+    volume->census.torn_stamp = 0;
+    census_assess(volume);
+    buffer_drop(&volume->workspace);
+}
+
+static void doubt(struct volume *volume)
+{
+    const struct ranges *torn = &volume->census.doubt;
+    uint32_t bytes = torn->edges_count * sizeof(uint64_t);
+    VOLUME_LOG(volume, LOG_LEVEL_WARNING, "forced to start, giving up the parity of %u ranges",
+               torn->edges_count / 2);
+    volume->step = STEP_DOUBTING;
+    EACH_BIT (role, volume->takeover.current) {
+        slice edges = bytes == 0 ? 0 : slice_part(workspace_of(volume, role), 0, bytes);
+        if (bytes > 0)
+            memcpy(slice_data(volume->actor.core, edges), torn->edges, bytes);
+        volume_call(volume, role, (struct member_command){.opcode = MEMBER_DOUBT}, edges, FOR_STEP);
+    }
+}
+
+static void face_torn_stripes(struct volume *volume)
+{
+    const struct census *census = &volume->census;
+    if (census->torn_stamp != volume->survey.latest.stamp ||
+        census->torn_members != volume->takeover.current)
+        assess(volume);
+    else if (is_forced(volume))
+        doubt(volume);
+    else
+        wait_for_members(volume, WAIT_TORN);
+}
+
 static void decide(struct volume *volume)
 {
     volume->takeover = takeover_decide(&volume->survey, volume->done);
     volume->step_failed = false;
-    if (volume->takeover.wait != WAIT_NONE) {
+    if (volume->takeover.wait == WAIT_TORN && volume->tried == all_members(volume)) {
+        face_torn_stripes(volume);
+    } else if (volume->takeover.wait != WAIT_NONE) {
         cannot_serve(volume, volume->takeover.wait);
     } else if ((volume->creating && volume->reachable != all_members(volume)) ||
                absentee_may_be_starting(volume)) {
@@ -159,8 +206,8 @@ static void decide(struct volume *volume)
 
 void recovery_advance(struct volume *volume)
 {
-    bool writes = volume->step >= STEP_MARKING && volume->step <= STEP_RECORDING;
-    if (writes && volume->step_failed && volume->step != STEP_REPAIRING) {
+    bool must_succeed = volume->step >= STEP_ASSESSING && volume->step <= STEP_RECORDING;
+    if (must_succeed && volume->step_failed && volume->step != STEP_REPAIRING) {
         wait_for_members(volume, volume->wait);
         return;
     }
@@ -176,6 +223,15 @@ void recovery_advance(struct volume *volume)
         break;
     case STEP_SURVEYING:
         decide(volume);
+        break;
+    case STEP_ASSESSING:
+        volume->census.torn_stamp = volume->survey.latest.stamp;
+        volume->census.torn_members = volume->takeover.current;
+        wait_for_members(volume, WAIT_TORN);
+        break;
+    case STEP_DOUBTING:
+        volume->done.doubted = volume->takeover.current;
+        attach(volume, all_members(volume));
         break;
     case STEP_MARKING:
         mend_lanes(volume, STEP_REPLAYING);
@@ -197,19 +253,18 @@ void recovery_advance(struct volume *volume)
 
 void recovery_answered(struct volume *volume, uint32_t role, const struct io_done *done)
 {
-    bool good = done->status == STATUS_OK;
+    /* A replayed block that stays on its member's full list of bad ones harms no other. */
+    bool good = done->status == STATUS_OK ||
+                (volume->step == STEP_REPLAYING && done->status == STATUS_WRITE_FAULT);
     if (volume->step == STEP_ATTACHING) {
         volume->members[role].attachment.handle = (uint32_t)done->result;
         volume->members[role].failed = done->status == STATUS_MEMBER_FAILED;
         if (done->status == STATUS_FENCED)
             volume->fenced_epoch = MAX(done->result, volume->epoch);
     } else if (volume->step == STEP_SURVEYING && good) {
+        census_note_version(volume, role, done->result >> SURVEY_BAD_BLOCKS_SHIFT);
         good = survey_add(&volume->survey, role,
                           slice_data(volume->actor.core, workspace_of(volume, role)), done->result);
-    }
-    if (volume->step == STEP_REPAIRING && done->status == STATUS_READ_ERROR) {
-        /* Only a host can mend that block. The region is dirty, and stays in doubt until then. */
-        volume->takeover.resync = good = true;
     }
     volume->step_failed |= !good;
     /* A repair that fails may have failed on any member; its shard says which. */

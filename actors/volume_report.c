@@ -36,7 +36,7 @@ static enum member_health member_health_of(const struct volume *volume, uint32_t
 static void add_progress(const struct volume *volume, struct volume_report *report)
 {
     const struct sweep *sweep = &volume->sweep;
-    if (sweep->phase != SWEEP_RUNNING)
+    if (!sweep->running)
         return;
     uint64_t step = howmany(sweep->stripes_total, PROGRESS_STEPS);
     report->repair_total_bytes = sweep->stripes_total * volume->geometry.chunk_bytes;
@@ -59,7 +59,8 @@ static void log_change(struct volume *volume, const struct volume_report *report
 void volume_report_changes(struct volume *volume)
 {
     /* In the midst of a recovery, `reachable` lists the members that are being tried. */
-    if (volume->step == STEP_ATTACHING && volume->reported.accessible == volume->accessible)
+    if (volume->step == STEP_ATTACHING && volume->reported.accessible == volume->accessible &&
+        volume->reported.census == volume->census.number)
         return;
     struct volume_report report = {
         .nsid = volume->spec.nsid,
@@ -68,6 +69,9 @@ void volume_report_changes(struct volume *volume)
         .accessible = volume->accessible,
         .created = !volume->creating,
         .epoch = volume->epoch,
+        .census = volume->census.number,
+        .losses = volume->census.losses,
+        .torn_stamp = volume->wait == WAIT_TORN ? volume->census.torn_stamp : 0,
     };
     EACH_BIT (role, all_members(volume))
         report.members[role] = member_health_of(volume, role);

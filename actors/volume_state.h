@@ -8,7 +8,9 @@
  *        |          +---- waiting <------+-------------------------+                  |
  *        +----------------------------------------------------------------------------+
  *
- * Each phase sends its requests and ends when all of them are answered.
+ * A volume that must wait for a torn stripe's member assesses what a forced start would lose, and
+ * once forced has the members doubt that parity. Each phase sends its requests and ends when all of
+ * them are answered.
  */
 #pragma once
 
@@ -22,6 +24,8 @@ enum volume_step {
     STEP_RESERVING,
     STEP_ATTACHING,
     STEP_SURVEYING,
+    STEP_ASSESSING, /* what a forced start would lose */
+    STEP_DOUBTING,
     STEP_MARKING,
     STEP_REPLAYING,
     STEP_REPAIRING,
@@ -42,35 +46,50 @@ enum tag_purpose {
     FOR_PROBE,
     FOR_REGIONS,
     FOR_SWEEP,
+    FOR_CENSUS,
 };
 
 struct volume_member {
     struct attachment attachment;
     bool failed; /* it last refused as faulty, rather than being absent */
     slice probe; /* lent to an attach that tests whether it is back */
+    uint64_t bad_blocks_version;
     uint64_t probe_after_ns;
     uint32_t relapses; /* losses since it was last current */
 };
 
+struct inquiry {
+    enum member_opcode opcode;
+    enum tag_purpose purpose;
+    uint32_t answer_bytes;
+    uint32_t members; /* still to answer, the lowest first */
+    struct buffer_claim answer;
+    bool lent;
+};
+
 /* Brings one member's chunks up to date, or recomputes parity, while hosts are served. */
 struct sweep {
-    enum {
-        SWEEP_NONE,
-        SWEEP_GATHERING,
-        SWEEP_RUNNING,
-        SWEEP_STUCK
-    } phase;
+    bool running;  /* it knows its regions */
     uint32_t role; /* that catches up, unless the state is resyncing */
-    uint32_t members_to_ask;
-    struct buffer_claim answer;
-    bool answer_lent;
+    struct inquiry inquiry;
     bool *regions; /* to repair */
     uint64_t next_stripe;
     uint64_t stripes_total;
     uint64_t stripes_done;
     uint32_t in_flight;
-    bool unreadable;
-    uint64_t retry_after_ns;
+};
+
+struct census {
+    struct inquiry inquiry;
+    struct bad_blocks by_role[MEMBERS_MAX];
+    bool outdated;
+    uint32_t number;
+    uint32_t losses;
+
+    /* The parity that may be torn, as assessed under this state with these members. */
+    struct ranges doubt;
+    uint32_t torn_stamp;
+    uint32_t torn_members;
 };
 
 struct volume {
@@ -108,6 +127,7 @@ struct volume {
     uint32_t pinging; /* members that owe an answer */
     uint64_t next_round_ns;
     struct sweep sweep;
+    struct census census;
 
     bool accessible;
     struct takeover served; /* under which it serves, or last did */
@@ -122,6 +142,7 @@ void volume_repair_stripe(struct volume *volume, uint64_t stripe, uint32_t role,
                           enum tag_purpose purpose);
 void volume_resume_shards(struct volume *volume, bool repairs_only);
 void volume_pause_shards(struct volume *volume, enum volume_step step);
+void volume_step_answered(struct volume *volume);
 void volume_pause(struct volume *volume);
 void volume_serve(struct volume *volume);
 void volume_close(struct volume *volume);
@@ -141,12 +162,26 @@ void members_probe(struct volume *volume);
 void member_probed(struct volume *volume, uint32_t role, const struct io_done *done);
 void members_begin_round(struct volume *volume);
 void members_shard_polled(struct volume *volume, uint32_t round);
-void member_pinged(struct volume *volume, uint32_t role, uint16_t status);
+void member_pinged(struct volume *volume, uint32_t role, const struct io_done *done);
+void member_failed_to_answer(struct volume *volume, uint32_t role, uint16_t status);
+
+/* volume_inquiry.c. An answer is NULL if it was to an earlier inquiry. */
+void inquiry_start(struct volume *volume, struct inquiry *inquiry, uint32_t members);
+void inquiry_stop(struct inquiry *inquiry);
+void inquiry_ask(struct volume *volume, struct inquiry *inquiry); /* once it has its buffer */
+const void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term);
+bool inquiry_continue(struct volume *volume, struct inquiry *inquiry); /* false after the last */
+
+/* volume_census.c */
+void census_start(struct volume *volume);
+void census_assess(struct volume *volume);
+void census_note_version(struct volume *volume, uint32_t role, uint64_t version);
+void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
+void census_free(struct census *census);
 
 /* volume_sweep.c */
 void sweep_start(struct volume *volume);
 void sweep_stop(struct volume *volume);
-void sweep_ask_regions(struct volume *volume);
 void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
 void sweep_stripe_answered(struct volume *volume, uint16_t status);
 

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-#define RETRY_DELAY_NS (30 * SECOND_NS)
-
 enum {
     STRIPES_IN_FLIGHT = 8
 };
@@ -15,15 +13,6 @@ enum {
 static uint64_t stripes_per_region(const struct volume *volume)
 {
     return volume->spec.layout.region_bytes / volume->geometry.chunk_bytes;
-}
-
-static void claim_answer(struct volume *volume)
-{
-    uint32_t bytes = layout_regions(&volume->spec.layout) * sizeof(uint32_t);
-    /* An answer owed to an earlier sweep still has the buffer, and will call this again. */
-    if (!volume->sweep.answer_lent &&
-        buffer_claim(&volume->actor, &volume->sweep.answer, RESERVE_RECOVERY, bytes, FOR_REGIONS))
-        sweep_ask_regions(volume);
 }
 
 void sweep_start(struct volume *volume)
@@ -34,37 +23,24 @@ void sweep_start(struct volume *volume)
         return;
     free(sweep->regions);
     *sweep = (struct sweep){
-        .phase = SWEEP_GATHERING,
         .role = behind == 0 ? 0 : (uint32_t)__builtin_ctz(behind),
-        .members_to_ask = volume->reachable,
-        .answer = sweep->answer,
-        .answer_lent = sweep->answer_lent,
+        .inquiry = sweep->inquiry,
         .regions = allocate(layout_regions(&volume->spec.layout), sizeof(bool)),
     };
-    claim_answer(volume);
+    inquiry_start(volume, &sweep->inquiry, volume->reachable);
 }
 
 void sweep_stop(struct volume *volume)
 {
-    volume->sweep.phase = SWEEP_NONE;
-    if (!volume->sweep.answer_lent)
-        buffer_drop(&volume->sweep.answer);
+    volume->sweep.running = false;
+    inquiry_stop(&volume->sweep.inquiry);
 }
 
-void sweep_ask_regions(struct volume *volume)
+static void gather(struct volume *volume, const uint32_t *words)
 {
     struct sweep *sweep = &volume->sweep;
-    sweep->answer_lent = true;
-    volume_call(volume, (uint32_t)__builtin_ctz(sweep->members_to_ask),
-                (struct member_command){.opcode = MEMBER_READ_REGIONS}, sweep->answer.buffer,
-                FOR_REGIONS);
-}
-
-static void gather(struct volume *volume)
-{
-    struct sweep *sweep = &volume->sweep;
-    const uint32_t *words = slice_data(volume->actor.core, sweep->answer.buffer);
-    uint32_t stale_since = volume->state.stale_since[sweep->role];
+    bool blank = (volume->survey.blank & bit_of(sweep->role)) != 0;
+    uint32_t stale_since = blank ? 0 : volume->state.stale_since[sweep->role];
     for (uint32_t region = 0; region < layout_regions(&volume->spec.layout); region++) {
         bool wanted = volume->state.resyncing ? (words[region] & REGION_DIRTY) != 0
                                               : (words[region] & REGION_STAMP) >= stale_since;
@@ -80,13 +56,6 @@ static void gather(struct volume *volume)
 static void finish(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
-    if (sweep->unreadable) {
-        VOLUME_LOG(volume, LOG_LEVEL_ERROR, "%s",
-                   "a read error keeps some stripes from being repaired; trying again later");
-        sweep->phase = SWEEP_STUCK;
-        sweep->retry_after_ns = volume->actor.core->now_ns + RETRY_DELAY_NS;
-        return;
-    }
     VOLUME_LOG(volume, LOG_LEVEL_INFO, "%s, after repairing %" PRIu64 " of %" PRIu64 " stripes",
                volume->state.resyncing ? "parity is in sync" : "a member has caught up",
                sweep->stripes_done, volume->spec.layout.stripes);
@@ -119,36 +88,26 @@ static void feed(struct volume *volume)
 void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
 {
     struct sweep *sweep = &volume->sweep;
-    sweep->answer_lent = false;
-    if (!in_term) {
-        buffer_drop(&sweep->answer);
-        if (sweep->phase == SWEEP_GATHERING)
-            claim_answer(volume);
+    const uint32_t *words = inquiry_answered(volume, &sweep->inquiry, in_term);
+    if (words == NULL)
         return;
-    }
     if (status != STATUS_OK) {
-        member_pinged(volume, role, status);
+        member_failed_to_answer(volume, role, status);
         return;
     }
-    gather(volume);
-    sweep->members_to_ask &= ~bit_of(role);
-    if (sweep->members_to_ask != 0) {
-        sweep_ask_regions(volume);
-        return;
-    }
-    buffer_drop(&sweep->answer);
-    sweep->phase = SWEEP_RUNNING;
-    feed(volume);
+    gather(volume, words);
+    sweep->running = !inquiry_continue(volume, &sweep->inquiry);
+    if (sweep->running)
+        feed(volume);
 }
 
 void sweep_stripe_answered(struct volume *volume, uint16_t status)
 {
     struct sweep *sweep = &volume->sweep;
-    if (status != STATUS_OK && status != STATUS_READ_ERROR) {
+    if (status != STATUS_OK) {
         volume_pause(volume);
         return;
     }
-    sweep->unreadable |= status == STATUS_READ_ERROR;
     sweep->in_flight--;
     sweep->stripes_done++;
     feed(volume);

@@ -144,6 +144,28 @@ static enum change_outcome move_volume(struct change *change, const struct outlo
     return CHANGE_DRAFTED;
 }
 
+static enum change_outcome start_volume(struct change *change, const struct outlook *outlook,
+                                        struct cluster_map *draft, struct problem *problem)
+{
+    struct volume_start *request = &change->request.start;
+    struct map_volume *volume = find_target(change, draft, request->name, problem);
+    if (volume == NULL)
+        return CHANGE_REFUSED;
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    uint32_t torn_stamp = report == NULL ? 0 : report->torn_stamp;
+    if (request->torn_stamp == 0)
+        request->torn_stamp = torn_stamp;
+    if (request->torn_stamp != 0 && volume->forced_stamp == request->torn_stamp)
+        return finish(change, outlook, volume);
+    if (torn_stamp == 0 || torn_stamp != request->torn_stamp) {
+        refuse(problem, "%s is not waiting with those torn stripes; see braid status",
+               request->name);
+        return CHANGE_REFUSED;
+    }
+    volume->forced_stamp = torn_stamp;
+    return CHANGE_DRAFTED;
+}
+
 enum change_outcome change_apply(struct change *change, const struct outlook *outlook,
                                  struct cluster_map *draft)
 {
@@ -156,6 +178,8 @@ enum change_outcome change_apply(struct change *change, const struct outlook *ou
         outcome = delete_volume(change, draft, &problem);
     else if (change->request.command == ADMIN_VOLUME_MOVE)
         outcome = move_volume(change, outlook, draft, &problem);
+    else if (change->request.command == ADMIN_VOLUME_START)
+        outcome = start_volume(change, outlook, draft, &problem);
     else
         refuse(&problem, "the admin_request names no command; set its `command`");
     if (outcome == CHANGE_REFUSED)

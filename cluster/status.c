@@ -153,6 +153,12 @@ static void judge(const struct outlook *outlook, struct cluster_status *status)
             ADD_REASON(status, HEALTH_WARNING, "drive %s %s", drive->name, drive->reason);
     }
     judge_volumes(status, HEALTH_WARNING);
+    for (uint32_t i = 0; i < status->volumes_count; i++)
+        if (status->volumes[i].has_bad_blocks)
+            ADD_REASON(status, HEALTH_WARNING,
+                       "volume %s has blocks that cannot be read until they are rewritten; see "
+                       "braid volume bad-blocks",
+                       status->volumes[i].name);
 }
 
 static_assert(offsetof(struct node_status, name) == 0 && offsetof(struct drive_status, name) == 0,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/outlook.h"
+#include "proto/admin.h"
 
 /* The caller frees `status` with record_free(). */
 void status_build(const struct outlook *outlook, struct cluster_status *status);
@@ -12,3 +13,6 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
 
 /* What is wrong with the drive and what to do, to follow its name. */
 void status_describe_fault(const struct peer_drive *drive, char text[PROBLEM_BYTES]);
+
+/* Answers ADMIN_VOLUME_BAD_BLOCKS, from the owner's report. Free the reply with record_free(). */
+void status_of_losses(const struct outlook *outlook, const char *name, struct admin_reply *reply);

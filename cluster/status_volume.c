@@ -42,8 +42,10 @@ static void explain_offline(const struct outlook *outlook, const struct map_volu
 {
     bool starting = report == NULL || report->wait == WAIT_STARTING;
     if (!starting && report->wait == WAIT_TORN)
-        TEXT_SET(status->reason, "writes were cut short that only its missing member can make "
-                                 "whole; bring that member back");
+        TEXT_SET(status->reason,
+                 "writes were cut short that only its missing member can make "
+                 "whole; bring that member back, or see braid volume start %s",
+                 status->name);
     else if (lacking > status->parity || (!starting && report->wait == WAIT_TOO_FEW))
         TEXT_SET(status->reason,
                  "it needs %u current members of its %u; bring the missing nodes or drives back",
@@ -126,7 +128,29 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
     status->state = owner_lags ? VOLUME_DEGRADED : report->health;
     /* Until a resync ends, some stripes have no parity to rely on. */
     status->failures_tolerated = status->state == VOLUME_RESYNCING ? 0 : status->parity - lacking;
+    status->has_bad_blocks = report->losses > 0;
     status->repair_done_bytes = report->repair_done_bytes;
     status->repair_total_bytes = report->repair_total_bytes;
     explain_reduced(status);
+}
+
+void status_of_losses(const struct outlook *outlook, const char *name, struct admin_reply *reply)
+{
+    const struct map_volume *volume = map_volume_named(outlook->map, name);
+    if (volume == NULL) {
+        TEXT_SET(reply->error, "there is no volume '%s'; see braid volume list", name);
+        return;
+    }
+    status_of_volume(outlook, volume, &reply->volume);
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    if (report == NULL || (reply->volume.state == VOLUME_OFFLINE && report->torn_stamp == 0)) {
+        TEXT_SET(reply->error, "%s is offline: %.300s", name, reply->volume.reason);
+        return;
+    }
+    const struct peer_report *owner = &outlook->reports[volume->owner];
+    for (uint32_t i = 0; i < owner->losses_count && reply->losses_count < VOLUME_LOSSES_MAX; i++)
+        if (owner->losses[i].nsid == volume->spec.nsid)
+            *RECORD_APPEND(reply, losses) = owner->losses[i];
+    reply->losses_complete = reply->losses_count == report->losses;
+    reply->torn_stamp = report->torn_stamp;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "proto/loss.h"
 #include "proto/status.h"
 
 enum {
@@ -19,12 +20,14 @@ enum {
     ADMIN_IDLE_SECONDS = 60,
 };
 
-#define ADMIN_VERBS(VALUE)                         \
-    VALUE(ADMIN_NONE, "none") /* always refused */ \
-    VALUE(ADMIN_STATUS, "status")                  \
-    VALUE(ADMIN_VOLUME_CREATE, "volume-create")    \
-    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")    \
-    VALUE(ADMIN_VOLUME_MOVE, "volume-move")
+#define ADMIN_VERBS(VALUE)                              \
+    VALUE(ADMIN_NONE, "none") /* always refused */      \
+    VALUE(ADMIN_STATUS, "status")                       \
+    VALUE(ADMIN_VOLUME_CREATE, "volume-create")         \
+    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")         \
+    VALUE(ADMIN_VOLUME_MOVE, "volume-move")             \
+    VALUE(ADMIN_VOLUME_BAD_BLOCKS, "volume-bad-blocks") \
+    VALUE(ADMIN_VOLUME_START, "volume-start")
 SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
 
 /* Only the name and size are needed: zero or empty means the default. */
@@ -51,21 +54,33 @@ SCHEMA_RECORD(volume_delete, VOLUME_DELETE_FIELDS)
     FIELD(to, TEXT(NAME_BYTES))
 SCHEMA_RECORD(volume_move, VOLUME_MOVE_FIELDS)
 
+SCHEMA_RECORD(volume_bad_blocks, VOLUME_DELETE_FIELDS)
+
+#define VOLUME_START_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(name, TEXT(NAME_BYTES))               \
+    FIELD(torn_stamp, U32) /* from the reply that listed the losses; 0 accepts any */
+SCHEMA_RECORD(volume_start, VOLUME_START_FIELDS)
+
 /* `command` says which of the records after it counts. */
 #define ADMIN_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(version, U32)                          \
     FIELD(command, ENUM(admin_verb))             \
     FIELD(create, RECORD(volume_create))         \
     FIELD(delete, RECORD(volume_delete))         \
-    FIELD(move, RECORD(volume_move))
+    FIELD(move, RECORD(volume_move))             \
+    FIELD(bad_blocks, RECORD(volume_bad_blocks)) \
+    FIELD(start, RECORD(volume_start))
 SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
 
 /* A node that has not yet joined the map answers everything with an error and `starting`. */
-#define ADMIN_REPLY_FIELDS(FIELD, ARRAY, LIST)                               \
-    FIELD(version, U32)                                                      \
-    FIELD(error, TEXT(PROBLEM_BYTES)) /* empty on success */                 \
-    FIELD(starting, BOOL)                                                    \
-    FIELD(warning, TEXT(PROBLEM_BYTES))                                      \
-    FIELD(volume, RECORD(volume_status))  /* as created, planned or moved */ \
+#define ADMIN_REPLY_FIELDS(FIELD, ARRAY, LIST)                                                  \
+    FIELD(version, U32)                                                                         \
+    FIELD(error, TEXT(PROBLEM_BYTES)) /* empty on success */                                    \
+    FIELD(starting, BOOL)                                                                       \
+    FIELD(warning, TEXT(PROBLEM_BYTES))                                                         \
+    FIELD(volume, RECORD(volume_status))                 /* as created, planned or moved */     \
+    LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */      \
+    FIELD(losses_complete, BOOL)                                                                \
+    FIELD(torn_stamp, U32)                /* not 0 if the losses are those of a forced start */ \
     FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS */
 SCHEMA_RECORD(admin_reply, ADMIN_REPLY_FIELDS)

@@ -17,6 +17,7 @@ enum member_opcode {
     MEMBER_VOUCH = nvme_cmd_flush, /* succeeds if the handle is still good */
     MEMBER_WRITE = nvme_cmd_write,
     MEMBER_READ = nvme_cmd_read,
+    MEMBER_SPOIL = nvme_cmd_write_uncor, /* makes them bad blocks */
     MEMBER_ZERO = nvme_cmd_write_zeroes,
     MEMBER_SETTLE = 0x80,       /* every transaction below this one is complete on all members */
     MEMBER_ATTACH = 0x81,       /* fences; takes a member_attach, gives a handle */
@@ -25,6 +26,21 @@ enum member_opcode {
     MEMBER_RECORD_STATE = 0x85, /* takes a volume_state */
     MEMBER_READ_REGIONS = 0x86, /* the dirty and missed records */
     MEMBER_FIND_WRITTEN = 0x88, /* gives the first written offset from here, or UINT64_MAX */
+    MEMBER_DOUBT = 0x89,        /* takes the edges of ranges whose parity is not to be trusted */
+    MEMBER_CENSUS = 0x8a,       /* the bad blocks, and the dirty ranges */
+};
+
+/* In the result of a MEMBER_READ that failed. */
+enum {
+    READ_ALL_BAD = 1 /* every block is on the member's list, so reading fewer is no use */
+};
+
+/* In the result of MEMBER_SURVEY and MEMBER_SETTLE. */
+enum {
+    SURVEY_FORGETFUL = 1, /* it restarted with dirty regions, and forgot which stripes */
+    SURVEY_BLANK = 2,     /* its records were damaged: it needs every stripe written */
+    /* Above the flags: 0 if it has no bad blocks, else a number that changes when they do. */
+    SURVEY_BAD_BLOCKS_SHIFT = 8,
 };
 
 enum write_mode {

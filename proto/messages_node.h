@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/limits.h"
+#include "proto/loss.h"
 #include "proto/schema.h"
 #include "proto/states.h"
 
@@ -49,15 +50,18 @@ SCHEMA_RECORD(member_erase, MEMBER_ERASE_FIELDS)
 SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
 
 /* From a volume to the node, on every change. */
-#define VOLUME_REPORT_FIELDS(FIELD, ARRAY, LIST)                                         \
-    FIELD(nsid, U32)                                                                     \
-    FIELD(health, ENUM(volume_health))                                                   \
-    FIELD(wait, ENUM(volume_wait))                                                       \
-    FIELD(accessible, BOOL) /* hosts may be told that this node's paths are optimized */ \
-    FIELD(created, BOOL)    /* all members exist: the map may leave PHASE_CREATING */    \
-    FIELD(epoch, U64)                                                                    \
-    FIELD(repair_done_bytes, U64)                                                        \
-    FIELD(repair_total_bytes, U64)                                                       \
+#define VOLUME_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                   \
+    FIELD(nsid, U32)                                                                               \
+    FIELD(health, ENUM(volume_health))                                                             \
+    FIELD(wait, ENUM(volume_wait))                                                                 \
+    FIELD(accessible, BOOL) /* hosts may be told that this node's paths are optimized */           \
+    FIELD(created, BOOL)    /* all members exist: the map may leave PHASE_CREATING */              \
+    FIELD(epoch, U64)                                                                              \
+    FIELD(census, U32) /* counts the lists of volume_loss messages, each sent before its report */ \
+    FIELD(losses, U32) /* in the last list, which holds at most VOLUME_LOSSES_MAX of them */       \
+    FIELD(torn_stamp, U32) /* under WAIT_TORN: the state that a forced start must name */          \
+    FIELD(repair_done_bytes, U64)                                                                  \
+    FIELD(repair_total_bytes, U64)                                                                 \
     FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */
 SCHEMA_RECORD(volume_report, VOLUME_REPORT_FIELDS)
 
@@ -92,6 +96,7 @@ SCHEMA_RECORD(host_changed, HOST_CHANGED_FIELDS)
     MESSAGE(member_erase)        \
     MESSAGE(member_erased)       \
     MESSAGE(volume_report)       \
+    MESSAGE(volume_loss)         \
     MESSAGE(volume_release)      \
     MESSAGE(volume_ended)        \
     MESSAGE(drop_controllers)    \

@@ -37,6 +37,7 @@ SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
     FIELD(store_lost, BOOL)                                                                     \
     LIST(hears, U16, NODES_MAX)                       /* it suspects every other node */        \
     LIST(volumes, RECORD(volume_report), VOLUMES_MAX) /* that it runs, or is still releasing */ \
+    LIST(losses, RECORD(volume_loss), NODE_LOSSES_MAX)                                          \
     LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                           \
     LIST(hosts, U64, NODE_HOSTS_MAX)
 SCHEMA_RECORD(peer_report, PEER_REPORT_FIELDS)

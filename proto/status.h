@@ -72,6 +72,7 @@ SCHEMA_RECORD(member_status, MEMBER_STATUS_FIELDS)
     FIELD(member_bytes, U64) /* what each member takes, before rounding to segments */ \
     FIELD(journal, ENUM(journal_mode))                                                 \
     FIELD(failure_domain, ENUM(failure_domain))                                        \
+    FIELD(has_bad_blocks, BOOL)                                                        \
     FIELD(repair_done_bytes, U64)                                                      \
     FIELD(repair_total_bytes, U64)                                                     \
     FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */            \

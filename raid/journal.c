@@ -26,7 +26,7 @@ bool lane_record_check(const struct layout *layout, uint32_t lane, const struct 
     if (record->progress == LANE_EMPTY)
         return record->transaction == 0;
     struct geometry geometry = geometry_of(layout);
-    return record->progress <= LANE_SETTLED &&
+    return record->progress <= LANE_SETTLED && record->content <= CONTENT_SPOILT &&
            blocks_in_one_chunk(layout, record->first_block, record->blocks) &&
            geometry_lane(&geometry, lane_offset_bytes(record) / layout->chunk_bytes) == lane;
 }
@@ -38,7 +38,8 @@ static uint32_t header_checksum(const struct journal_header *header)
 
 static uint32_t data_checksum(const struct lane_record *record, const void *data)
 {
-    return record->zeroes ? 0 : checksum(UINT32_MAX, data, lane_length_bytes(record));
+    return record->content != CONTENT_DATA ? 0
+                                           : checksum(UINT32_MAX, data, lane_length_bytes(record));
 }
 
 void journal_write_header(void *page, struct journal_key key, const struct lane_record *record,

@@ -16,13 +16,20 @@ enum lane_progress {
     LANE_SETTLED, /* the owner said that every participant has applied it */
 };
 
+/* Only data follows its header into the journal. */
+enum write_content {
+    CONTENT_DATA,
+    CONTENT_ZEROES,
+    CONTENT_SPOILT,
+};
+
 struct lane_record {
     uint64_t transaction;
     uint64_t first_block;
     uint32_t participants;
     uint16_t blocks;
     uint8_t progress; /* enum lane_progress */
-    uint8_t zeroes;   /* it writes zeroes, so the journal holds no blocks */
+    uint8_t content;  /* enum write_content */
 };
 static_assert(sizeof(struct lane_record) == 24, "on drives and on the wire");
 
@@ -50,7 +57,7 @@ static inline uint32_t lane_length_bytes(const struct lane_record *record)
 /* What follows the header in the journal. */
 static inline uint32_t journal_data_bytes(const struct lane_record *record)
 {
-    return record->zeroes ? 0 : lane_length_bytes(record);
+    return record->content == CONTENT_DATA ? lane_length_bytes(record) : 0;
 }
 
 /* Whether these blocks are within one chunk of the layout. */

@@ -175,6 +175,15 @@ void marks_settle(struct marks *marks, uint64_t transaction)
             set_dirty(marks, region, false);
 }
 
+void marks_list_dirty(const struct marks *marks, struct ranges *dirty)
+{
+    const struct layout *layout = layout_of(marks);
+    for (uint32_t region = 0; region < marks->regions.words; region++)
+        if (is_dirty(marks, region))
+            ranges_add(dirty, region * layout->region_bytes,
+                       MIN((region + 1) * layout->region_bytes, layout_share_bytes(layout)));
+}
+
 static bool is_unsettled(const struct marks *marks, const struct lane_record *record)
 {
     return record->progress != LANE_EMPTY && record->transaction >= marks->settled_below;

@@ -56,6 +56,8 @@ uint64_t marks_find_written(const struct marks *marks, uint64_t offset_bytes);
 /* Every transaction below this one is complete on all its participants. */
 void marks_settle(struct marks *marks, uint64_t transaction);
 
+void marks_list_dirty(const struct marks *marks, struct ranges *dirty);
+
 /* Copies out a record per lane. */
 void marks_survey(const struct marks *marks, struct lane_record *lanes);
 

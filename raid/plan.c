@@ -72,3 +72,12 @@ bool plan_repair(const struct geometry *geometry, uint32_t role, struct access a
     };
     return can_read(access, plan->reads) && (access.writable & bit_of(role)) != 0;
 }
+
+bool plan_without_sum(const struct band *band, uint32_t current, uint32_t read_errors,
+                      struct plan *plan)
+{
+    plan->reads = 0;
+    plan->sum_is_lost = true;
+    plan->spoils = read_errors & ~(plan->data_writes | plan->sum_writes);
+    return band == NULL || count_bits(plan->data_writes & current) == band->columns;
+}

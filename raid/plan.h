@@ -30,6 +30,8 @@ struct plan {
     uint32_t reads;
     uint32_t data_writes;
     uint32_t sum_writes; /* the members that take the sum */
+    bool sum_is_lost;    /* it cannot be computed, so they take bad blocks in its place */
+    uint32_t spoils; /* the members whose read errors are the cause, which list them as bad too */
 };
 
 /* Each returns false if too few members are readable. */
@@ -45,3 +47,11 @@ bool plan_read(const struct geometry *geometry, uint32_t role, struct access acc
 /* Rewrites `role` from the others. */
 bool plan_repair(const struct geometry *geometry, uint32_t role, struct access access,
                  struct plan *plan);
+
+/*
+ * For a write or a repair whose plan failed for `read_errors`: keeps what it writes, and gives up
+ * the sum. `band` is NULL for a repair. False if some of the new data would then be on no current
+ * member.
+ */
+bool plan_without_sum(const struct band *band, uint32_t current, uint32_t read_errors,
+                      struct plan *plan);

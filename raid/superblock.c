@@ -24,6 +24,14 @@ bool spec_same_layout(const struct volume_spec *a, const struct volume_spec *b)
     return uuid_equal(&a->uuid, &b->uuid) && record_equal(layout_schema(), &a->layout, &b->layout);
 }
 
+uint32_t layout_role_of(const struct layout *layout, const struct uuid *member)
+{
+    for (uint32_t role = 0; role < layout->members_count; role++)
+        if (uuid_equal(&layout->members[role].uuid, member))
+            return role;
+    return MEMBERS_MAX;
+}
+
 uint32_t state_stale_members(const struct volume_state *state)
 {
     uint32_t stale = 0;

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "proto/map.h"
+#include "raid/bad_blocks.h"
 
 /* A member's first MEMBER_RECORDS_BYTES. */
 enum {
-    SUPERBLOCK_COPY_BYTES = 64 * 1024, /* twice, from offset 0 */
-    REGIONS_OFFSET_BYTES = 128 * 1024,
-    EXTENTS_OFFSET_BYTES = 512 * 1024,
+    SUPERBLOCK_COPY_BYTES = 256 * 1024, /* twice, from offset 0 */
+    REGIONS_OFFSET_BYTES = 512 * 1024,
+    EXTENTS_OFFSET_BYTES = 832 * 1024,
 };
 
 enum {
@@ -30,21 +31,24 @@ enum {
     FIELD(spec, RECORD(volume_spec))
 SCHEMA_RECORD(volume_state, VOLUME_STATE_FIELDS)
 
-#define MEMBER_SUPERBLOCK_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(uuid, UUID)                                \
-    FIELD(fence_epoch, U64)                          \
-    FIELD(fence_owner, U16)                          \
+#define MEMBER_SUPERBLOCK_FIELDS(FIELD, ARRAY, LIST)                                       \
+    FIELD(uuid, UUID)                                                                      \
+    FIELD(fence_epoch, U64)                                                                \
+    FIELD(fence_owner, U16)                                                                \
+    FIELD(blank, BOOL) /* its records were made anew, and it has not been current since */ \
+    FIELD(bad, RECORD(bad_blocks))                                                         \
     FIELD(state, RECORD(volume_state))
 SCHEMA_RECORD(member_superblock, MEMBER_SUPERBLOCK_FIELDS)
 
 /* `attempt` orders one owner's attaches, so that one delayed in a dead connection undoes nothing.
  */
-#define MEMBER_ATTACH_FIELDS(FIELD, ARRAY, LIST)       \
-    FIELD(member, UUID)                                \
-    FIELD(epoch, U64)                                  \
-    FIELD(owner, U16)                                  \
-    FIELD(attempt, U64)                                \
-    FIELD(create, BOOL) /* if it does not exist yet */ \
+#define MEMBER_ATTACH_FIELDS(FIELD, ARRAY, LIST)                                       \
+    FIELD(member, UUID)                                                                \
+    FIELD(epoch, U64)                                                                  \
+    FIELD(owner, U16)                                                                  \
+    FIELD(attempt, U64)                                                                \
+    FIELD(create, BOOL) /* if it does not exist yet */                                 \
+    FIELD(renew, BOOL)  /* if its records are damaged: the volume serves without it */ \
     FIELD(spec, RECORD(volume_spec))
 SCHEMA_RECORD(member_attach, MEMBER_ATTACH_FIELDS)
 
@@ -60,6 +64,9 @@ bool state_check(const struct volume_state *state);
 
 /* Whether both describe the same volume with its bytes in the same places. */
 bool spec_same_layout(const struct volume_spec *a, const struct volume_spec *b);
+
+/* MEMBERS_MAX if the layout does not have that member. */
+uint32_t layout_role_of(const struct layout *layout, const struct uuid *member);
 
 uint32_t state_stale_members(const struct volume_state *state);
 

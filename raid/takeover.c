@@ -34,6 +34,8 @@ bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64
     survey->answered |= bit_of(role);
     if ((result & SURVEY_FORGETFUL) != 0)
         survey->forgetful |= bit_of(role);
+    if ((result & SURVEY_BLANK) != 0)
+        survey->blank |= bit_of(role);
     survey->floors[role] = state.floor;
     survey->lanes[role] = lanes;
     survey->highest_stamp = MAX(survey->highest_stamp, state.stamp);
@@ -111,7 +113,8 @@ struct takeover takeover_decide(const struct survey *survey, struct repairs_done
 {
     const struct volume_state *state = &survey->latest;
     struct takeover takeover = {
-        .current = survey->answered & (~state_stale_members(state) | done.caught_up),
+        .current =
+            survey->answered & (~(state_stale_members(state) | survey->blank) | done.caught_up),
         .resync = state->resyncing && !done.resynced,
     };
     if (count_bits(takeover.current) < state->spec.layout.data) {
@@ -125,8 +128,15 @@ struct takeover takeover_decide(const struct survey *survey, struct repairs_done
         decide_unjournalled(survey, &takeover);
 
     bool parity_in_doubt = takeover.resync || takeover.mending == MEND_BY_PARITY;
-    if (parity_in_doubt && count_bits(takeover.current) < state->spec.layout.members_count)
+    if (!parity_in_doubt || count_bits(takeover.current) == state->spec.layout.members_count)
+        return takeover;
+    if (done.doubted != takeover.current) {
         takeover.wait = WAIT_TORN;
+        return takeover;
+    }
+    takeover.resync = false;
+    if (takeover.mending == MEND_BY_PARITY)
+        takeover.mending = MEND_NOTHING;
     return takeover;
 }
 

@@ -11,15 +11,11 @@
 /* MEMBER_SURVEY gives a sealed volume_state in STATE_BYTES_MAX, then a lane_record per lane. */
 uint32_t survey_bytes(const struct layout *layout);
 
-enum {
-    /* In the command's result: it restarted with dirty regions, and forgot which stripes. */
-    SURVEY_FORGETFUL = 1
-};
-
 /* What the members said. Start from survey_init(). */
 struct survey {
     uint32_t answered;
     uint32_t forgetful;
+    uint32_t blank;
     uint32_t highest_stamp;
     struct volume_state latest;
     uint32_t floors[MEMBERS_MAX];
@@ -35,6 +31,7 @@ bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64
 struct repairs_done {
     uint32_t caught_up;
     bool resynced;
+    uint32_t doubted; /* the members that have been told which parity is torn: a forced start */
 };
 
 enum mending {

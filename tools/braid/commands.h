@@ -15,6 +15,8 @@
     COMMAND(volume_move) \
     COMMAND(volume_write) \
     COMMAND(volume_read) \
+    COMMAND(volume_bad_blocks) \
+    COMMAND(volume_start) \
     COMMAND(volume_wait) \
     COMMAND(drive_list) \
     COMMAND(node_list) \

@@ -3,13 +3,12 @@
 #include "reactor/base.h"
 #include "tools/braid/await.h"
 #include "tools/braid/commands.h"
+#include "tools/braid/confirm.h"
 #include "tools/braid/report.h"
 #include "tools/units.h"
 
 #include <json.h>
 #include <stdio.h>
-#include <strings.h>
-#include <unistd.h>
 
 static bool copy_name(char *name, size_t capacity_bytes, const char *text, size_t length,
                       struct problem *problem)
@@ -152,16 +151,13 @@ static enum exit_status move_volume(const struct invocation *call)
     return EXIT_DONE;
 }
 
-static bool confirm_deletion(const struct volume_status *volume, struct problem *problem)
+static bool confirm_deletion(const struct invocation *call, const struct volume_status *volume,
+                             struct problem *problem)
 {
-    if (!isatty(STDIN_FILENO))
-        return refuse(problem, "deleting %s destroys its data; add --yes to do that", volume->name);
-    fprintf(stderr, "Delete %s (%s) and all of its data? [y/N] ", volume->name,
-            SIZE_TEXT(volume->size_bytes));
-    char answer[8];
-    bool agreed = fgets(answer, sizeof(answer), stdin) != NULL &&
-                  (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
-    return agreed || refuse(problem, "%s was kept; answer yes to delete it", volume->name);
+    char action[PROBLEM_BYTES];
+    snprintf(action, sizeof(action), "delete %s (%s) and destroy its data", volume->name,
+             SIZE_TEXT(volume->size_bytes));
+    return confirm(call, action, problem);
 }
 
 static enum exit_status approve_deletion(const struct invocation *call, struct client *client,
@@ -173,7 +169,7 @@ static enum exit_status approve_deletion(const struct invocation *call, struct c
         return result;
     const struct volume_status *volume = find_volume(&status, call->operands[0], problem);
     bool approved = volume != NULL && take_name(deletion->name, volume->name, problem) &&
-                    (option_given(call, "yes") || confirm_deletion(volume, problem));
+                    confirm_deletion(call, volume, problem);
     record_free(cluster_status_schema(), &status);
     return approved ? EXIT_DONE : EXIT_REFUSED;
 }

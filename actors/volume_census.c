@@ -1,0 +1,111 @@
+/*
+ * Collects the current members' bad blocks, and tells the node which blocks of the volume are lost.
+ * For a volume that waits with torn stripes, those are the blocks that a forced start would lose.
+ */
+#include "actors/volume_state.h"
+#include "raid/seal.h"
+
+void census_free(struct census *census)
+{
+    for (uint32_t role = 0; role < MEMBERS_MAX; role++)
+        record_free(bad_blocks_schema(), &census->by_role[role]);
+}
+
+static void publish(struct volume *volume)
+{
+    struct census *census = &volume->census;
+    struct volume_loss loss = {.nsid = volume->spec.nsid};
+    if (volume->step == STEP_ASSESSING) {
+        /* It goes to the members through the recovery's workspace. */
+        ranges_join_until(&census->doubt,
+                          survey_bytes(&volume->spec.layout) / (2 * sizeof(uint64_t)));
+        EACH_BIT (role, volume->takeover.current)
+            ranges_add_all(&census->by_role[role].doubtful, &census->doubt);
+    }
+
+    census->losses = 0;
+    while (loss_next(&volume->geometry, census->by_role, volume->takeover.current, &loss))
+        if (census->losses++ < VOLUME_LOSSES_MAX)
+            SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_loss, &loss);
+    census->number++;
+    census_free(census);
+}
+
+void census_start(struct volume *volume)
+{
+    struct census *census = &volume->census;
+    uint32_t members = 0;
+    EACH_BIT (role, volume->takeover.current)
+        if (volume->members[role].bad_blocks_version != 0 || volume->step == STEP_ASSESSING)
+            members |= bit_of(role);
+    census_free(census);
+    census->outdated = false;
+    if (members != 0)
+        inquiry_start(volume, &census->inquiry, members);
+    else if (census->losses > 0)
+        publish(volume);
+}
+
+void census_note_version(struct volume *volume, uint32_t role, uint64_t version)
+{
+    volume->census.outdated |= version != volume->members[role].bad_blocks_version;
+    volume->members[role].bad_blocks_version = version;
+    if (volume->step == STEP_SERVING && volume->census.outdated &&
+        volume->census.inquiry.members == 0)
+        census_start(volume);
+}
+
+void census_assess(struct volume *volume)
+{
+    struct census *census = &volume->census;
+    ranges_free(&census->doubt);
+    for (uint32_t lane = 0; lane < volume->geometry.lanes; lane++) {
+        struct lane_record last;
+        if (volume->takeover.mending != MEND_BY_PARITY ||
+            takeover_unfinished(&volume->survey, volume->takeover.current, lane, &last) == 0)
+            continue;
+        /* Every participant writes the same rows. */
+        ranges_add(&census->doubt, lane_offset_bytes(&last),
+                   lane_offset_bytes(&last) + lane_length_bytes(&last));
+    }
+    census_start(volume);
+}
+
+static bool take_answer(struct volume *volume, uint32_t role, const void *answer)
+{
+    const struct layout *layout = &volume->spec.layout;
+    struct member_census found;
+    uint64_t sequence = 0;
+    if (seal_read(member_census_schema(), &found, &sequence, answer, CENSUS_BYTES) != SEAL_GOOD)
+        return false;
+    bool good = bad_blocks_check(&found.bad, layout) &&
+                ranges_check(&found.dirty, layout_share_bytes(layout));
+    if (good) {
+        record_copy(bad_blocks_schema(), &volume->census.by_role[role], &found.bad);
+        if (volume->step == STEP_ASSESSING && volume->takeover.resync)
+            ranges_add_all(&volume->census.doubt, &found.dirty);
+    }
+    record_free(member_census_schema(), &found);
+    return good;
+}
+
+void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
+{
+    struct inquiry *inquiry = &volume->census.inquiry;
+    const void *answer = inquiry_answered(volume, inquiry, in_term);
+    if (answer == NULL)
+        return;
+    bool good = status == STATUS_OK && take_answer(volume, role, answer);
+    if (good && inquiry_continue(volume, inquiry))
+        return;
+
+    inquiry_stop(inquiry);
+    if (good)
+        publish(volume);
+    if (volume->step == STEP_ASSESSING) {
+        volume->step_failed = !good;
+        volume_step_answered(volume);
+    } else if (!good) {
+        member_failed_to_answer(volume, role, status);
+    }
+}

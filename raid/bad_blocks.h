@@ -1,0 +1,62 @@
+/*
+ * Bad blocks. A member lists the blocks of its own that hold nothing true, and refuses to read them
+ * until they are written again; the RAID code treats that as any read error. A block of the volume
+ * is lost when its member and one more cannot read its row.
+ */
+#pragma once
+
+#include "proto/loss.h"
+#include "raid/geometry.h"
+#include "raid/ranges.h"
+
+#define BAD_BLOCKS_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(spoilt, RECORD(ranges))             \
+    FIELD(doubtful,                           \
+          RECORD(ranges)) /* only the parity here is bad: the volume was forced to start */
+SCHEMA_RECORD(bad_blocks, BAD_BLOCKS_FIELDS)
+
+/* The answer to MEMBER_CENSUS, sealed. */
+#define MEMBER_CENSUS_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(bad, RECORD(bad_blocks))               \
+    FIELD(dirty, RECORD(ranges))
+SCHEMA_RECORD(member_census, MEMBER_CENSUS_FIELDS)
+
+enum {
+    CENSUS_BYTES = 256 * 1024
+};
+
+/* Some blocks of one chunk of a member. */
+struct member_blocks {
+    const struct layout *layout;
+    uint32_t role;
+    uint64_t start_bytes;
+    uint64_t end_bytes;
+};
+
+enum badness {
+    BAD_NONE,
+    BAD_SOME,
+    BAD_ALL,
+};
+
+static inline bool bad_blocks_any(const struct bad_blocks *bad)
+{
+    return bad->spoilt.edges_count > 0 || bad->doubtful.edges_count > 0;
+}
+
+bool bad_blocks_check(const struct bad_blocks *bad, const struct layout *layout);
+enum badness bad_blocks_among(const struct bad_blocks *bad, struct member_blocks blocks);
+
+/* False if the list is too full to split a range: some of the blocks then stay bad. */
+bool bad_blocks_clear(struct bad_blocks *bad, struct member_blocks blocks);
+
+/*
+ * The first loss at or after loss->end_bytes, given every role's lists and the roles that are
+ * current. False if there is none.
+ */
+bool loss_next(const struct geometry *geometry, const struct bad_blocks *by_role, uint32_t current,
+               struct volume_loss *loss);
+
+/* The columns of this stripe that give a media error, in the rows that `loss` covers. */
+uint32_t loss_columns(const struct geometry *geometry, const struct volume_loss *loss,
+                      uint64_t stripe);
