@@ -12,6 +12,7 @@ process_tests = {
   'move': ['move.sh'],
   'failover': ['failover.sh'],
   'catch-up': ['catch_up.sh'],
+  'forced-start': ['forced_start.sh'],
   'power-cut': ['power_cut.sh'],
   'frozen-owner': ['frozen_owner.sh'],
   'two-cores': ['variant.sh', 'two-cores'],

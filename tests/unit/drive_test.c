@@ -32,6 +32,7 @@ static struct attachment attachment;
 static slice buffer;
 static uint64_t attempts;
 static uint64_t transactions;
+static bool renewing;
 
 static void handle(struct actor *actor, const struct message *message)
 {
@@ -84,7 +85,13 @@ static uint16_t call(struct member_command command, size_t data_bytes)
 
 static uint16_t attach(uint64_t epoch, bool create)
 {
-    struct member_attach body = {spec.layout.members[0].uuid, epoch, 1, ++attempts, create, spec};
+    struct member_attach body = {.member = spec.layout.members[0].uuid,
+                                 .epoch = epoch,
+                                 .owner = 1,
+                                 .attempt = ++attempts,
+                                 .create = create,
+                                 .renew = renewing,
+                                 .spec = spec};
     attachment = (struct attachment){.node = 1, .token = attempts};
     uint16_t status = call((struct member_command){.opcode = MEMBER_ATTACH},
                            seal_write(member_attach_schema(), &body, 0, memory(), STATE_BYTES_MAX));
@@ -192,11 +199,34 @@ START_TEST(a_delayed_attach_undoes_no_later_one)
 }
 END_TEST
 
-START_TEST(a_member_with_damaged_maps_is_refused)
+START_TEST(a_member_with_damaged_maps_is_refused_until_renewed_as_blank)
 {
     damage(MEMBER_START_BYTES + (_i == 0 ? REGIONS_OFFSET_BYTES : EXTENTS_OFFSET_BYTES));
     restart();
     ck_assert_uint_eq(attach(6, false), STATUS_MEMBER_FAILED);
+    renewing = true;
+    ck_assert_uint_eq(attach(4, false), STATUS_MEMBER_FAILED);
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    renewing = false;
+    restart();
+    ck_assert_uint_eq(attach(6, false), STATUS_OK);
+    ck_assert_uint_eq(call((struct member_command){.opcode = MEMBER_SETTLE}, 0), STATUS_OK);
+    ck_assert_uint_eq(owner->done.result, SURVEY_BLANK);
+}
+END_TEST
+
+START_TEST(a_bad_block_stays_bad_until_it_is_rewritten)
+{
+    struct member_command spoil_two = command_on_blocks(MEMBER_SPOIL, BLOCK_BYTES, 2 * BLOCK_BYTES);
+    spoil_two.mode = WRITE_REPAIR;
+    ck_assert_uint_eq(call(spoil_two, 0), STATUS_OK);
+    ck_assert_uint_eq(write_block(2, 0xbb, WRITE_DIRECT), STATUS_OK);
+    restart();
+    ck_assert_uint_eq(attach(5, false), STATUS_OK);
+    ck_assert_uint_eq(call(command_on_blocks(MEMBER_READ, BLOCK_BYTES, BLOCK_BYTES), BLOCK_BYTES),
+                      STATUS_READ_ERROR);
+    expect_block(0, 0);
+    expect_block(2, 0xbb);
 }
 END_TEST
 
@@ -294,6 +324,8 @@ START_TEST(malformed_commands_get_a_status)
         {{.opcode = MEMBER_RECORD_STATE}, 0, STATUS_INVALID_FIELD},
         {{.opcode = MEMBER_RECORD_STATE}, 512, STATUS_INVALID_FIELD},
         {{.opcode = MEMBER_ATTACH}, 3, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_DOUBT}, 8, STATUS_INVALID_FIELD},
+        {{.opcode = MEMBER_CENSUS}, 512, STATUS_INVALID_FIELD},
         {{.opcode = 0xfc}, 0, STATUS_INVALID_OPCODE},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -309,11 +341,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, what_the_drive_held_before_is_never_read);
     tcase_add_loop_test(tests, a_fence_outlasts_a_restart_and_the_loss_of_either_copy, 0, 4);
     tcase_add_test(tests, a_delayed_attach_undoes_no_later_one);
-    tcase_add_loop_test(tests, a_member_with_damaged_maps_is_refused, 0, 2);
+    tcase_add_loop_test(tests, a_member_with_damaged_maps_is_refused_until_renewed_as_blank, 0, 2);
     tcase_add_test(tests, another_clusters_drive_is_left_alone);
     tcase_add_test(tests, a_logged_write_changes_nothing_until_it_is_replayed);
     tcase_add_loop_test(tests, an_idle_drive_that_fails_is_reported_and_returns, 0, 2);
     tcase_add_test(tests, a_hung_drive_keeps_only_its_share_of_the_buffers);
     tcase_add_test(tests, a_dead_drive_is_not_taken_for_a_bad_sector);
+    tcase_add_test(tests, a_bad_block_stays_bad_until_it_is_rewritten);
     tcase_add_test(tests, malformed_commands_get_a_status);
 }

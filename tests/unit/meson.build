@@ -1,4 +1,5 @@
 unit_tests = [
+  'bad_blocks',
   'drive',
   'bench',
   'host',

@@ -185,6 +185,18 @@ START_TEST(a_member_is_stale_since_any_state_that_it_alone_may_have_got)
 }
 END_TEST
 
+START_TEST(a_forced_start_needs_the_doubt_on_every_current_member)
+{
+    start(false);
+    forgetful = 0x9;
+    ck_assert_int_eq(decide_after(0xd, (struct repairs_done){.doubted = 0xb}).wait, WAIT_TORN);
+    expect_serving(decide_after(0xd, (struct repairs_done){.doubted = 0xd}), 0xd, MEND_NOTHING,
+                   false);
+    expect_serving(decide_after(ALL, (struct repairs_done){.doubted = 0xd}), ALL, MEND_NOTHING,
+                   true);
+}
+END_TEST
+
 START_TEST(a_malformed_answer_counts_for_nothing)
 {
     start(false);
@@ -212,5 +224,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_restarted_member_catches_up_unless_the_rest_are_torn);
     tcase_add_test(tests, a_member_stays_stale_since_it_first_was);
     tcase_add_test(tests, a_member_is_stale_since_any_state_that_it_alone_may_have_got);
+    tcase_add_test(tests, a_forced_start_needs_the_doubt_on_every_current_member);
     tcase_add_test(tests, a_malformed_answer_counts_for_nothing);
 }
