@@ -69,7 +69,7 @@ restart
 eventually holds 'all(.volumes[]; .state == "online" and .owner == .home)'
 eventually lists "$doubt"
 only_these_are_lost "$doubt"
-refused 1 '' braid status --check
+check '.health == "warning"'
 
 step "rewritten, they are whole again"
 while read -r offset length; do
