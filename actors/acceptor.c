@@ -1,6 +1,7 @@
 #include "actors/acceptor.h"
 
 #include "actors/admin.h"
+#include "actors/describe/page.h"
 #include "actors/feed.h"
 
 #define ACCEPT_RETRY_NS (100 * MILLISECOND_NS)
@@ -78,4 +79,12 @@ void acceptor_spawn(struct core *core, int32_t listener, enum session_kind kind)
     acceptor->kind = kind;
     acceptor->accept = (struct operation){.kind = OPERATION_ACCEPT, .handle = listener};
     actor_defer(&acceptor->actor);
+}
+
+void describe_acceptor(struct page page)
+{
+    const struct acceptor *acceptor = (const struct acceptor *)page.actor;
+    page_line(page, "accepts: %s connections, sessions=%u failing=%s",
+              acceptor->kind == SESSION_ADMIN ? "admin" : "control", acceptor->session_count,
+              yes_or_no(acceptor->failing));
 }

@@ -1,5 +1,6 @@
 #include "actors/agent.h"
 
+#include "actors/describe/page.h"
 #include "actors/link.h"
 #include "actors/path.h"
 #include "actors/shard.h"
@@ -61,4 +62,19 @@ actor_id agent_spawn(struct core *core)
     struct agent *agent = actor_spawn(core, &class);
     core->context = &agent->view;
     return agent->actor.id;
+}
+
+void describe_agent(struct page page)
+{
+    const struct core_view *view = &((const struct agent *)page.actor)->view;
+    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++)
+        if (view->namespaces[nsid].size_bytes != 0)
+            page_line(page, "namespace %u: size_bytes=%" PRIu64 " block_bytes=%u shard=%s", nsid,
+                      view->namespaces[nsid].size_bytes, view->namespaces[nsid].block_bytes,
+                      ACTOR_TEXT(view->namespaces[nsid].shard));
+    for (uint32_t node = 1; node <= NODES_MAX; node++)
+        if (view->links[node] != 0)
+            page_line(page, "link to node %u: %s", node, ACTOR_TEXT(view->links[node]));
+    for (uint32_t index = 0; index < view->drive_count; index++)
+        page_line(page, "drive %u: %s", index, ACTOR_TEXT(view->drives[index].actor));
 }

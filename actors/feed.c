@@ -1,5 +1,6 @@
 #include "actors/feed.h"
 
+#include "actors/describe/page.h"
 #include "cluster/text.h"
 #include "transports/framed.h"
 
@@ -149,4 +150,14 @@ actor_id feed_spawn(struct core *core, actor_id acceptor, int32_t stream)
     timer_start(&feed->actor, &feed->stall, STALL_NS, 0);
     read_hello(feed);
     return feed->actor.id;
+}
+
+void describe_feed(struct page page)
+{
+    static const char *const states[] = {[FEED_GREETING] = "awaiting the hello",
+                                         [FEED_FEEDING] = "feeding",
+                                         [FEED_REFUSING] = "refusing"};
+    const struct feed *feed = (const struct feed *)page.actor;
+    page_line(page, "state: %s, report_owed=%s", NAME_OF(states, feed->state),
+              yes_or_no(feed->report_owed));
 }

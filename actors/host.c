@@ -1,5 +1,6 @@
 #include "actors/host.h"
 
+#include "actors/describe/page.h"
 #include "actors/host_path.h"
 
 #include <stdio.h>
@@ -262,4 +263,24 @@ actor_id host_spawn(struct core *core, const struct host_setup *setup)
         host_path_start(&host->paths[i], &host->actor, &host->setup, &setup->addresses[i],
                         setup->reconnect_delay_ns, (uint64_t)i * HOST_PATH_TAGS);
     return host->actor.id;
+}
+
+static void describe_request(struct page page, const void *item)
+{
+    const struct request *request = item;
+    page_line(page, "%s nsid=%u offset_bytes=%" PRIu64 " length_bytes=%" PRIu64 ": %s, retries=%u",
+              volume_operation_name(request->body.operation), request->body.nsid,
+              request->body.offset_bytes, request->body.length_bytes,
+              request->command.timed.list != NULL ? "out" : "waiting for a path", request->retries);
+}
+
+void describe_host(struct page page)
+{
+    const struct host *host = (const struct host *)page.actor;
+    page_line(page, "host: %s%s", host->setup.host_nqn, host->stopper != 0 ? ", stopping" : "");
+    for (uint32_t i = 0; i < host->path_count; i++) {
+        page_line(page, "path %u:", i);
+        describe_association(page_indented(page), &host->paths[i].association);
+    }
+    page_slab(page, "requests", &host->requests, describe_request);
 }

@@ -1,5 +1,6 @@
 #include "actors/link.h"
 
+#include "actors/describe/page.h"
 #include "proto/backend.h"
 #include "transports/association.h"
 
@@ -264,4 +265,20 @@ actor_id link_spawn(struct core *core, const struct route_changed *route)
     slab_init(&link->accounts, sizeof(struct account), REQUESTS_MAX);
     take_route(link, route);
     return link->actor.id;
+}
+
+static void describe_request(struct page page, const void *item)
+{
+    const struct request *request = item;
+    page_line(page, "%s, from %s: %s", COMMAND_TEXT(COMMANDS_MEMBER, &request->command.io.entry),
+              ACTOR_TEXT(request->sender), request->command.timed.list != NULL ? "out" : "waiting");
+}
+
+void describe_link(struct page page)
+{
+    const struct link *link = (const struct link *)page.actor;
+    page_line(page, "to: node=%u address=%s suspected=%s", link->route.node, link->route.address,
+              yes_or_no(link->route.suspected));
+    describe_association(page, &link->association);
+    page_slab(page, "requests", &link->requests, describe_request);
 }

@@ -1,5 +1,6 @@
 #include "actors/listener.h"
 
+#include "actors/describe/page.h"
 #include "actors/view.h"
 
 #include <errno.h>
@@ -99,4 +100,14 @@ void listener_spawn(struct core *core, const struct port_setup *setup, bool back
     listener->backend = backend;
     listener->port = port;
     accept_next(listener);
+}
+
+void describe_listener(struct page page)
+{
+    const struct listener *listener = (const struct listener *)page.actor;
+    page_line(page, "address: %s, %s", listener->setup.address,
+              listener->backend ? "back end" : "front end");
+    page_line(page, "connections: open=%u accepted=%u refusing=%s failing=%s",
+              listener->connections, listener->accepted, yes_or_no(listener->refusing),
+              yes_or_no(listener->retry_ns != 0));
 }

@@ -1,5 +1,6 @@
 #include "actors/path.h"
 
+#include "actors/describe/page.h"
 #include "actors/route.h"
 #include "proto/io_command.h"
 #include "proto/target.h"
@@ -266,4 +267,23 @@ void path_spawn(struct core *core, const struct path_open *open)
     path->queue = tcp_target_open(&path->actor, open->stream, &unconnected_terms);
     timer_start(&path->actor, &path->handshake, HANDSHAKE_NS, HANDSHAKE_TIMER_TAG);
     advance(path);
+}
+
+void describe_path(struct page page)
+{
+    static const char *const roles[] = {[PATH_UNCONNECTED] = "unconnected",
+                                        [PATH_CONNECTING] = "connecting",
+                                        [PATH_ADMIN] = "admin queue",
+                                        [PATH_VOLUMES] = "I/O queue",
+                                        [PATH_MEMBERS] = "I/O queue"};
+    const struct path *path = (const struct path *)page.actor;
+    enum command_set io_commands = path->origin.backend ? COMMANDS_MEMBER : COMMANDS_VOLUME;
+    page_line(page, "role: %s, %s", path->origin.backend ? "back end" : "front end",
+              NAME_OF(roles, path->role));
+    if (has_joined(path))
+        page_line(page, "controller: slot %u", path->controller);
+    if (path->deadline_ns != UINT64_MAX)
+        page_line(page, "keep-alive: %.3f ms left", -page_age_ms(page, path->deadline_ns));
+    describe_target_queue(page, path->queue,
+                          path->role > PATH_ADMIN ? io_commands : COMMANDS_ADMIN);
 }

@@ -1,5 +1,6 @@
 #include "actors/peer.h"
 
+#include "actors/describe/page.h"
 #include "transports/framed.h"
 
 #include <errno.h>
@@ -194,4 +195,18 @@ actor_id peer_spawn(struct core *core, uint16_t node, struct peer_report *report
     peer->redial_ns = REDIAL_MIN_NS;
     dial(peer);
     return peer->actor.id;
+}
+
+void describe_peer(struct page page)
+{
+    static const char *const states[] = {[PEER_RESTING] = "resting",
+                                         [PEER_DIALLING] = "dialling",
+                                         [PEER_GREETED] = "greeted",
+                                         [PEER_LISTENING] = "listening"};
+    const struct peer *peer = (const struct peer *)page.actor;
+    page_line(page, "peer: %s, %s, silent_ticks=%u", map_entry(peer)->name,
+              liveness_text(peer->detector.liveness), peer->detector.silent_ticks);
+    page_line(page, "connection: %s", NAME_OF(states, peer->state));
+    if (peer->last_complaint.text[0] != '\0')
+        page_line(page, "complaint: %s", peer->last_complaint.text);
 }

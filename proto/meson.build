@@ -4,6 +4,7 @@ sources += files(
   'codec.c',
   'layout.c',
   'messages.c',
+  'nvme_text.c',
   'print.c',
   'problem.c',
   'unpack.c',
