@@ -9,6 +9,7 @@
 #include "reactor/mailbox.h"
 #include "reactor/seam.h"
 #include "reactor/slab.h"
+#include "reactor/tap.h"
 #include "reactor/timer.h"
 
 enum {
@@ -20,7 +21,8 @@ struct core {
     uint32_t core_count; /* in this process */
     uint64_t now_ns;     /* monotonic, never 0; constant within a handler */
     struct seam *seam;
-    void *context; /* what this core's actors share; see actors/view.h */
+    struct tap *tap; /* NULL unless it is being recorded or replayed */
+    void *context;   /* what this core's actors share; see actors/view.h */
 
     /* Optional: sees every message just before its handler does. */
     void (*observe)(struct core *core, const struct actor *actor, const struct message *message);

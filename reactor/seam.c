@@ -63,3 +63,17 @@ void seam_stop(struct actor *actor, int exit_status)
 {
     actor->core->seam->stop(actor->core->seam, exit_status);
 }
+
+void seam_witness(struct actor *actor, void *memory, size_t bytes)
+{
+    struct tap *tap = actor->core->tap;
+    if (tap != NULL)
+        tap->witness(tap, memory, bytes);
+}
+
+void seam_note_payload(struct actor *actor, const void *memory, size_t bytes)
+{
+    struct tap *tap = actor->core->tap;
+    if (tap != NULL)
+        tap->payload(tap, memory, bytes);
+}

@@ -105,6 +105,18 @@ bool seam_stream_hung_up(struct actor *actor, int32_t handle);
 
 uint64_t seam_random(struct actor *actor);
 
+/*
+ * A trace holds no byte that was received, read or lent, so in a replay such memory has any
+ * content. Call this before acting on bytes that are not host data or keys (a header, a record on
+ * a drive, a request lent by another core), or on a verdict that was computed from host data. A
+ * recording copies them and a replay overwrites them; otherwise it does nothing. They must hold
+ * no pointer, and `bytes` must not depend on memory that has not been witnessed.
+ */
+void seam_witness(struct actor *actor, void *memory, size_t bytes);
+
+/* Host data has entered here. A trace keeps its CRC32C, by which to follow it. */
+void seam_note_payload(struct actor *actor, const void *memory, size_t bytes);
+
 /* One line, without its newline. Control characters in it are replaced. */
 __attribute__((format(printf, 3, 4))) void seam_log(struct actor *actor, enum log_level level,
                                                     const char *format, ...);

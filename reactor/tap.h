@@ -1,0 +1,21 @@
+/*
+ * A tap on a core sees what reaches its actors and what leaves them, beside the calls of the seam.
+ * A trace's recorder is one, and its replay another.
+ */
+#pragma once
+
+#include "reactor/seam.h"
+
+struct tap {
+    /* What the driver does: core_post(), core_complete() and core_run(), each before its effect. */
+    void (*post)(struct tap *tap, const struct message *message);
+    void (*complete)(struct tap *tap, const struct operation *operation, int64_t result);
+    void (*run)(struct tap *tap);
+
+    /* What happens then: a handler begins, sends, witnesses, and has returned. */
+    void (*begin)(struct tap *tap, const struct actor *actor, const struct message *message);
+    void (*send)(struct tap *tap, const struct message *message);
+    void (*witness)(struct tap *tap, void *memory, size_t bytes);
+    void (*payload)(struct tap *tap, const void *memory, size_t bytes);
+    void (*end)(struct tap *tap);
+};
