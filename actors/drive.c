@@ -4,6 +4,7 @@
  */
 #include "actors/drive_state.h"
 #include "raid/pages.h"
+#include "reactor/coverage.h"
 
 #define TICK_NS SECOND_NS
 
@@ -37,6 +38,8 @@ void drive_fail(struct drive *drive, enum drive_fault fault, int error_number)
 {
     if (drive->phase == DRIVE_FAULTY)
         return;
+    if (fault == FAULT_HUNG)
+        COVER("hung drive taken out of use");
     drive->phase = DRIVE_FAULTY;
     drive->retry_delay_ticks = MIN(MAX(2 * drive->retry_delay_ticks, 1), RETRY_DELAY_TICKS_MAX);
     drive->retry_tick = drive->tick + drive->retry_delay_ticks;

@@ -1,5 +1,6 @@
 /* A drive's operations on its device, and its records in two copies. */
 #include "actors/drive_state.h"
+#include "actors/witness.h"
 #include "raid/pages.h"
 
 void device_io_init(struct device_io *io, enum io_purpose purpose, uint32_t index)
@@ -84,6 +85,7 @@ bool twin_continue_load(struct drive *drive, struct twin *twin, void *record, bo
         twin->copies_unreadable++;
         twin->status = twin->status == SEAL_ABSENT ? SEAL_DAMAGED : twin->status;
     }
+    witness_sealed(&drive->actor, twin->pages, twin->pages_bytes);
     size_t claimed_bytes = seal_claimed_bytes(twin->pages);
     if (claimed_bytes > twin->pages_bytes && claimed_bytes <= twin->copy_bytes) {
         resize_pages(twin, claimed_bytes);

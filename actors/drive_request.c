@@ -1,6 +1,7 @@
 /* Checks each back-end command, and answers those that need no device operation. */
 #include "actors/drive_state.h"
 #include "raid/takeover.h"
+#include "reactor/coverage.h"
 
 void request_finish(struct drive *drive, struct drive_request *request, uint16_t status,
                     uint64_t result)
@@ -179,13 +180,20 @@ static struct member *attached_member(const struct drive *drive,
     return attached ? member : NULL;
 }
 
+static void refuse_detached(struct drive *drive, struct drive_request *request)
+{
+    if (request->command.opcode == MEMBER_WRITE)
+        COVER("write refused at the fence");
+    request_finish(drive, request, STATUS_DETACHED, 0);
+}
+
 static void execute(struct drive *drive, struct drive_request *request)
 {
     struct member *member = attached_member(drive, &request->command);
     if (request->command.opcode == MEMBER_ATTACH)
         member_attach(drive, request);
     else if (member == NULL)
-        request_finish(drive, request, STATUS_DETACHED, 0);
+        refuse_detached(drive, request);
     else
         start_on_member(drive, member, request);
 }

@@ -1,6 +1,7 @@
 /* A member's bad blocks. They live in its superblock, and a change is answered once that is stored.
  */
 #include "actors/drive_state.h"
+#include "reactor/coverage.h"
 
 static struct member_blocks blocks_of(const struct drive_request *request)
 {
@@ -36,6 +37,8 @@ bool member_update_bad_blocks(struct drive_request *request)
     bool spoils = request->content == CONTENT_SPOILT;
     if (member_badness(request) == (spoils ? BAD_ALL : BAD_NONE))
         return false;
+    if (!spoils)
+        COVER("bad block rewritten");
     if (spoils)
         ranges_add(&bad->spoilt, blocks.start_bytes, blocks.end_bytes);
     else if (!bad_blocks_clear(bad, blocks))
@@ -48,6 +51,8 @@ void member_doubt(struct drive *drive, struct drive_request *request)
 {
     struct member *member = request->member;
     struct ranges doubt = {request->data_bytes / sizeof(uint64_t), request->data};
+    if (request->data != NULL)
+        seam_witness(&drive->actor, request->data, request->data_bytes);
     if (request->data_bytes % sizeof(uint64_t) != 0 ||
         !ranges_check(&doubt, layout_share_bytes(member_layout(member)))) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);

@@ -3,10 +3,14 @@
  * waits until all earlier I/O has drained, and is answered only once it is durable.
  */
 #include "actors/drive_state.h"
+#include "actors/witness.h"
+#include "reactor/coverage.h"
 
-static bool unseal(const struct drive_request *request, const struct schema *schema, void *record)
+static bool unseal(struct drive *drive, const struct drive_request *request,
+                   const struct schema *schema, void *record)
 {
     uint64_t sequence = 0;
+    witness_sealed(&drive->actor, request->data, request->data_bytes);
     return request->data_bytes <= STATE_BYTES_MAX &&
            seal_read(schema, record, &sequence, request->data, request->data_bytes) == SEAL_GOOD;
 }
@@ -28,6 +32,8 @@ static uint16_t admit_fence(struct member *member, const struct member_attach *a
     if (same_epoch && attach->attempt <= member->fence_attempt)
         return STATUS_DETACHED;
 
+    if (member->requests_active > 0)
+        COVER("fence drains older I/O");
     member->fence_epoch = attach->epoch;
     member->fence_owner = attach->owner;
     member->fence_attempt = attach->attempt;
@@ -49,6 +55,7 @@ static void renew(struct drive *drive, struct member *member, const struct membe
         attach->epoch < member->fence_epoch || !drive_suits(drive, &attach->spec) ||
         !member_has_room(drive, member, &attach->spec.layout))
         return;
+    COVER("damaged member renewed");
     member_start_afresh(member, &attach->spec);
     member->superblock.blank = true;
     store_superblock(drive, member, MEMBER_RENEWING_SUPERBLOCK);
@@ -58,7 +65,7 @@ void member_attach(struct drive *drive, struct drive_request *request)
 {
     struct member_attach attach;
     struct problem problem;
-    if (!unseal(request, member_attach_schema(), &attach) || request->command.token == 0 ||
+    if (!unseal(drive, request, member_attach_schema(), &attach) || request->command.token == 0 ||
         attach.epoch == 0 || !layout_check(&attach.spec.layout, &problem) ||
         layout_role_of(&attach.spec.layout, &attach.member) == MEMBERS_MAX) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
@@ -113,7 +120,7 @@ static void run_state(struct drive *drive, struct member *member, struct drive_r
     struct volume_state *next = &member->next_state;
     if (request->command.token != member->token) {
         request_finish(drive, request, STATUS_DETACHED, 0);
-    } else if (!unseal(request, volume_state_schema(), next) || !state_check(next) ||
+    } else if (!unseal(drive, request, volume_state_schema(), next) || !state_check(next) ||
                !spec_same_layout(&next->spec, &known->spec) || next->epoch != member->fence_epoch ||
                next->stamp <= known->stamp) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);

@@ -3,7 +3,9 @@
  * is its extent's "written" bit, which is set only after the whole extent has been zeroed.
  */
 #include "actors/drive_state.h"
+#include "actors/witness.h"
 #include "raid/pages.h"
+#include "reactor/coverage.h"
 
 static uint64_t locate_data(const struct drive *drive, const struct member *member,
                             uint64_t offset_bytes, uint64_t length_bytes)
@@ -42,6 +44,13 @@ void member_write_marks(struct drive *drive, struct member *member)
     write_table(drive, member, &member->marks.extents, &member->extents_io, EXTENTS_OFFSET_BYTES);
 }
 
+static void finish_read(struct drive *drive, struct drive_request *request)
+{
+    bool unsettled =
+        marks_may_be_undone(&request->member->marks, request->offset_bytes, request->length_bytes);
+    request_finish(drive, request, STATUS_OK, unsettled ? READ_UNSETTLED : 0);
+}
+
 static void read_blocks(struct drive *drive, struct drive_request *request, enum request_step step)
 {
     request->step = step;
@@ -57,6 +66,7 @@ static void read_blocks(struct drive *drive, struct drive_request *request, enum
  */
 static void test_device(struct drive *drive, struct drive_request *request)
 {
+    COVER("read error on a drive");
     request->step = REQUEST_TESTING;
     device_transfer(drive, &request->io, OPERATION_READ, drive->probe_offset_bytes, request->data,
                     drive->setup.sector_bytes);
@@ -71,7 +81,7 @@ void member_read(struct drive *drive, struct drive_request *request)
     }
     if (!marks_is_written(&request->member->marks, request->offset_bytes)) {
         memset(request->data, 0, request->length_bytes);
-        request_finish(drive, request, STATUS_OK, 0);
+        finish_read(drive, request);
         return;
     }
     read_blocks(drive, request, REQUEST_READING);
@@ -256,7 +266,7 @@ static bool fetched_whole(const struct drive_request *request)
                                &record) &&
            record.transaction == request->command.transaction &&
            journal_data_bytes(&record) == request->length_bytes &&
-           journal_data_is_whole(request->replay_pages, request->data);
+           journal_data_is_whole(request->replay_pages, &record, request->data);
 }
 
 static void continue_request(struct drive *drive, struct drive_request *request)
@@ -270,7 +280,7 @@ static void continue_request(struct drive *drive, struct drive_request *request)
         request_finish(drive, request, STATUS_OK, 0);
         break;
     case REQUEST_FETCHING:
-        if (fetched_whole(request))
+        if (witness_decision(&drive->actor, fetched_whole(request)))
             start_in_place(drive, request);
         else
             request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
@@ -283,7 +293,7 @@ static void continue_request(struct drive *drive, struct drive_request *request)
         finish_write(drive, request);
         break;
     default:
-        request_finish(drive, request, STATUS_OK, 0);
+        finish_read(drive, request);
     }
 }
 

@@ -1,6 +1,8 @@
 /* Reads a member's records back from its drive: superblock, marks, and the journal if it is on. */
 #include "actors/drive_state.h"
+#include "actors/witness.h"
 #include "raid/pages.h"
+#include "reactor/coverage.h"
 
 static void finish(struct drive *drive, struct member *member, enum member_phase phase)
 {
@@ -67,6 +69,8 @@ static void scan_lane(struct drive *drive, struct member *member, uint32_t lane)
 
 static void marks_loaded(struct drive *drive, struct member *member)
 {
+    seam_witness(&drive->actor, member->marks.regions.image, member->marks.regions.image_bytes);
+    seam_witness(&drive->actor, member->marks.extents.image, member->marks.extents.image_bytes);
     if (!marks_load(&member->marks)) {
         give_up(drive, member, "its map of written space is damaged");
     } else if (!member->superblock.state.journalled) {
@@ -84,16 +88,23 @@ static void journal_read(struct drive *drive, struct member *member)
     uint32_t lane = member->scan_lane;
     char *data = (char *)member->scan_pages + JOURNAL_HEADER_BYTES;
     struct lane_record record;
-    bool found = journal_read_header(member->scan_pages, member_journal_key(member), &record) &&
-                 lane_record_check(layout, lane, &record);
+    bool found =
+        witness_decision(&drive->actor, journal_read_header(member->scan_pages,
+                                                            member_journal_key(member), &record));
+    if (found)
+        seam_witness(&drive->actor, &record, sizeof(record));
+    found = found && lane_record_check(layout, lane, &record);
     if (found && record.content == CONTENT_DATA && member->phase == MEMBER_LOADING_JOURNAL_HEADER) {
         read_part(drive, member, MEMBER_LOADING_JOURNAL_DATA,
                   layout_journal_offset_bytes(layout, lane) + JOURNAL_HEADER_BYTES, data,
                   roundup(journal_data_bytes(&record), PAGE_BYTES));
         return;
     }
-    if (found && journal_data_is_whole(member->scan_pages, data))
+    if (found &&
+        witness_decision(&drive->actor, journal_data_is_whole(member->scan_pages, &record, data)))
         member->marks.lanes[lane] = record;
+    else if (found)
+        COVER("torn journal record ignored");
     scan_lane(drive, member, lane + 1);
 }
 

@@ -1,5 +1,6 @@
 /* The node's store client: it keeps the view's map current, and turns drafts into swaps. */
 #include "actors/node_state.h"
+#include "reactor/coverage.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -73,6 +74,7 @@ static void on_read(struct node *node, int64_t result)
                strerror((int)-result));
     } else {
         node->store.seen_revision = node->store.request.revision;
+        seam_witness(&node->actor, node->store.value, (size_t)result);
         if (take_value(node, (size_t)result, &problem)) {
             confirm(node);
             return;
@@ -96,6 +98,7 @@ static void on_swapped(struct node *node, int64_t result)
         node_adopt(node, &store->draft, store->seen_revision);
         confirm(node);
     } else if (result == -ESTALE) {
+        COVER("swap of the map lost a race");
         store->read_wanted = true;
     } else {
         retry_later(node);

@@ -1,6 +1,7 @@
 /* Starts and releases volume actors, so that this node runs just what the map gives it. */
 #include "actors/node_state.h"
 #include "actors/volume.h"
+#include "reactor/coverage.h"
 
 #include <inttypes.h>
 
@@ -63,6 +64,7 @@ void node_on_volume_ended(struct node *node, const struct volume_ended *ended)
     seam_log(&node->actor, LOG_LEVEL_WARNING,
              "lost volume %s: its members have been fenced at epoch %" PRIu64, volume->spec.name,
              ended->fenced_epoch);
+    COVER("owner learns from its members that it is deposed");
     term->spent_epoch = MAX(term->spent_epoch, ended->fenced_epoch);
     note_unplanned_loss(node, term);
     node->store.read_wanted = true;
@@ -134,6 +136,7 @@ void node_terms_review(struct node *node)
             review_idle(node, volume);
     }
     if (node->drops_sent < node->drops_wanted) {
+        COVER("controllers dropped after an unplanned loss");
         node->drops_sent = node->drops_wanted;
         seam_log(&node->actor, LOG_LEVEL_INFO,
                  "dropping the hosts' connections, as this node lost a volume unplanned");

@@ -45,7 +45,7 @@ static void call_answered(struct shard *shard, const struct io_done *done)
     }
 
     if (call.purpose == CALL_READ)
-        request_read_answered(shard, &call, done->status);
+        request_read_answered(shard, &call, done);
     else if (call.purpose == CALL_JOB)
         job_call_answered(shard, &call, done);
     else if (call.purpose == CALL_FIND)

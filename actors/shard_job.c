@@ -3,8 +3,10 @@
  * to its lane's scheduler, which runs it again unless the shard has paused.
  */
 #include "actors/shard_state.h"
+#include "actors/witness.h"
 #include "raid/journal.h"
 #include "raid/parity.h"
+#include "reactor/coverage.h"
 
 static uint32_t band_height_max_bytes(const struct geometry *geometry)
 {
@@ -59,6 +61,7 @@ static bool make_plan(const struct shard *shard, struct job *job)
 static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
 {
     if (job->errors_are_partial && job->band.height_bytes > shard->block_bytes) {
+        COVER("read errors narrowed to blocks");
         job->narrow_end_bytes = job->band.row_bytes + job->band.height_bytes;
         job->unreadable = 0;
         bool planned = find_band(shard, job) && make_plan(shard, job);
@@ -67,6 +70,7 @@ static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
     }
     if (job->body.operation == STRIPE_READ)
         return STATUS_READ_ERROR;
+    COVER("block given up as bad");
     const struct band *written = job->body.operation == STRIPE_WRITE ? &job->band : NULL;
     return plan_without_sum(written, shard->access.readable,
                             job->unreadable & shard->access.readable, &job->plan)
@@ -167,7 +171,8 @@ static void start_repair(struct shard *shard, struct job *job)
         slice sum = scratch_column(job, 0);
         compute_sum(shard, job, sum);
         /* Repairs keep unwritten space unwritten. */
-        job->sum_is_zero = all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum));
+        job->sum_is_zero = witness_decision(
+            &shard->actor, all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum)));
     }
     write_band(shard, job, JOB_WRITING);
 }

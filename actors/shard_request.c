@@ -6,6 +6,7 @@
  * after it arrived. Under load the calls of other requests do that, and it costs nothing.
  */
 #include "actors/shard_state.h"
+#include "reactor/coverage.h"
 
 void request_answer(struct shard *shard, struct shard_request *request)
 {
@@ -141,6 +142,7 @@ static void expire(struct shard *shard, struct list *requests, uint64_t arrived_
 {
     LIST_EACH (request, requests, struct shard_request, link) {
         if (request->arrived_ns < arrived_before_ns) {
+            COVER("waiting read sent elsewhere");
             request->status = STATUS_INACCESSIBLE;
             request_answer(shard, request);
         }
@@ -199,10 +201,11 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
     }
 }
 
-void request_read_answered(struct shard *shard, const struct call *call, uint16_t status)
+/* What a host has read must stay so. A read in the stripe's lane sees only finished writes. */
+void request_read_answered(struct shard *shard, const struct call *call, const struct io_done *done)
 {
     struct shard_request *request = slab_at(&shard->requests, call->caller);
-    if (status != STATUS_OK)
+    if (done->status != STATUS_OK || done->result == READ_UNSETTLED)
         request_send_stripes(shard, request, STRIPE_READ, call->offset_bytes,
                              slice_bytes(call->data), call->data);
     request_part_done(shard, request, STATUS_OK);

@@ -131,7 +131,8 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
 void requests_turn_end(struct shard *shard);
 void requests_expire(struct shard *shard, uint64_t arrived_before_ns);
 void requests_release_vouched(struct shard *shard);
-void request_read_answered(struct shard *shard, const struct call *call, uint16_t status);
+void request_read_answered(struct shard *shard, const struct call *call,
+                           const struct io_done *done);
 void request_part_done(struct shard *shard, struct shard_request *request, uint16_t status);
 void request_send_stripes(struct shard *shard, struct shard_request *request,
                           enum stripe_operation operation, uint64_t offset_bytes,

@@ -1,5 +1,6 @@
 /* A volume's messages, and its life outside recovery: opening, serving, pausing and closing. */
 #include "actors/volume_state.h"
+#include "reactor/coverage.h"
 
 #define HEALTHY_TICK_NS SECOND_NS
 #define TROUBLED_TICK_NS (100 * MILLISECOND_NS)
@@ -193,6 +194,7 @@ static void tick(struct volume *volume)
         return;
     }
     if (volume->accessible && now_ns - volume->stopped_ns > INACCESSIBLE_AFTER_NS) {
+        COVER("waiting volume turns inaccessible");
         volume->accessible = false;
         TELL_SHARDS(volume, shard_refuse, .nsid = volume->spec.nsid);
     }

@@ -3,6 +3,7 @@
  * For a volume that waits with torn stripes, those are the blocks that a forced start would lose.
  */
 #include "actors/volume_state.h"
+#include "actors/witness.h"
 #include "raid/seal.h"
 
 void census_free(struct census *census)
@@ -71,11 +72,12 @@ void census_assess(struct volume *volume)
     census_start(volume);
 }
 
-static bool take_answer(struct volume *volume, uint32_t role, const void *answer)
+static bool take_answer(struct volume *volume, uint32_t role, void *answer)
 {
     const struct layout *layout = &volume->spec.layout;
     struct member_census found;
     uint64_t sequence = 0;
+    witness_sealed(&volume->actor, answer, CENSUS_BYTES);
     if (seal_read(member_census_schema(), &found, &sequence, answer, CENSUS_BYTES) != SEAL_GOOD)
         return false;
     bool good = bad_blocks_check(&found.bad, layout) &&
@@ -92,7 +94,7 @@ static bool take_answer(struct volume *volume, uint32_t role, const void *answer
 void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
 {
     struct inquiry *inquiry = &volume->census.inquiry;
-    const void *answer = inquiry_answered(volume, inquiry, in_term);
+    void *answer = inquiry_answered(volume, inquiry, in_term);
     if (answer == NULL)
         return;
     bool good = status == STATUS_OK && take_answer(volume, role, answer);

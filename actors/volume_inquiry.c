@@ -28,7 +28,7 @@ void inquiry_stop(struct inquiry *inquiry)
         buffer_drop(&inquiry->answer);
 }
 
-const void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term)
+void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term)
 {
     inquiry->lent = false;
     if (!in_term) {

@@ -1,7 +1,9 @@
 /* Fences the members, learns what they know, mends what was torn, and records the new state. */
 #include "actors/volume_state.h"
+#include "actors/witness.h"
 #include "cluster/map.h"
 #include "raid/seal.h"
+#include "reactor/coverage.h"
 
 static slice workspace_of(const struct volume *volume, uint32_t role)
 {
@@ -147,6 +149,7 @@ static bool is_forced(const struct volume *volume)
 
 static void assess(struct volume *volume)
 {
+    COVER("torn stripes wait for their member");
     volume->step = STEP_ASSESSING;
     volume->step_pending = 1;
     volume->census.torn_stamp = 0;
@@ -160,6 +163,7 @@ static void doubt(struct volume *volume)
     uint32_t bytes = torn->edges_count * sizeof(uint64_t);
     VOLUME_LOG(volume, LOG_LEVEL_WARNING, "forced to start, giving up the parity of %u ranges",
                torn->edges_count / 2);
+    COVER("forced start");
     volume->step = STEP_DOUBTING;
     EACH_BIT (role, volume->takeover.current) {
         slice edges = bytes == 0 ? 0 : slice_part(workspace_of(volume, role), 0, bytes);
@@ -193,10 +197,12 @@ static void decide(struct volume *volume)
                absentee_may_be_starting(volume)) {
         cannot_serve(volume, WAIT_STARTING);
     } else if (volume->takeover.mending == MEND_BY_REPLAY) {
+        COVER("journal replayed");
         /* Absent members go stale first: they may lack what is about to be written in place. */
         next_state(volume, &volume->survey.latest);
         send_state(volume, STEP_MARKING);
     } else if (volume->takeover.mending == MEND_BY_PARITY) {
+        COVER("torn stripes mended after an owner crash");
         volume_resume_shards(volume, true);
         mend_lanes(volume, STEP_REPAIRING);
     } else {
@@ -208,6 +214,7 @@ void recovery_advance(struct volume *volume)
 {
     bool must_succeed = volume->step >= STEP_ASSESSING && volume->step <= STEP_RECORDING;
     if (must_succeed && volume->step_failed && volume->step != STEP_REPAIRING) {
+        COVER("recovery interrupted by a further failure");
         wait_for_members(volume, volume->wait);
         return;
     }
@@ -251,6 +258,16 @@ void recovery_advance(struct volume *volume)
     }
 }
 
+static bool take_survey(struct volume *volume, uint32_t role, uint64_t result)
+{
+    char *answer = slice_data(volume->actor.core, workspace_of(volume, role));
+    witness_sealed(&volume->actor, answer, STATE_BYTES_MAX);
+    seam_witness(&volume->actor, answer + STATE_BYTES_MAX,
+                 volume->geometry.lanes * sizeof(struct lane_record));
+    census_note_version(volume, role, result >> SURVEY_BAD_BLOCKS_SHIFT);
+    return survey_add(&volume->survey, role, answer, result);
+}
+
 void recovery_answered(struct volume *volume, uint32_t role, const struct io_done *done)
 {
     /* A replayed block that stays on its member's full list of bad ones harms no other. */
@@ -262,9 +279,7 @@ void recovery_answered(struct volume *volume, uint32_t role, const struct io_don
         if (done->status == STATUS_FENCED)
             volume->fenced_epoch = MAX(done->result, volume->epoch);
     } else if (volume->step == STEP_SURVEYING && good) {
-        census_note_version(volume, role, done->result >> SURVEY_BAD_BLOCKS_SHIFT);
-        good = survey_add(&volume->survey, role,
-                          slice_data(volume->actor.core, workspace_of(volume, role)), done->result);
+        good = take_survey(volume, role, done->result);
     }
     volume->step_failed |= !good;
     /* A repair that fails may have failed on any member; its shard says which. */

@@ -169,7 +169,7 @@ void member_failed_to_answer(struct volume *volume, uint32_t role, uint16_t stat
 void inquiry_start(struct volume *volume, struct inquiry *inquiry, uint32_t members);
 void inquiry_stop(struct inquiry *inquiry);
 void inquiry_ask(struct volume *volume, struct inquiry *inquiry); /* once it has its buffer */
-const void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term);
+void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term);
 bool inquiry_continue(struct volume *volume, struct inquiry *inquiry); /* false after the last */
 
 /* volume_census.c */

@@ -3,6 +3,7 @@
  * their stripes go through the shards a few at a time. Any recovery starts the sweep over.
  */
 #include "actors/volume_state.h"
+#include "reactor/coverage.h"
 
 #include <inttypes.h>
 
@@ -59,10 +60,12 @@ static void finish(struct volume *volume)
     VOLUME_LOG(volume, LOG_LEVEL_INFO, "%s, after repairing %" PRIu64 " of %" PRIu64 " stripes",
                volume->state.resyncing ? "parity is in sync" : "a member has caught up",
                sweep->stripes_done, volume->spec.layout.stripes);
-    if (volume->state.resyncing)
+    if (volume->state.resyncing) {
+        COVER("dirty regions resynced");
         volume->done.resynced = true;
-    else
+    } else {
         volume->done.caught_up = bit_of(sweep->role);
+    }
     volume_pause(volume);
 }
 
@@ -88,13 +91,14 @@ static void feed(struct volume *volume)
 void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
 {
     struct sweep *sweep = &volume->sweep;
-    const uint32_t *words = inquiry_answered(volume, &sweep->inquiry, in_term);
+    uint32_t *words = inquiry_answered(volume, &sweep->inquiry, in_term);
     if (words == NULL)
         return;
     if (status != STATUS_OK) {
         member_failed_to_answer(volume, role, status);
         return;
     }
+    seam_witness(&volume->actor, words, sweep->inquiry.answer_bytes);
     gather(volume, words);
     sweep->running = !inquiry_continue(volume, &sweep->inquiry);
     if (sweep->running)

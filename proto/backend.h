@@ -30,9 +30,10 @@ enum member_opcode {
     MEMBER_CENSUS = 0x8a,       /* the bad blocks, and the dirty ranges */
 };
 
-/* In the result of a MEMBER_READ that failed. */
+/* In the result of a MEMBER_READ. */
 enum {
-    READ_ALL_BAD = 1 /* every block is on the member's list, so reading fewer is no use */
+    READ_ALL_BAD = 1,   /* it failed, and every block is on the list: reading fewer is no use */
+    READ_UNSETTLED = 2, /* it may have seen an unjournalled write that a crash could yet undo */
 };
 
 /* In the result of MEMBER_SURVEY and MEMBER_SETTLE. */

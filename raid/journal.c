@@ -64,8 +64,8 @@ bool journal_read_header(const void *page, struct journal_key key, struct lane_r
            record->progress == LANE_LOGGED;
 }
 
-bool journal_data_is_whole(const void *page, const void *data)
+bool journal_data_is_whole(const void *page, const struct lane_record *record, const void *data)
 {
     const struct journal_header *header = page;
-    return header->data_checksum == data_checksum(&header->record, data);
+    return header->data_checksum == data_checksum(record, data);
 }

@@ -79,4 +79,4 @@ void journal_write_header(void *page, struct journal_key key, const struct lane_
 bool journal_read_header(const void *page, struct journal_key key, struct lane_record *record);
 
 /* Whether all of the blocks of a good header reached the drive. */
-bool journal_data_is_whole(const void *page, const void *data);
+bool journal_data_is_whole(const void *page, const struct lane_record *record, const void *data);

@@ -189,6 +189,14 @@ static bool is_unsettled(const struct marks *marks, const struct lane_record *re
     return record->progress != LANE_EMPTY && record->transaction >= marks->settled_below;
 }
 
+bool marks_may_be_undone(struct marks *marks, uint64_t offset_bytes, uint32_t length_bytes)
+{
+    const struct lane_record *last = marks_lane(marks, offset_bytes);
+    return !marks->state->journalled && is_unsettled(marks, last) &&
+           lane_offset_bytes(last) < offset_bytes + length_bytes &&
+           offset_bytes < lane_offset_bytes(last) + lane_length_bytes(last);
+}
+
 void marks_survey(const struct marks *marks, struct lane_record *lanes)
 {
     for (uint32_t lane = 0; lane < layout_of(marks)->lanes; lane++) {

@@ -58,6 +58,9 @@ void marks_settle(struct marks *marks, uint64_t transaction);
 
 void marks_list_dirty(const struct marks *marks, struct ranges *dirty);
 
+/* Whether an unjournalled transaction on any of these bytes may still be open. */
+bool marks_may_be_undone(struct marks *marks, uint64_t offset_bytes, uint32_t length_bytes);
+
 /* Copies out a record per lane. */
 void marks_survey(const struct marks *marks, struct lane_record *lanes);
 

@@ -215,6 +215,18 @@ START_TEST(a_member_with_damaged_maps_is_refused_until_renewed_as_blank)
 }
 END_TEST
 
+START_TEST(a_read_says_if_it_saw_a_write_that_may_be_undone)
+{
+    expect_block(0, 0);
+    ck_assert_uint_eq(owner->done.result, 0);
+    expect_block(1, 0xaa);
+    ck_assert_uint_eq(owner->done.result, READ_UNSETTLED);
+    call((struct member_command){.opcode = MEMBER_SETTLE, .transaction = transactions + 1}, 0);
+    expect_block(1, 0xaa);
+    ck_assert_uint_eq(owner->done.result, 0);
+}
+END_TEST
+
 START_TEST(a_bad_block_stays_bad_until_it_is_rewritten)
 {
     struct member_command spoil_two = command_on_blocks(MEMBER_SPOIL, BLOCK_BYTES, 2 * BLOCK_BYTES);
@@ -348,5 +360,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_hung_drive_keeps_only_its_share_of_the_buffers);
     tcase_add_test(tests, a_dead_drive_is_not_taken_for_a_bad_sector);
     tcase_add_test(tests, a_bad_block_stays_bad_until_it_is_rewritten);
+    tcase_add_test(tests, a_read_says_if_it_saw_a_write_that_may_be_undone);
     tcase_add_test(tests, malformed_commands_get_a_status);
 }

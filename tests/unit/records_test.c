@@ -208,11 +208,11 @@ START_TEST(a_journal_record_counts_only_whole_and_in_its_place)
     struct lane_record record = {.transaction = 4, .blocks = 8};
     journal_write_header(page, (struct journal_key){MEMBER, 2}, &record, data);
     ck_assert(journal_read_header(page, (struct journal_key){MEMBER, 2}, &record));
-    ck_assert(journal_data_is_whole(page, data));
+    ck_assert(journal_data_is_whole(page, &record, data));
     ck_assert(!journal_read_header(page, (struct journal_key){MEMBER, 3}, &record));
     ck_assert(!journal_read_header(page, (struct journal_key){{{2}}, 2}, &record));
     data[4095] = 1;
-    ck_assert(!journal_data_is_whole(page, data));
+    ck_assert(!journal_data_is_whole(page, &record, data));
 }
 END_TEST
 
