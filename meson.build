@@ -15,6 +15,8 @@ add_project_arguments(
   '-DBRAID_VERSION="@0@"'.format(meson.project_version()),
   # Message bodies and wire formats are read in place, through their structs.
   '-fno-strict-aliasing',
+  # Lets calls within a file be inlined, though the libraries are position-independent.
+  '-fno-semantic-interposition',
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wvla',

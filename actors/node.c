@@ -32,6 +32,8 @@ void node_adopt(struct node *node, struct cluster_map *map, uint64_t revision)
     node->view.map = *map;
     node->view.map_revision = revision;
     *map = (struct cluster_map){0};
+    for (uint32_t i = 0; i < node->view.map.volumes_count; i++)
+        node->highest_nsid = MAX(node->highest_nsid, node->view.map.volumes[i].spec.nsid);
     if (node->phase == NODE_SEEKING)
         node_first_map(node);
     if (node->view.joined) {
@@ -162,7 +164,7 @@ static void destroy(struct actor *actor)
     record_free(cluster_map_schema(), &node->store.draft);
     for (uint32_t id = 1; id <= NODES_MAX; id++)
         record_free(peer_report_schema(), &node->view.reports[id]);
-    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++)
+    for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++)
         free(node->terms[nsid].losses);
     free(node->store.value);
     free(node->hosts);

@@ -83,7 +83,7 @@ static void build_report(const struct node *node, struct peer_report *report)
     for (uint32_t i = 0; i < view->map.nodes_count; i++)
         if (view->liveness[view->map.nodes[i].id] == LIVENESS_UP)
             *RECORD_APPEND(report, hears) = view->map.nodes[i].id;
-    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++) {
+    for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++) {
         if (node->terms[nsid].state == TERM_IDLE)
             continue;
         struct volume_report *entry = RECORD_APPEND(report, volumes);

@@ -30,7 +30,7 @@ static void publish_namespaces(struct node *node)
         if (map->volumes[i].phase == PHASE_ACTIVE)
             specs[map->volumes[i].spec.nsid] = &map->volumes[i].spec;
 
-    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++) {
+    for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++) {
         struct namespace_changed now = {.nsid = nsid};
         if (specs[nsid] != NULL) {
             now.block_bytes = specs[nsid]->block_bytes;
@@ -63,7 +63,7 @@ void node_publish_view(struct node *node)
     struct view_changed changed = {.map_revision = node->view.map_revision};
     if (node->view_is_new || node->access_is_new)
         SEND_BODY(actor, view_of(actor)->subsystem, view_changed, &changed);
-    for (uint32_t nsid = 1; node->view_is_new && nsid <= VOLUMES_MAX; nsid++)
+    for (uint32_t nsid = 1; node->view_is_new && nsid <= node->highest_nsid; nsid++)
         if (node->terms[nsid].state != TERM_IDLE)
             SEND_BODY(actor, node->terms[nsid].actor, view_changed, &changed);
     node->view_is_new = node->access_is_new = false;

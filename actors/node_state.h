@@ -110,6 +110,7 @@ struct node {
     uint64_t *hosts;
 
     struct term terms[VOLUMES_MAX + 1];
+    uint32_t highest_nsid; /* in any map so far; the terms beyond it have never been used */
     uint64_t drops_wanted;
     uint64_t drops_sent;
     uint64_t drops_done;

@@ -126,7 +126,7 @@ void node_terms_review(struct node *node)
         if (volume_exists(&map->volumes[i]))
             volumes[map->volumes[i].spec.nsid] = &map->volumes[i];
 
-    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++) {
+    for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++) {
         const struct map_volume *volume = volumes[nsid];
         const struct term *term = &node->terms[nsid];
         bool same = volume != NULL && uuid_equal(&volume->spec.uuid, &term->volume);
