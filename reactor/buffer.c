@@ -115,6 +115,8 @@ static slice take(struct buffer_pool *pool, enum reserve reserve, uint32_t bytes
         link_free(pool, reserve, page + (1U << block->order), block->order);
     }
     block->holders = 1;
+    pool->reserves[reserve].high_page =
+        MAX(pool->reserves[reserve].high_page, page + howmany(bytes, BUFFER_PAGE_BYTES));
     pool->pages_in_use += 1U << order;
     pool->reserves[reserve].used_bytes += (uint64_t)BUFFER_PAGE_BYTES << order;
     return (pool->start_bytes + (uint64_t)page * BUFFER_PAGE_BYTES) << SLICE_LENGTH_BITS | bytes;

@@ -59,6 +59,7 @@ struct buffer_pool {
         uint64_t used_bytes;
         uint32_t fresh_page; /* pages from here to end_page have never been used */
         uint32_t end_page;
+        uint32_t high_page; /* no buffer has reached this far */
         uint32_t free_pages[BUFFER_ORDERS];
         struct list claims;
     } reserves[RESERVE_COUNT];

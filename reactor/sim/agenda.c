@@ -1,67 +1,50 @@
 #include "reactor/sim/agenda.h"
 
+#include <string.h>
+
 void agenda_destroy(struct agenda *agenda)
 {
-    free(agenda->heap);
+    free(agenda->appointments);
     *agenda = (struct agenda){0};
-}
-
-static bool is_before(const struct appointment *a, const struct appointment *b)
-{
-    return a->due_ns != b->due_ns ? a->due_ns < b->due_ns : a->order < b->order;
-}
-
-static void place(struct agenda *agenda, uint32_t position, const struct appointment *appointment)
-{
-    agenda->heap[position] = *appointment;
-    appointment->event->position = position;
-}
-
-/* Fills the hole at `position`, moving others until the heap is in order. */
-static void settle(struct agenda *agenda, uint32_t position, struct appointment appointment)
-{
-    const struct appointment *heap = agenda->heap;
-    for (; position > 1 && is_before(&appointment, &heap[position / 2]); position /= 2)
-        place(agenda, position, &heap[position / 2]);
-    for (uint32_t child = 2 * position; child <= agenda->count; child = 2 * position) {
-        if (child < agenda->count && is_before(&heap[child + 1], &heap[child]))
-            child++;
-        if (!is_before(&heap[child], &appointment))
-            break;
-        place(agenda, position, &heap[child]);
-        position = child;
-    }
-    place(agenda, position, &appointment);
 }
 
 void agenda_schedule(struct agenda *agenda, struct sim_event *event, uint64_t due_ns)
 {
-    if (event_scheduled(event) && agenda->heap[event->position].due_ns <= due_ns)
+    if (event->scheduled && event->due_ns <= due_ns)
         return;
-    if (agenda->count + 1 >= agenda->capacity) {
+    agenda_cancel(agenda, event);
+    if (agenda->count == agenda->capacity) {
         agenda->capacity = MAX(2 * agenda->capacity, 256);
-        agenda->heap = reallocate(agenda->heap, agenda->capacity, sizeof(*agenda->heap));
+        agenda->appointments =
+            reallocate(agenda->appointments, agenda->capacity, sizeof(*agenda->appointments));
     }
-    uint32_t position = event_scheduled(event) ? event->position : ++agenda->count;
-    settle(agenda, position, (struct appointment){due_ns, agenda->scheduled++, event});
+    struct appointment *first = agenda->appointments;
+    struct appointment *place = first + agenda->count++;
+    for (; place > first && place[-1].due_ns <= due_ns; place--)
+        place[0] = place[-1];
+    *place = (struct appointment){due_ns, event};
+    event->scheduled = true;
+    event->due_ns = due_ns;
 }
 
 void agenda_cancel(struct agenda *agenda, struct sim_event *event)
 {
-    if (!event_scheduled(event))
+    if (!event->scheduled)
         return;
-    struct appointment last = agenda->heap[agenda->count--];
-    if (last.event != event)
-        settle(agenda, event->position, last);
-    event->position = 0;
+    struct appointment *last = &agenda->appointments[--agenda->count];
+    struct appointment *place = last;
+    while (place->event != event)
+        place--;
+    memmove(place, place + 1, (last - place) * sizeof(*place));
+    event->scheduled = false;
 }
 
 struct sim_event *agenda_take(struct agenda *agenda, uint64_t limit_ns, uint64_t *due_ns)
 {
-    if (agenda->count == 0 || agenda->heap[1].due_ns > limit_ns)
+    if (agenda->count == 0 || agenda->appointments[agenda->count - 1].due_ns > limit_ns)
         return NULL;
-    struct sim_event *event = agenda->heap[1].event;
-    *due_ns = agenda->heap[1].due_ns;
-    agenda_cancel(agenda, event);
+    struct sim_event *event = agenda->appointments[--agenda->count].event;
+    event->scheduled = false;
+    *due_ns = event->due_ns;
     return event;
 }

@@ -1,4 +1,7 @@
-/* What is going to happen, by time and then in the order of scheduling. It owns no event. */
+/*
+ * What is going to happen, by time and then in the order of scheduling. It owns no event.
+ * Nearly every event is due very soon, so a sorted array with the soonest last beats a heap.
+ */
 #pragma once
 
 #include "reactor/base.h"
@@ -8,18 +11,17 @@ struct sim;
 /* Embedded in what it acts on, and cancelled before that is freed. */
 struct sim_event {
     void (*fire)(struct sim *sim, struct sim_event *event);
-    uint32_t position; /* in the heap, from 1; 0 if not scheduled */
+    bool scheduled;
+    uint64_t due_ns;
 };
 
 struct agenda {
     struct appointment {
         uint64_t due_ns;
-        uint64_t order;
         struct sim_event *event;
-    } * heap;
+    } * appointments;
     uint32_t count;
     uint32_t capacity;
-    uint64_t scheduled;
 };
 
 void agenda_destroy(struct agenda *agenda);
@@ -33,5 +35,5 @@ struct sim_event *agenda_take(struct agenda *agenda, uint64_t limit_ns, uint64_t
 
 static inline bool event_scheduled(const struct sim_event *event)
 {
-    return event->position != 0;
+    return event->scheduled;
 }

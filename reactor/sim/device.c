@@ -109,14 +109,18 @@ static int write_pages(struct sim_device *device, struct walk walk)
     return 0;
 }
 
-/* A write that was cut off: none of its pages land, or all, or any of them. */
-static void write_some_pages(struct sim_device *device, struct walk walk)
+/* A write that was cut off: none of its sectors land, or all, or any of them. */
+static void write_some_sectors(struct sim_device *device, struct walk walk)
 {
     uint64_t halves = sim_random(device->sim, 3);
     uint64_t salt = random_word(&device->sim->generator);
+    uint32_t sector_bytes = device->medium.options.sector_bytes;
+    uint32_t atomic_bytes = MAX(sector_bytes, device->medium.options.atomic_bytes);
     while (next_part(&walk))
-        if (scramble(salt + walk.offset_bytes / MEDIUM_PAGE_BYTES) % 2 < halves)
-            medium_write(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
+        for (size_t at = 0; at < walk.bytes; at += sector_bytes)
+            if (scramble(salt + (walk.offset_bytes + at) / atomic_bytes) % 2 < halves)
+                medium_write(&device->medium, walk.offset_bytes + at,
+                             walk.memory != NULL ? walk.memory + at : NULL, sector_bytes);
 }
 
 static void execute(struct sim *sim, struct sim_event *event)
@@ -169,7 +173,7 @@ static void cut_off_writes(struct sim_device *device)
 {
     LIST_EACH (request, &device->operations, struct sim_request, link)
         if (operation_of(request)->kind != OPERATION_READ && device->fault != SIM_DEVICE_DEAD)
-            write_some_pages(device, walk_of(operation_of(request)));
+            write_some_sectors(device, walk_of(operation_of(request)));
 }
 
 void sim_device_abandon(struct sim_device *device)

@@ -17,6 +17,7 @@ struct driver {
     struct seam seam;
     struct sim_machine *machine;
     struct sim_event turn;
+    struct sim_event alarm; /* for its first timer, or one that has been stopped since */
     struct list completions;
     struct ring *rings; /* from here to each core */
 };
@@ -57,12 +58,20 @@ static void take_turn(struct sim *sim, struct sim_event *event)
     else if (busy)
         agenda_schedule(&sim->agenda, event, sim->now_ns + FULL_TURN_NS);
     else if (core_deadline_ns(core) != UINT64_MAX)
-        agenda_schedule(&sim->agenda, event, machine_true_time_ns(machine, core_deadline_ns(core)));
+        agenda_schedule(&sim->agenda, &driver->alarm,
+                        machine_true_time_ns(machine, core_deadline_ns(core)));
+}
+
+static void ring_alarm(struct sim *sim, struct sim_event *event)
+{
+    take_turn(sim, &CONTAINER_OF(event, struct driver, alarm)->turn);
 }
 
 void driver_wake(struct core *core)
 {
-    sim_schedule(sim_machine_of(core)->sim, &driver_of(core)->turn, WAKE_NS);
+    struct driver *driver = driver_of(core);
+    if (!event_scheduled(&driver->turn))
+        sim_schedule(driver->machine->sim, &driver->turn, WAKE_NS);
 }
 
 void driver_complete(struct operation *operation, int64_t result)
@@ -189,6 +198,7 @@ struct core *driver_create(struct sim_machine *machine, uint32_t index,
     struct driver *driver = allocate(1, sizeof(*driver));
     driver->machine = machine;
     driver->turn.fire = take_turn;
+    driver->alarm.fire = ring_alarm;
     driver->rings = allocate(machine->core_count, sizeof(*driver->rings));
     driver->seam = (struct seam){
         .submit = submit,
@@ -202,7 +212,8 @@ struct core *driver_create(struct sim_machine *machine, uint32_t index,
         .stop = stop,
         .log_level = machine->sim->options.log_level,
     };
-    core_init(&driver->core, &driver->seam, index, machine->core_count, machine->arena, reserves);
+    core_init(&driver->core, &driver->seam, index, machine->core_count, machine->arena->memory,
+              reserves);
     driver->core.now_ns = machine_clock_ns(machine);
     driver->core.observe = machine->sim->options.observe != NULL ? observe : NULL;
     return &driver->core;
@@ -213,10 +224,12 @@ void driver_destroy(struct core *core)
     struct driver *driver = driver_of(core);
     struct agenda *agenda = &driver->machine->sim->agenda;
     agenda_cancel(agenda, &driver->turn);
+    agenda_cancel(agenda, &driver->alarm);
     for (uint32_t i = 0; i < core->core_count; i++) {
         agenda_cancel(agenda, &driver->rings[i].arrival);
         mailbox_destroy(&driver->rings[i].messages);
     }
+    arena_note_use(driver->machine->arena, &core->buffers);
     core_destroy(core);
     free(driver->rings);
     free(driver);

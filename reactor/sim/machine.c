@@ -2,7 +2,6 @@
 #include "reactor/sim/network.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 enum {
     MILLION = 1000000
@@ -28,7 +27,7 @@ struct sim_machine *sim_add_machine(struct sim *sim, const char *name, const cha
 static void free_arena(struct sim_machine *machine)
 {
     if (machine->arena != NULL)
-        munmap(machine->arena, machine->arena_bytes);
+        arena_give(machine->arena);
 }
 
 void machine_destroy(struct sim_machine *machine)
@@ -85,13 +84,10 @@ void sim_set_buffer_bytes(struct sim_machine *machine, uint64_t core_bytes)
 
 static void provide_arena(struct sim_machine *machine, uint64_t bytes)
 {
-    if (bytes <= machine->arena_bytes)
+    if (machine->arena != NULL && bytes <= machine->arena->bytes)
         return;
     free_arena(machine);
-    machine->arena_bytes = bytes;
-    machine->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    assert(machine->arena != MAP_FAILED);
+    machine->arena = arena_take(bytes);
 }
 
 struct core *const *sim_start(struct sim_machine *machine, uint32_t core_count)

@@ -1,5 +1,6 @@
 sources += files(
   'agenda.c',
+  'arena.c',
   'device.c',
   'driver.c',
   'machine.c',

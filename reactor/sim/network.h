@@ -11,9 +11,14 @@ enum ending {
     ENDING_RESET,
 };
 
+/* Streams hold a ring only while it has bytes, so that they share the few that are in the cache. */
+struct spare_ring {
+    struct spare_ring *next;
+};
+
 /* The bytes on their way to one end. The counts run from the start of the connection. */
 struct inflow {
-    uint8_t *ring;
+    uint8_t *ring;              /* or NULL */
     uint64_t ring_origin_bytes; /* the count that lies at ring[0] */
     uint64_t sent_bytes;
     uint64_t travelling_bytes; /* what `arrival` will bring `arrived_bytes` up to */
@@ -61,6 +66,7 @@ void listener_close(struct listener *listener);
 
 /* stream.c */
 struct stream *stream_open(struct sim_machine *machine);
+void stream_free_spare_rings(struct sim *sim);
 void stream_submit(struct stream *stream, struct operation *operation);
 void stream_resume(struct stream *stream);
 void stream_reset(struct stream *stream); /* this end learns of it at once */

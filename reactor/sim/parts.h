@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reactor/sim/agenda.h"
+#include "reactor/sim/arena.h"
 #include "reactor/sim/random.h"
 #include "reactor/sim/sim.h"
 
@@ -25,6 +26,7 @@ struct sim {
     struct list connections;
     struct list barriers;
     struct sim_store store;
+    struct spare_ring *spare_rings; /* see reactor/sim/network.h */
 };
 
 struct sim_handle {
@@ -47,8 +49,7 @@ struct sim_machine {
     uint64_t clock_offset_ns;
     int64_t drift_ppm;
     uint64_t core_buffer_bytes;
-    void *arena; /* outlives a process, so the next finds its leavings rather than zeroes */
-    uint64_t arena_bytes;
+    struct arena *arena; /* outlives a process, so the next finds its leavings rather than zeroes */
 
     /* The process. */
     uint32_t core_count; /* 0 if there is none */

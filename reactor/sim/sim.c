@@ -1,4 +1,4 @@
-#include "reactor/sim/parts.h"
+#include "reactor/sim/network.h"
 
 struct sim *sim_create(const struct sim_options *options)
 {
@@ -19,6 +19,7 @@ void sim_destroy(struct sim *sim)
     /* A device begins with its link. */
     while (sim->devices.count > 0)
         sim_device_destroy((struct sim_device *)list_pop(&sim->devices));
+    stream_free_spare_rings(sim);
     agenda_destroy(&sim->agenda);
     free(sim->store.value);
     free(sim);

@@ -91,6 +91,7 @@ void sim_reset_streams(struct sim_machine *machine, uint16_t port);
 struct sim_device_options {
     uint64_t size_bytes;   /* a multiple of 4096 */
     uint32_t sector_bytes; /* 512 or 4096 */
+    uint32_t atomic_bytes; /* writes that are cut off tear at these bounds; 0 for the sector */
     bool garbage;          /* what was never written reads as noise, not as zeroes */
     uint64_t blank_bytes;  /* but for this much at each end */
 };

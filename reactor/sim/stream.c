@@ -9,7 +9,34 @@
 enum {
     BYTES_PER_NS = 4,
     SHORTEST_CUT_BYTES = 32,
+    WINDOW_BYTES_MAX = 256 << 10,
 };
+
+static uint8_t *take_ring(struct sim *sim)
+{
+    struct spare_ring *ring = sim->spare_rings;
+    if (ring == NULL)
+        return reallocate(NULL, WINDOW_BYTES_MAX, 1);
+    sim->spare_rings = ring->next;
+    return (uint8_t *)ring;
+}
+
+static void give_ring(struct stream *stream)
+{
+    struct sim *sim = stream->connection->sim;
+    struct spare_ring *ring = (struct spare_ring *)stream->in.ring;
+    if (ring == NULL)
+        return;
+    ring->next = sim->spare_rings;
+    sim->spare_rings = ring;
+    stream->in.ring = NULL;
+}
+
+void stream_free_spare_rings(struct sim *sim)
+{
+    while (sim->spare_rings != NULL)
+        free(take_ring(sim));
+}
 
 static bool is_connected(const struct stream *stream)
 {
@@ -44,9 +71,10 @@ static void send_ending(struct stream *stream, enum ending ending)
     travel(stream->peer);
 }
 
+static void transfer(struct sim *sim, struct sim_event *event);
+
 static void arrive(struct sim *sim, struct sim_event *event)
 {
-    (void)sim;
     struct stream *stream = CONTAINER_OF(event, struct stream, in.arrival);
     struct inflow *in = &stream->in;
     if (!can_reach(stream))
@@ -57,8 +85,7 @@ static void arrive(struct sim *sim, struct sim_event *event)
     travel(stream);
     if (stream->closed && in->arrived_bytes > in->read_bytes)
         send_ending(stream, ENDING_RESET);
-    if (stream->receive != NULL || stream->send != NULL)
-        schedule_transfer(stream);
+    transfer(sim, &stream->transfer);
 }
 
 static uint64_t cut_short(struct sim *sim, uint64_t bytes)
@@ -108,7 +135,7 @@ static int64_t try_send(struct stream *stream, const struct operation *operation
         return -EAGAIN;
 
     if (out->ring == NULL)
-        out->ring = reallocate(NULL, window_bytes, 1);
+        out->ring = take_ring(stream->connection->sim);
     if (out->read_bytes == out->sent_bytes)
         out->ring_origin_bytes = out->sent_bytes; /* keeps to the same few cache lines */
     uint64_t bytes =
@@ -135,6 +162,8 @@ static int64_t try_receive(struct stream *stream, const struct operation *operat
                                MIN(in->arrived_bytes - in->read_bytes, operation_bytes(operation)));
     copy(stream, in->read_bytes, operation, bytes);
     in->read_bytes += bytes;
+    if (in->read_bytes == in->sent_bytes)
+        give_ring(stream);
     if (stream->peer->send != NULL)
         schedule_transfer(stream->peer);
     return (int64_t)bytes;
@@ -160,7 +189,8 @@ static void transfer(struct sim *sim, struct sim_event *event)
 
 struct stream *stream_open(struct sim_machine *machine)
 {
-    static const uint32_t windows_bytes[] = {8 << 10, 32 << 10, 64 << 10, 64 << 10, 256 << 10};
+    static const uint32_t windows_bytes[] = {8 << 10,          32 << 10,         64 << 10,
+                                             WINDOW_BYTES_MAX, WINDOW_BYTES_MAX, WINDOW_BYTES_MAX};
     struct sim *sim = machine->sim;
     struct connection *connection = allocate(1, sizeof(*connection));
     connection->sim = sim;
@@ -223,7 +253,7 @@ static void free_connection(struct connection *connection)
     for (int i = 0; i < 2; i++) {
         agenda_cancel(&connection->sim->agenda, &connection->ends[i].in.arrival);
         agenda_cancel(&connection->sim->agenda, &connection->ends[i].transfer);
-        free(connection->ends[i].in.ring);
+        give_ring(&connection->ends[i]);
     }
     list_remove(&connection->link);
     free(connection);

@@ -4,7 +4,6 @@
 #include "proto/codec.h"
 #include "proto/field.h"
 #include "proto/print.h"
-#include "reactor/sim/random.h"
 #include "tools/sim/world.h"
 
 #include <inttypes.h>
@@ -13,14 +12,23 @@ enum {
     MESSAGE_TEXT_BYTES = 1024,
 };
 
+/* One multiplication per word, as every message passes through here. */
+static uint64_t digest_word(uint64_t digest, uint64_t word)
+{
+    digest = (digest + word) * UINT64_C(0x9e3779b97f4a7c15);
+    return digest ^ digest >> 32;
+}
+
 static uint64_t digest_bytes(uint64_t digest, const uint8_t *bytes, size_t size_bytes)
 {
-    for (size_t done = 0; done < size_bytes; done += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, bytes + done, MIN(sizeof(word), size_bytes - done));
-        digest = scramble(digest + word);
+    uint64_t word = 0;
+    for (; size_bytes >= sizeof(word); bytes += sizeof(word), size_bytes -= sizeof(word)) {
+        memcpy(&word, bytes, sizeof(word));
+        digest = digest_word(digest, word);
     }
-    return digest;
+    for (word = 0; size_bytes > 0; size_bytes--)
+        word = word << 8 | *bytes++;
+    return digest_word(digest, word);
 }
 
 /* Field by field, so that padding and the bytes behind a terminator stay out. */
@@ -44,12 +52,12 @@ static uint64_t digest_record(uint64_t digest, const struct schema *schema, cons
 static uint64_t digest_message(uint64_t digest, uint64_t now_ns, const struct schema *schema,
                                const struct message *message)
 {
-    digest = scramble(digest + now_ns);
-    digest = scramble(digest + message->to + 3 * message->from + message->type);
+    digest = digest_word(digest, now_ns);
+    digest = digest_word(digest, message->to + 3 * message->from + message->type);
     if (schema != NULL)
         return digest_record(digest, schema, message->body);
     const struct event *event = message_event(message);
-    return scramble(scramble(digest + event->tag) + (uint64_t)event->result);
+    return digest_word(digest_word(digest, event->tag), (uint64_t)event->result);
 }
 
 static void check_codec(struct world *world, const struct schema *schema, const void *body)

@@ -44,6 +44,7 @@ static void add_drives(struct world *world, struct world_node *node)
         .size_bytes = SIM_DRIVE_BYTES,
         .sector_bytes =
             MIN(world->shape.sector_bytes, world->shape.block_bytes) < 4096 ? 512 : 4096,
+        .atomic_bytes = (uint32_t)world->shape.block_bytes, /* as docs/failure-model.md requires */
         .garbage = true,
         .blank_bytes = BLANK_BYTES,
     };
