@@ -1,91 +1,13 @@
 /* `braid sim`. */
 #include "reactor/base.h"
 #include "tools/braid/commands.h"
-#include "tools/sim/batch.h"
-#include "tools/units.h"
+#include "tools/braid/sim_report.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <json.h>
 
 enum {
-    SCENARIO_BYTES_MAX = 1024 * 1024,
-    FAILURES_LISTED_MAX = 1000,
-    DIGEST_TEXT_BYTES = 17,
+    SCENARIO_BYTES_MAX = 1024 * 1024
 };
-
-struct tally {
-    const struct invocation *call;
-    uint64_t runs;
-    uint64_t failures;
-    uint64_t commands;
-    struct outcome last;
-    struct json_object *failed; /* for --json */
-};
-
-/* Quoted for a shell, if it has to be. */
-static void print_word(FILE *out, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-    bool quoted = word[strspn(word, plain)] != '\0';
-    (void)fputs(quoted ? " '" : " ", out);
-    for (; *word != '\0'; word++)
-        (void)(*word == '\'' ? fputs("'\\''", out) : fputc(*word, out));
-    (void)fputs(quoted ? "'" : "", out);
-}
-
-static void print_failure(const struct invocation *call, uint64_t seed, const char *problem)
-{
-    FILE *out = call->json ? stderr : stdout;
-    (void)fprintf(out, "seed %" PRIu64 " failed: %s\n  repeat it with: braid sim", seed, problem);
-    if (call->operand_count > 0)
-        print_word(out, call->operands[0]);
-    (void)fprintf(out, " --seed %" PRIu64 "\n", seed);
-}
-
-static void report(void *context, uint64_t seed, const struct outcome *outcome)
-{
-    struct tally *tally = context;
-    tally->runs++;
-    tally->commands += outcome->commands;
-    tally->last = *outcome;
-    if (!outcome->failed)
-        return;
-    print_failure(tally->call, seed, outcome->problem.text);
-    if (++tally->failures > FAILURES_LISTED_MAX || tally->failed == NULL)
-        return;
-    struct json_object *failure = json_object_new_object();
-    json_object_object_add(failure, "seed", json_object_new_uint64(seed));
-    json_object_object_add(failure, "reason", json_object_new_string(outcome->problem.text));
-    json_object_array_add(tally->failed, failure);
-}
-
-static void print_summary(const struct tally *tally, uint64_t seed)
-{
-    char digest[DIGEST_TEXT_BYTES];
-    (void)snprintf(digest, sizeof(digest), "%016" PRIx64, tally->last.digest);
-    if (tally->call->json) {
-        struct json_object *json = json_object_new_object();
-        json_object_object_add(json, "runs", json_object_new_uint64(tally->runs));
-        json_object_object_add(json, "failures", json_object_new_uint64(tally->failures));
-        json_object_object_add(json, "commands", json_object_new_uint64(tally->commands));
-        if (tally->runs == 1) {
-            json_object_object_add(json, "seed", json_object_new_uint64(seed));
-            json_object_object_add(json, "digest", json_object_new_string(digest));
-        }
-        json_object_object_add(json, "failed", tally->failed);
-        print_json(json);
-    } else if (tally->runs > 1) {
-        printf("%" PRIu64 " runs, %" PRIu64 " failed, %" PRIu64 " host commands\n", tally->runs,
-               tally->failures, tally->commands);
-    } else if (tally->failures == 0) {
-        printf("seed %" PRIu64 " passed: %" PRIu64 " host commands and %" PRIu64
-               " messages in %s, digest %s\n",
-               seed, tally->commands, tally->last.messages, TIME_TEXT(tally->last.duration_ns),
-               digest);
-    }
-}
 
 static bool read_scenario(const char *path, char *text, size_t *text_bytes, struct problem *problem)
 {
@@ -109,7 +31,7 @@ static bool read_scenario(const char *path, char *text, size_t *text_bytes, stru
 static enum exit_status play_runs(const struct invocation *call, const char *text,
                                   size_t text_bytes)
 {
-    struct tally tally = {.call = call, .failed = call->json ? json_object_new_array() : NULL};
+    struct sim_report report;
     struct batch batch = {
         .text = text,
         .text_bytes = text_bytes,
@@ -117,20 +39,22 @@ static enum exit_status play_runs(const struct invocation *call, const char *tex
                     .logs = option_given(call, "verbose") || option_given(call, "messages"),
                     .messages = option_given(call, "messages")},
         .runs = option_number(call, "runs"),
-        .report = report,
-        .context = &tally,
+        .jobs = (uint32_t)option_number(call, "jobs"),
+        .report = sim_report_run,
+        .context = &report,
     };
     /* By lines, so that an abort loses none of the timeline that leads up to it. */
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     if (batch.options.logs || (batch.runs == 1 && !call->json))
         batch.options.timeline = call->json ? stderr : stdout;
+    if (batch.options.timeline != NULL && batch.runs > 1 && batch.jobs > 1)
+        return fail(EXIT_USAGE, "several jobs would mix their timelines; leave out --jobs");
     struct problem problem;
-    if (!batch_play(&batch, &problem)) {
-        json_object_put(tally.failed);
-        return fail(EXIT_REFUSED, "%s", problem.text);
-    }
-    print_summary(&tally, batch.options.seed);
-    return tally.failures == 0 ? EXIT_DONE : EXIT_REFUSED;
+    sim_report_init(&report, call, &batch);
+    enum exit_status status = batch_play(&batch, &problem) ? sim_report_summary(&report)
+                                                           : fail(EXIT_REFUSED, "%s", problem.text);
+    sim_report_destroy(&report);
+    return status;
 }
 
 static enum exit_status run(const struct invocation *call)
@@ -161,6 +85,13 @@ const struct command sim_command = {
         {
             {"seed", OPTION_NUMBER, "N", "1", .help = "the first seed; a seed repeats exactly"},
             {"runs", OPTION_NUMBER, "N", "1", .min = 1, .help = "how many seeds to run, in order"},
+            {"jobs", OPTION_NUMBER, "N", "1", .min = 1, .max = BATCH_JOBS_MAX,
+             .help = "how many processes share the runs"},
+            {"no-shrink", OPTION_FLAG,
+             .help = "do not shrink the first failure to a short scenario"},
+            {"coverage", OPTION_FLAG, .help = "say how many runs reached each rare branch"},
+            {"require-coverage", OPTION_FLAG,
+             .help = "the same, and fail if one was never reached"},
             {"verbose", OPTION_FLAG, .help = "add the nodes' logs to the timeline"},
             {"messages", OPTION_FLAG, .help = "add the logs, and every message and host command"},
         },

@@ -52,11 +52,13 @@ static bool advance(struct player *player, uint64_t end_ns)
         return false;
 
     follow_transitions(player);
+    bool failed_before = world->outcome->failed;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < player->open_count; i++)
         if (!expectation_check(world, &player->open[i]))
             player->open[kept++] = player->open[i];
     player->open_count = kept;
+    world->outcome->unmet = world->outcome->failed && !failed_before;
     return !world->outcome->failed;
 }
 
@@ -92,12 +94,29 @@ static bool wait_for_step(struct player *player, const struct step *step)
     return wait_until(player, due_ns);
 }
 
+bool step_is_fault(const struct step *step)
+{
+    switch (step->action) {
+    case ACTION_RESTART:
+    case ACTION_RESUME:
+    case ACTION_HEAL:
+    case ACTION_MEND:
+    case ACTION_STORE_UP:
+    case ACTION_EXPECT:
+        return false;
+    default:
+        return true;
+    }
+}
+
 static bool play_step(struct player *player, const struct step *step)
 {
     char text[STEP_TEXT_BYTES];
     struct world *world = player->world;
     if (!wait_for_step(player, step))
         return false;
+    world->outcome->steps++;
+    world->outcome->faults += step_is_fault(step);
     if (step->action == ACTION_EXPECT) {
         player->open[player->open_count++] = expectation_begin(world, step);
         return advance(player, sim_now_ns(world->sim));
@@ -160,4 +179,5 @@ void play(const struct scenario *scenario, const struct play_options *options,
             world_audit(world);
     }
     world_destroy(world);
+    outcome->marks = marks_take();
 }
