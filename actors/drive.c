@@ -73,6 +73,8 @@ void drive_member_loaded(struct drive *drive)
     drive->phase = DRIVE_SERVING;
     drive->start.may_label = false;
     report(drive, FAULT_NONE, 0);
+    if (drive->twin.copies_good == 1)
+        drive_rewrite_label(drive);
 }
 
 static void adopt_label(struct drive *drive)
@@ -163,6 +165,8 @@ static void records_io_completed(struct drive *drive, enum io_purpose purpose, u
         member_marks_written(drive, member, &member->marks.extents);
     else if (purpose == IO_MEMBER && member->phase < MEMBER_DAMAGED)
         member_continue_load(drive, member, unreadable);
+    else if (purpose == IO_MEMBER && member->phase == MEMBER_RENEWING_JOURNAL)
+        member_renew_journal(drive, member);
     else if (purpose == IO_MEMBER && twin_continue_store(drive, &member->twin))
         member_superblock_stored(drive, member);
 }

@@ -51,7 +51,7 @@ static void transfer_copy(struct drive *drive, struct twin *twin, enum operation
 void twin_load(struct drive *drive, struct twin *twin)
 {
     twin->copies_done = 0;
-    twin->copies_unreadable = 0;
+    twin->copies_unreadable = twin->copies_good = 0;
     twin->sequence = 0;
     twin->status = SEAL_ABSENT;
     resize_pages(twin, PAGE_BYTES);
@@ -64,6 +64,7 @@ static void consider_copy(struct twin *twin, void *record)
     uint64_t sequence = 0;
     enum seal_status status =
         seal_read(twin->schema, candidate, &sequence, twin->pages, twin->pages_bytes);
+    twin->copies_good += status == SEAL_GOOD;
     if (status == SEAL_GOOD && sequence > twin->sequence && twin->status != SEAL_NEWER_FORMAT) {
         record_free(twin->schema, record);
         record_copy(twin->schema, record, candidate);

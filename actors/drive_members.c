@@ -124,10 +124,16 @@ static void store_label(struct drive *drive)
     free(label.members);
 }
 
+void drive_rewrite_label(struct drive *drive)
+{
+    drive->label_changes++;
+    store_label(drive);
+}
+
 void drive_change_label(struct drive *drive, struct member *member)
 {
-    member->label_change = ++drive->label_changes;
-    store_label(drive);
+    drive_rewrite_label(drive);
+    member->label_change = drive->label_changes;
 }
 
 static void confirm_erased(struct drive *drive, const struct uuid *uuid)

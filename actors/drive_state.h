@@ -36,6 +36,7 @@ struct twin {
     uint32_t best_copy;
     uint32_t copies_done;
     uint32_t copies_unreadable;
+    uint32_t copies_good;
     enum seal_status status; /* of the load */
     void *pages;
     size_t pages_bytes;
@@ -52,6 +53,7 @@ enum member_phase {
     MEMBER_CREATING_SUPERBLOCK,
     MEMBER_CREATING_LABEL,
     MEMBER_RENEWING_SUPERBLOCK,
+    MEMBER_RENEWING_JOURNAL,
     MEMBER_RENEWING_MARKS,
     MEMBER_READY,
     MEMBER_NOTING, /* bad blocks, while I/O goes on */
@@ -92,6 +94,7 @@ struct member {
     struct volume_state next_state;
     bool floor_rises;
 
+    uint32_t load_tick;
     uint32_t scan_lane;
     void *scan_pages;
 };
@@ -201,6 +204,7 @@ struct member *drive_create_member(struct drive *drive, const struct member_atta
 void member_start_afresh(struct member *member, const struct volume_spec *spec);
 void drive_erase_member(struct drive *drive, const struct uuid *uuid);
 void drive_unlist_member(struct drive *drive, struct member *member);
+void drive_rewrite_label(struct drive *drive);
 void drive_change_label(struct drive *drive, struct member *member);
 void drive_label_stored(struct drive *drive);
 void drive_free_members(struct drive *drive);
@@ -221,6 +225,7 @@ void member_continue_load(struct drive *drive, struct member *member, bool unrea
 void member_attach(struct drive *drive, struct drive_request *request);
 void member_queue_state(struct drive *drive, struct member *member, struct drive_request *request);
 void member_advance(struct drive *drive, struct member *member);
+void member_renew_journal(struct drive *drive, struct member *member);
 void member_superblock_stored(struct drive *drive, struct member *member);
 
 /* member_bad_blocks.c */

@@ -54,7 +54,7 @@ void member_doubt(struct drive *drive, struct drive_request *request)
     if (request->data != NULL)
         seam_witness(&drive->actor, request->data, request->data_bytes);
     if (request->data_bytes % sizeof(uint64_t) != 0 ||
-        !ranges_check(&doubt, layout_share_bytes(member_layout(member)))) {
+        !ranges_fit(&doubt, &member->superblock.state.spec)) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
         return;
     }

@@ -22,7 +22,7 @@ static struct drive_request *first_control(const struct member *member)
 
 static uint16_t admit_fence(struct member *member, const struct member_attach *attach)
 {
-    if (member->phase == MEMBER_DAMAGED)
+    if (member->phase <= MEMBER_DAMAGED)
         return STATUS_MEMBER_FAILED;
     if (member->erasing || !spec_same_layout(&attach->spec, &member->superblock.state.spec))
         return STATUS_MEMBER_MISSING;
@@ -76,6 +76,8 @@ void member_attach(struct drive *drive, struct drive_request *request)
         member = drive_create_member(drive, &attach);
     else if (member != NULL && member->phase == MEMBER_DAMAGED && attach.renew)
         renew(drive, member, &attach);
+    else if (member != NULL && member->phase == MEMBER_DAMAGED && member->load_tick != drive->tick)
+        member_load(drive, member); /* the volume needs it, and a read error may have passed */
     uint16_t status = member == NULL ? STATUS_MEMBER_MISSING : admit_fence(member, &attach);
     if (status != STATUS_OK) {
         request_finish(drive, request, status, status == STATUS_FENCED ? member->fence_epoch : 0);
@@ -176,6 +178,20 @@ void member_advance(struct drive *drive, struct member *member)
         continue;
 }
 
+/* A header that cannot be read would else condemn the member again at each start. */
+void member_renew_journal(struct drive *drive, struct member *member)
+{
+    const struct layout *layout = member_layout(member);
+    if (member->scan_lane == layout->lanes) {
+        member->phase = MEMBER_RENEWING_MARKS;
+        member_write_marks(drive, member);
+        return;
+    }
+    uint64_t offset_bytes = layout_journal_offset_bytes(layout, member->scan_lane++);
+    uint64_t bytes = JOURNAL_HEADER_BYTES + layout->chunk_bytes;
+    device_zero(drive, &member->twin.io, member_locate(drive, member, offset_bytes, bytes), bytes);
+}
+
 void member_superblock_stored(struct drive *drive, struct member *member)
 {
     if (member->phase == MEMBER_CREATING_SUPERBLOCK) {
@@ -184,8 +200,9 @@ void member_superblock_stored(struct drive *drive, struct member *member)
         return;
     }
     if (member->phase == MEMBER_RENEWING_SUPERBLOCK) {
-        member->phase = MEMBER_RENEWING_MARKS;
-        member_write_marks(drive, member);
+        member->phase = MEMBER_RENEWING_JOURNAL;
+        member->scan_lane = 0;
+        member_renew_journal(drive, member);
         return;
     }
     LIST_EACH (request, &member->noting, struct drive_request, link)

@@ -9,14 +9,17 @@ static void finish(struct drive *drive, struct member *member, enum member_phase
     free(member->scan_pages);
     member->scan_pages = NULL;
     member->phase = phase;
-    drive_member_loaded(drive);
+    if (drive->phase == DRIVE_LOADING_MEMBERS)
+        drive_member_loaded(drive);
+    member_advance(drive, member);
 }
 
 static void give_up(struct drive *drive, struct member *member, const char *cause)
 {
     char uuid[UUID_TEXT_BYTES];
-    seam_log(&drive->actor, LOG_LEVEL_ERROR, "member %s on drive %s cannot be trusted: %s",
-             uuid_format(&member->place.uuid, uuid), drive->setup.name, cause);
+    seam_log(&drive->actor, drive->phase == DRIVE_SERVING ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR,
+             "member %s on drive %s cannot be trusted: %s", uuid_format(&member->place.uuid, uuid),
+             drive->setup.name, cause);
     finish(drive, member, MEMBER_DAMAGED);
 }
 
@@ -35,7 +38,7 @@ static bool superblock_fits(const struct drive *drive, const struct member *memb
            drive_suits(drive, &state->spec) &&
            member_has_room(drive, member, &state->spec.layout) &&
            layout_role_of(&state->spec.layout, &member->place.uuid) < MEMBERS_MAX &&
-           bad_blocks_check(&member->superblock.bad, &state->spec.layout);
+           bad_blocks_check(&member->superblock.bad, &state->spec);
 }
 
 static void superblock_loaded(struct drive *drive, struct member *member)
@@ -110,6 +113,8 @@ static void journal_read(struct drive *drive, struct member *member)
 
 void member_load(struct drive *drive, struct member *member)
 {
+    marks_destroy(&member->marks);
+    member->load_tick = drive->tick;
     member->phase = MEMBER_LOADING_SUPERBLOCK;
     twin_load(drive, &member->twin);
 }

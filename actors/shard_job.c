@@ -17,10 +17,8 @@ static uint32_t band_height_max_bytes(const struct geometry *geometry)
 static bool find_band(const struct shard *shard, struct job *job)
 {
     const struct geometry *geometry = &shard->geometry;
-    bool repair = job->body.operation == STRIPE_REPAIR;
     bool narrow = job->band.row_bytes < job->narrow_end_bytes;
-    return band_next(geometry, repair ? 0 : job->body.start_bytes,
-                     repair ? geometry->chunk_bytes : job->body.end_bytes, job->band.row_bytes,
+    return band_next(geometry, job->body.start_bytes, job->body.end_bytes, job->band.row_bytes,
                      narrow ? shard->block_bytes : band_height_max_bytes(geometry), &job->band);
 }
 
@@ -68,7 +66,7 @@ static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
         assert(planned);
         return STATUS_OK;
     }
-    if (job->body.operation == STRIPE_READ)
+    if (job->body.operation == STRIPE_READ || job->body.operation == STRIPE_MEND)
         return STATUS_READ_ERROR;
     COVER("block given up as bad");
     const struct band *written = job->body.operation == STRIPE_WRITE ? &job->band : NULL;
@@ -98,9 +96,8 @@ static void write_member(struct shard *shard, struct job *job, uint32_t role, sl
 {
     /* A member that is catching up is not trusted yet, so it takes no part in transactions. */
     uint32_t participants =
-        job->body.operation == STRIPE_REPAIR
-            ? 0
-            : (job->plan.data_writes | job->plan.sum_writes) & shard->access.readable;
+        job_repairs(job) ? 0
+                         : (job->plan.data_writes | job->plan.sum_writes) & shard->access.readable;
     struct member_command command =
         band_command(shard, job, data == 0 ? MEMBER_ZERO : MEMBER_WRITE);
     if (job->plan.sum_is_lost && (job->plan.data_writes & bit_of(role)) == 0)
@@ -181,7 +178,7 @@ static void reads_done(struct shard *shard, struct job *job)
 {
     if (job->body.operation == STRIPE_WRITE) {
         start_write(shard, job);
-    } else if (job->body.operation == STRIPE_REPAIR) {
+    } else if (job_repairs(job)) {
         start_repair(shard, job);
     } else {
         compute_sum(shard, job, column_data(shard, job, 0));
@@ -233,6 +230,9 @@ void job_call_answered(struct shard *shard, const struct call *call, const struc
         job->interrupted |= done->status != STATUS_OK;
     if (--job->pending > 0)
         return;
+
+    if (job->interrupted && job->step != JOB_READING)
+        job->unreadable = 0; /* its own writes may have mended them */
 
     /* Once paused, a job finishes a transaction that it has begun but begins none. */
     bool paused = shard->mode == SHARD_PAUSED || shard->mode == SHARD_REFUSING;

@@ -9,20 +9,15 @@ static struct job *first_job(const struct list *lane)
     return LIST_ITEM(lane->first, struct job, lane_link);
 }
 
-static bool is_repair(const struct job *job)
-{
-    return job->body.operation == STRIPE_REPAIR;
-}
-
 static bool may_run(const struct shard *shard, const struct job *job)
 {
-    return shard->mode == SHARD_SERVING || (shard->mode == SHARD_REPAIRING && is_repair(job));
+    return shard->mode == SHARD_SERVING || (shard->mode == SHARD_REPAIRING && job_repairs(job));
 }
 
 /* A repair was asked for under the members of the moment, so it never outlasts a pause. */
 static bool must_give_up(const struct shard *shard, const struct job *job)
 {
-    if (is_repair(job))
+    if (job_repairs(job))
         return !may_run(shard, job);
     return shard->mode == SHARD_REFUSING ||
            shard->actor.core->now_ns - job->arrived_ns > PATIENCE_NS;
@@ -73,7 +68,7 @@ void job_arrived(struct shard *shard, actor_id from, const struct stripe_request
     struct list *lane = &shard->lanes[lane_number / shard->actor.core->core_count];
     bool lane_is_held = lane->count > 0 && first_job(lane)->step != JOB_WAITING;
     /* A torn stripe is mended before the interrupted write that tore it. */
-    if (shard->mode == SHARD_REPAIRING && is_repair(job) && !lane_is_held)
+    if (shard->mode == SHARD_REPAIRING && job_repairs(job) && !lane_is_held)
         list_prepend(lane, &job->lane_link);
     else
         list_append(lane, &job->lane_link);

@@ -123,6 +123,11 @@ struct shard {
 /* Tags of stripe requests, which are a request's index, as opposed to those of calls. */
 #define TAG_STRIPE (UINT64_C(1) << 32)
 
+static inline bool job_repairs(const struct job *job)
+{
+    return job->body.operation == STRIPE_REPAIR || job->body.operation == STRIPE_MEND;
+}
+
 /* shard.c */
 void shard_call(struct shard *shard, struct call call, struct member_command command);
 

@@ -25,13 +25,25 @@ void volume_call(struct volume *volume, uint32_t role, struct member_command com
                     new_tag(volume, purpose, role));
 }
 
-void volume_repair_stripe(struct volume *volume, uint64_t stripe, uint32_t role,
-                          enum tag_purpose purpose)
+void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose)
 {
-    uint32_t core = geometry_lane(&volume->geometry, stripe) % volume->actor.core->core_count;
-    SEND(&volume->actor, volume->shards[core], stripe_request,
-         .tag = new_tag(volume, purpose, role), .stripe = stripe, .operation = STRIPE_REPAIR,
-         .role = role);
+    uint32_t core = geometry_lane(&volume->geometry, job.stripe) % volume->actor.core->core_count;
+    job.tag = new_tag(volume, purpose, job.role);
+    SEND_BODY(&volume->actor, volume->shards[core], stripe_request, &job);
+}
+
+void volume_repair(struct volume *volume, uint32_t role, uint64_t offset_bytes,
+                   uint32_t length_bytes, enum tag_purpose purpose)
+{
+    uint32_t row_bytes = offset_bytes % volume->geometry.chunk_bytes;
+    struct stripe_request job = {
+        .stripe = offset_bytes / volume->geometry.chunk_bytes,
+        .operation = purpose == FOR_MEND ? STRIPE_MEND : STRIPE_REPAIR,
+        .start_bytes = row_bytes,
+        .end_bytes = row_bytes + length_bytes,
+        .role = role,
+    };
+    volume_send_job(volume, job, purpose);
 }
 
 void volume_resume_shards(struct volume *volume, bool repairs_only)
@@ -178,6 +190,8 @@ static void answered(struct volume *volume, const struct io_done *done)
         census_answered(volume, role, done->status, in_term);
     } else if (purpose == FOR_PING && in_term) {
         member_pinged(volume, role, done);
+    } else if (purpose == FOR_MEND) {
+        volume->census.mending--;
     } else if (in_term) {
         sweep_stripe_answered(volume, done->status);
     }

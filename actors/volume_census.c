@@ -4,12 +4,68 @@
  */
 #include "actors/volume_state.h"
 #include "actors/witness.h"
+#include "raid/pages.h"
 #include "raid/seal.h"
+
+enum {
+    MENDS_MAX = 256
+};
 
 void census_free(struct census *census)
 {
     for (uint32_t role = 0; role < MEMBERS_MAX; role++)
         record_free(bad_blocks_schema(), &census->by_role[role]);
+}
+
+static void mend_interval(struct volume *volume, const struct volume_loss *loss)
+{
+    uint64_t chunk_bytes = volume->geometry.chunk_bytes;
+    for (uint64_t start = loss->start_bytes;
+         start < loss->end_bytes && volume->census.mending < MENDS_MAX;) {
+        uint64_t end = MIN(loss->end_bytes, (start / chunk_bytes + 1) * chunk_bytes);
+        EACH_BIT (role, loss_mendable(&volume->geometry, loss, start / chunk_bytes)) {
+            volume->census.mending++;
+            volume_repair(volume, role, start, (uint32_t)(end - start), FOR_MEND);
+        }
+        start = end;
+    }
+}
+
+/* A row with one bad block has lost nothing but its redundancy. Each batch brings the next census.
+ */
+static void mend(struct volume *volume)
+{
+    struct volume_loss loss = {0};
+    while (volume->census.mending < MENDS_MAX &&
+           loss_next(&volume->geometry, volume->census.by_role, all_members(volume), LOSS_MENDABLE,
+                     &loss))
+        mend_interval(volume, &loss);
+}
+
+/* No host can rewrite what lies beyond the volume's end in its last stripe, but it is zeroes. */
+static void mend_tail(struct volume *volume)
+{
+    const struct geometry *geometry = &volume->geometry;
+    uint64_t stripe = volume->spec.layout.stripes - 1;
+    uint32_t end_bytes =
+        (uint32_t)(volume->spec.size_bytes - stripe * geometry_stripe_bytes(geometry));
+    struct volume_loss loss = {.end_bytes = stripe * geometry->chunk_bytes};
+    while (loss_next(geometry, volume->census.by_role, all_members(volume), LOSS_OF_DATA, &loss)) {
+        uint32_t columns = loss_columns(geometry, &loss, stripe);
+        uint32_t last_column = 31 - (uint32_t)__builtin_clz(columns);
+        if (loss.end_bytes - stripe * geometry->chunk_bytes +
+                (uint64_t)last_column * geometry->chunk_bytes >
+            end_bytes) {
+            volume->census.mending++;
+            volume_send_job(volume,
+                            (struct stripe_request){.stripe = stripe,
+                                                    .operation = STRIPE_WRITE,
+                                                    .start_bytes = end_bytes,
+                                                    .end_bytes = geometry_stripe_bytes(geometry)},
+                            FOR_MEND);
+            return;
+        }
+    }
 }
 
 static void publish(struct volume *volume)
@@ -25,10 +81,16 @@ static void publish(struct volume *volume)
     }
 
     census->losses = 0;
-    while (loss_next(&volume->geometry, census->by_role, volume->takeover.current, &loss))
+    while (loss_next(&volume->geometry, census->by_role, volume->takeover.current, LOSS_OF_DATA,
+                     &loss))
         if (census->losses++ < VOLUME_LOSSES_MAX)
             SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_loss, &loss);
     census->number++;
+    if (volume->step == STEP_SERVING && volume->takeover.current == all_members(volume) &&
+        !volume->takeover.resync) {
+        mend(volume);
+        mend_tail(volume);
+    }
     census_free(census);
 }
 
@@ -72,16 +134,26 @@ void census_assess(struct volume *volume)
     census_start(volume);
 }
 
+void census_assessed(struct volume *volume)
+{
+    struct census *census = &volume->census;
+    census->torn_stamp = volume->survey.latest.stamp;
+    census->torn_members = volume->takeover.current;
+    const uint32_t state[] = {census->torn_stamp, census->torn_members};
+    uint32_t id = checksum(UINT32_MAX, state, sizeof(state));
+    census->torn_id =
+        checksum(id, census->doubt.edges, census->doubt.edges_count * sizeof(uint64_t)) | 1;
+}
+
 static bool take_answer(struct volume *volume, uint32_t role, void *answer)
 {
-    const struct layout *layout = &volume->spec.layout;
     struct member_census found;
     uint64_t sequence = 0;
     witness_sealed(&volume->actor, answer, CENSUS_BYTES);
     if (seal_read(member_census_schema(), &found, &sequence, answer, CENSUS_BYTES) != SEAL_GOOD)
         return false;
-    bool good = bad_blocks_check(&found.bad, layout) &&
-                ranges_check(&found.dirty, layout_share_bytes(layout));
+    bool good =
+        bad_blocks_check(&found.bad, &volume->spec) && ranges_fit(&found.dirty, &volume->spec);
     if (good) {
         record_copy(bad_blocks_schema(), &volume->census.by_role[role], &found.bad);
         if (volume->step == STEP_ASSESSING && volume->takeover.resync)

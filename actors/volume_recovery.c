@@ -113,8 +113,8 @@ static void mend_lanes(struct volume *volume, enum volume_step step)
         stripes++;
         if (step == STEP_REPAIRING) {
             uint64_t stripe = lane_offset_bytes(&last) / volume->geometry.chunk_bytes;
-            volume_repair_stripe(volume, stripe, geometry_parity_role(&volume->geometry, stripe),
-                                 FOR_STEP);
+            volume_repair(volume, geometry_parity_role(&volume->geometry, stripe),
+                          lane_offset_bytes(&last), lane_length_bytes(&last), FOR_STEP);
             continue;
         }
         struct member_command command =
@@ -139,12 +139,12 @@ static bool absentee_may_be_starting(const struct volume *volume)
     return false;
 }
 
-/* An operator forces one state of the volume, so the order cannot apply to a later mishap. */
+/* An operator accepts one loss, so the order cannot apply to a greater or a later one. */
 static bool is_forced(const struct volume *volume)
 {
     const struct map_volume *record =
         map_volume(&view_of(&volume->actor)->node_view->map, &volume->spec.uuid);
-    return record != NULL && record->forced_stamp == volume->survey.latest.stamp;
+    return record != NULL && record->forced_id == volume->census.torn_id;
 }
 
 static void assess(struct volume *volume)
@@ -232,8 +232,7 @@ void recovery_advance(struct volume *volume)
         decide(volume);
         break;
     case STEP_ASSESSING:
-        volume->census.torn_stamp = volume->survey.latest.stamp;
-        volume->census.torn_members = volume->takeover.current;
+        census_assessed(volume);
         wait_for_members(volume, WAIT_TORN);
         break;
     case STEP_DOUBTING:

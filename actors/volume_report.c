@@ -71,7 +71,9 @@ void volume_report_changes(struct volume *volume)
         .epoch = volume->epoch,
         .census = volume->census.number,
         .losses = volume->census.losses,
-        .torn_stamp = volume->wait == WAIT_TORN ? volume->census.torn_stamp : 0,
+        .torn_id = volume->wait == WAIT_TORN && volume->census.torn_stamp != 0
+                       ? volume->census.torn_id
+                       : 0,
     };
     EACH_BIT (role, all_members(volume))
         report.members[role] = member_health_of(volume, role);

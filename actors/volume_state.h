@@ -47,6 +47,7 @@ enum tag_purpose {
     FOR_REGIONS,
     FOR_SWEEP,
     FOR_CENSUS,
+    FOR_MEND,
 };
 
 struct volume_member {
@@ -85,11 +86,13 @@ struct census {
     bool outdated;
     uint32_t number;
     uint32_t losses;
+    uint32_t mending; /* jobs in flight */
 
     /* The parity that may be torn, as assessed under this state with these members. */
     struct ranges doubt;
     uint32_t torn_stamp;
     uint32_t torn_members;
+    uint32_t torn_id; /* a checksum of all three, by which an operator forces just this loss */
 };
 
 struct volume {
@@ -138,8 +141,9 @@ struct volume {
 /* volume.c */
 void volume_call(struct volume *volume, uint32_t role, struct member_command command, slice data,
                  enum tag_purpose purpose);
-void volume_repair_stripe(struct volume *volume, uint64_t stripe, uint32_t role,
-                          enum tag_purpose purpose);
+void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose);
+void volume_repair(struct volume *volume, uint32_t role, uint64_t offset_bytes,
+                   uint32_t length_bytes, enum tag_purpose purpose);
 void volume_resume_shards(struct volume *volume, bool repairs_only);
 void volume_pause_shards(struct volume *volume, enum volume_step step);
 void volume_step_answered(struct volume *volume);
@@ -175,6 +179,7 @@ bool inquiry_continue(struct volume *volume, struct inquiry *inquiry); /* false 
 /* volume_census.c */
 void census_start(struct volume *volume);
 void census_assess(struct volume *volume);
+void census_assessed(struct volume *volume);
 void census_note_version(struct volume *volume, uint32_t role, uint64_t version);
 void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
 void census_free(struct census *census);

@@ -81,7 +81,8 @@ static void feed(struct volume *volume)
             continue;
         uint32_t role =
             volume->state.resyncing ? geometry_parity_role(&volume->geometry, stripe) : sweep->role;
-        volume_repair_stripe(volume, stripe, role, FOR_SWEEP);
+        uint32_t chunk_bytes = volume->geometry.chunk_bytes;
+        volume_repair(volume, role, stripe * chunk_bytes, chunk_bytes, FOR_SWEEP);
         sweep->in_flight++;
     }
     if (sweep->in_flight == 0)

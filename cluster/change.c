@@ -152,17 +152,17 @@ static enum change_outcome start_volume(struct change *change, const struct outl
     if (volume == NULL)
         return CHANGE_REFUSED;
     const struct volume_report *report = outlook_owner_report(outlook, volume);
-    uint32_t torn_stamp = report == NULL ? 0 : report->torn_stamp;
-    if (request->torn_stamp == 0)
-        request->torn_stamp = torn_stamp;
-    if (request->torn_stamp != 0 && volume->forced_stamp == request->torn_stamp)
+    uint32_t torn_id = report == NULL ? 0 : report->torn_id;
+    if (request->torn_id == 0)
+        request->torn_id = torn_id;
+    if (request->torn_id != 0 && volume->forced_id == request->torn_id)
         return finish(change, outlook, volume);
-    if (torn_stamp == 0 || torn_stamp != request->torn_stamp) {
+    if (torn_id == 0 || torn_id != request->torn_id) {
         refuse(problem, "%s is not waiting with those torn stripes; see braid status",
                request->name);
         return CHANGE_REFUSED;
     }
-    volume->forced_stamp = torn_stamp;
+    volume->forced_id = torn_id;
     return CHANGE_DRAFTED;
 }
 

@@ -143,7 +143,7 @@ void status_of_losses(const struct outlook *outlook, const char *name, struct ad
     }
     status_of_volume(outlook, volume, &reply->volume);
     const struct volume_report *report = outlook_owner_report(outlook, volume);
-    if (report == NULL || (reply->volume.state == VOLUME_OFFLINE && report->torn_stamp == 0)) {
+    if (report == NULL || (reply->volume.state == VOLUME_OFFLINE && report->torn_id == 0)) {
         TEXT_SET(reply->error, "%s is offline: %.300s", name, reply->volume.reason);
         return;
     }
@@ -152,5 +152,5 @@ void status_of_losses(const struct outlook *outlook, const char *name, struct ad
         if (owner->losses[i].nsid == volume->spec.nsid)
             *RECORD_APPEND(reply, losses) = owner->losses[i];
     reply->losses_complete = reply->losses_count == report->losses;
-    reply->torn_stamp = report->torn_stamp;
+    reply->torn_id = report->torn_id;
 }

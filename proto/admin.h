@@ -58,7 +58,7 @@ SCHEMA_RECORD(volume_bad_blocks, VOLUME_DELETE_FIELDS)
 
 #define VOLUME_START_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(name, TEXT(NAME_BYTES))               \
-    FIELD(torn_stamp, U32) /* from the reply that listed the losses; 0 accepts any */
+    FIELD(torn_id, U32) /* from the reply that listed the losses; 0 accepts any */
 SCHEMA_RECORD(volume_start, VOLUME_START_FIELDS)
 
 /* `command` says which of the records after it counts. */
@@ -81,6 +81,6 @@ SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
     FIELD(volume, RECORD(volume_status))                 /* as created, planned or moved */     \
     LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */      \
     FIELD(losses_complete, BOOL)                                                                \
-    FIELD(torn_stamp, U32)                /* not 0 if the losses are those of a forced start */ \
+    FIELD(torn_id, U32)                   /* not 0 if the losses are those of a forced start */ \
     FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS */
 SCHEMA_RECORD(admin_reply, ADMIN_REPLY_FIELDS)

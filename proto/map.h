@@ -55,14 +55,14 @@ SCHEMA_RECORD(volume_spec, VOLUME_SPEC_FIELDS)
     VALUE(PHASE_DELETING, "deleting") /* stays until every member has been erased */
 SCHEMA_ENUM(volume_phase, VOLUME_PHASES)
 
-#define MAP_VOLUME_FIELDS(FIELD, ARRAY, LIST)                                                  \
-    FIELD(spec, RECORD(volume_spec))                                                           \
-    FIELD(phase, ENUM(volume_phase))                                                           \
-    FIELD(home, U16)                                                                           \
-    FIELD(owner, U16)                                                                          \
-    FIELD(epoch, U64)                                                                          \
-    FIELD(handed_over_by, U16) /* the last owner, if this epoch began by its plan */           \
-    FIELD(forced_stamp, U32)   /* in this state it may start without a member that it needs */ \
+#define MAP_VOLUME_FIELDS(FIELD, ARRAY, LIST)                                            \
+    FIELD(spec, RECORD(volume_spec))                                                     \
+    FIELD(phase, ENUM(volume_phase))                                                     \
+    FIELD(home, U16)                                                                     \
+    FIELD(owner, U16)                                                                    \
+    FIELD(epoch, U64)                                                                    \
+    FIELD(handed_over_by, U16) /* the last owner, if this epoch began by its plan */     \
+    FIELD(forced_id, U32)      /* the torn_id of a loss that an operator has accepted */ \
     FIELD(erased_members, U32) /* a bit per role, while deleting */
 SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)
 

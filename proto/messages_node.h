@@ -59,7 +59,7 @@ SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
     FIELD(epoch, U64)                                                                              \
     FIELD(census, U32) /* counts the lists of volume_loss messages, each sent before its report */ \
     FIELD(losses, U32) /* in the last list, which holds at most VOLUME_LOSSES_MAX of them */       \
-    FIELD(torn_stamp, U32) /* under WAIT_TORN: the state that a forced start must name */          \
+    FIELD(torn_id, U32) /* under WAIT_TORN: names the loss that a forced start accepts */          \
     FIELD(repair_done_bytes, U64)                                                                  \
     FIELD(repair_total_bytes, U64)                                                                 \
     FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */

@@ -63,10 +63,11 @@ SCHEMA_RECORD(shard_exit, SHARD_ORDER_FIELDS)
 SCHEMA_RECORD(shard_poll, SHARD_ROUND_FIELDS)
 SCHEMA_RECORD(shard_polled, SHARD_ROUND_FIELDS)
 
-#define STRIPE_OPERATIONS(VALUE)                            \
-    VALUE(STRIPE_READ, "read")     /* within one chunk */   \
-    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */ \
-    VALUE(STRIPE_REPAIR, "repair") /* the whole chunk of `role` */
+#define STRIPE_OPERATIONS(VALUE)                                                              \
+    VALUE(STRIPE_READ, "read")     /* within one chunk */                                     \
+    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */                                   \
+    VALUE(STRIPE_REPAIR, "repair") /* these rows of `role`, or else they become bad blocks */ \
+    VALUE(STRIPE_MEND, "mend")     /* the same, or else nothing */
 SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
 
 /* To the shard that has the stripe's lane, which answers io_done. The range is of its data. */

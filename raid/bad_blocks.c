@@ -2,10 +2,15 @@
 
 #include <sys/param.h>
 
-bool bad_blocks_check(const struct bad_blocks *bad, const struct layout *layout)
+bool ranges_fit(const struct ranges *ranges, const struct volume_spec *spec)
 {
-    return ranges_check(&bad->spoilt, layout_share_bytes(layout)) &&
-           ranges_check(&bad->doubtful, layout_share_bytes(layout));
+    return spec->block_bytes > 0 &&
+           ranges_check(ranges, layout_share_bytes(&spec->layout), spec->block_bytes);
+}
+
+bool bad_blocks_check(const struct bad_blocks *bad, const struct volume_spec *spec)
+{
+    return ranges_fit(&bad->spoilt, spec) && ranges_fit(&bad->doubtful, spec);
 }
 
 static bool is_parity(struct member_blocks blocks)
@@ -49,11 +54,23 @@ bool bad_blocks_clear(struct bad_blocks *bad, struct member_blocks blocks)
            (!is_parity(blocks) || clear_doubt(&bad->doubtful, blocks));
 }
 
+static uint32_t unreadable_in(const struct geometry *geometry, const struct volume_loss *loss,
+                              uint64_t stripe)
+{
+    return loss->unreadable | (loss->doubtful & bit_of(geometry_parity_role(geometry, stripe)));
+}
+
+uint32_t loss_mendable(const struct geometry *geometry, const struct volume_loss *loss,
+                       uint64_t stripe)
+{
+    uint32_t unreadable = unreadable_in(geometry, loss, stripe);
+    return count_bits(unreadable) <= geometry->members - geometry->data ? unreadable : 0;
+}
+
 uint32_t loss_columns(const struct geometry *geometry, const struct volume_loss *loss,
                       uint64_t stripe)
 {
-    uint32_t parity = bit_of(geometry_parity_role(geometry, stripe));
-    uint32_t unreadable = loss->unreadable | (loss->doubtful & parity);
+    uint32_t unreadable = unreadable_in(geometry, loss, stripe);
     uint32_t columns = 0;
     if (count_bits(unreadable) > geometry->members - geometry->data)
         for (uint32_t column = 0; column < geometry->data; column++)
@@ -63,18 +80,19 @@ uint32_t loss_columns(const struct geometry *geometry, const struct volume_loss 
 }
 
 /* Parity comes round again after as many stripes as there are members. */
-static bool loses_data(const struct geometry *geometry, const struct volume_loss *loss)
+static bool is_of_kind(const struct geometry *geometry, const struct volume_loss *loss,
+                       enum loss_kind kind)
 {
     uint64_t first = loss->start_bytes / geometry->chunk_bytes;
     uint64_t last = (loss->end_bytes - 1) / geometry->chunk_bytes;
     for (uint64_t stripe = first; stripe <= MIN(last, first + geometry->members); stripe++)
-        if (loss_columns(geometry, loss, stripe) != 0)
+        if ((kind == LOSS_OF_DATA ? loss_columns : loss_mendable)(geometry, loss, stripe) != 0)
             return true;
     return false;
 }
 
 bool loss_next(const struct geometry *geometry, const struct bad_blocks *by_role, uint32_t current,
-               struct volume_loss *loss)
+               enum loss_kind kind, struct volume_loss *loss)
 {
     do {
         loss->start_bytes = loss->end_bytes;
@@ -89,6 +107,6 @@ bool loss_next(const struct geometry *geometry, const struct bad_blocks *by_role
             uint64_t doubtful_edge = ranges_next_edge(&bad->doubtful, loss->start_bytes);
             loss->end_bytes = MIN(loss->end_bytes, MIN(spoilt_edge, doubtful_edge));
         }
-    } while (loss->end_bytes != UINT64_MAX && !loses_data(geometry, loss));
+    } while (loss->end_bytes != UINT64_MAX && !is_of_kind(geometry, loss, kind));
     return loss->end_bytes != UINT64_MAX;
 }

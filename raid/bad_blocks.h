@@ -6,6 +6,7 @@
 #pragma once
 
 #include "proto/loss.h"
+#include "proto/map.h"
 #include "raid/geometry.h"
 #include "raid/ranges.h"
 
@@ -44,19 +45,31 @@ static inline bool bad_blocks_any(const struct bad_blocks *bad)
     return bad->spoilt.edges_count > 0 || bad->doubtful.edges_count > 0;
 }
 
-bool bad_blocks_check(const struct bad_blocks *bad, const struct layout *layout);
+/* For sets from the wire or a drive: whole blocks, within a member's share. */
+bool ranges_fit(const struct ranges *ranges, const struct volume_spec *spec);
+bool bad_blocks_check(const struct bad_blocks *bad, const struct volume_spec *spec);
+
 enum badness bad_blocks_among(const struct bad_blocks *bad, struct member_blocks blocks);
 
 /* False if the list is too full to split a range: some of the blocks then stay bad. */
 bool bad_blocks_clear(struct bad_blocks *bad, struct member_blocks blocks);
+
+enum loss_kind {
+    LOSS_OF_DATA,
+    LOSS_MENDABLE,
+};
 
 /*
  * The first loss at or after loss->end_bytes, given every role's lists and the roles that are
  * current. False if there is none.
  */
 bool loss_next(const struct geometry *geometry, const struct bad_blocks *by_role, uint32_t current,
-               struct volume_loss *loss);
+               enum loss_kind kind, struct volume_loss *loss);
 
 /* The columns of this stripe that give a media error, in the rows that `loss` covers. */
 uint32_t loss_columns(const struct geometry *geometry, const struct volume_loss *loss,
                       uint64_t stripe);
+
+/* The roles that cannot read those rows, if the others can reconstruct them; else 0. */
+uint32_t loss_mendable(const struct geometry *geometry, const struct volume_loss *loss,
+                       uint64_t stripe);

@@ -48,9 +48,11 @@ bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct b
 
     uint32_t to_modify = changed | parity;
     uint32_t to_reconstruct = bits_below(geometry->members) & ~to_modify;
-    bool modify_is_cheaper = count_bits(to_modify) < count_bits(to_reconstruct);
+    /* Modifying would carry torn parity into the journal, and a replay would trust it. */
+    bool prefer_modify =
+        !access.parity_in_doubt && count_bits(to_modify) < count_bits(to_reconstruct);
     bool modify =
-        can_read(access, to_modify) && (modify_is_cheaper || !can_read(access, to_reconstruct));
+        can_read(access, to_modify) && (prefer_modify || !can_read(access, to_reconstruct));
     plan->reads = modify ? to_modify : to_reconstruct;
     return can_read(access, plan->reads);
 }

@@ -9,10 +9,11 @@ void ranges_free(struct ranges *ranges)
     record_free(ranges_schema(), ranges);
 }
 
-bool ranges_check(const struct ranges *ranges, uint64_t limit_bytes)
+bool ranges_check(const struct ranges *ranges, uint64_t limit_bytes, uint32_t grain_bytes)
 {
     for (uint32_t i = 0; i < ranges->edges_count; i++)
-        if (ranges->edges[i] > limit_bytes || (i > 0 && ranges->edges[i] <= ranges->edges[i - 1]))
+        if (ranges->edges[i] > limit_bytes || ranges->edges[i] % grain_bytes != 0 ||
+            (i > 0 && ranges->edges[i] <= ranges->edges[i - 1]))
             return false;
     return ranges->edges_count % 2 == 0 && ranges->edges_count <= 2 * RANGES_MAX;
 }

@@ -14,7 +14,7 @@ SCHEMA_RECORD(ranges, RANGES_FIELDS)
 void ranges_free(struct ranges *ranges);
 
 /* For a set from the wire or a drive. */
-bool ranges_check(const struct ranges *ranges, uint64_t limit_bytes);
+bool ranges_check(const struct ranges *ranges, uint64_t limit_bytes, uint32_t grain_bytes);
 
 /* A full set makes room by joining its two nearest ranges, so it errs on the side of holding more.
  */

@@ -122,10 +122,12 @@ struct takeover takeover_decide(const struct survey *survey, struct repairs_done
         return takeover;
     }
 
-    if (state->journalled && any_unfinished(survey, takeover.current))
+    if (state->journalled && any_unfinished(survey, takeover.current)) {
         takeover.mending = MEND_BY_REPLAY;
-    else if (!state->journalled && !takeover.resync)
+        takeover.resync = state->resyncing; /* a replay may undo what the resync wrote */
+    } else if (!state->journalled && !takeover.resync) {
         decide_unjournalled(survey, &takeover);
+    }
 
     bool parity_in_doubt = takeover.resync || takeover.mending == MEND_BY_PARITY;
     if (!parity_in_doubt || count_bits(takeover.current) == state->spec.layout.members_count)

@@ -14,6 +14,7 @@ static void describe_member(struct page page, const struct member *member)
         [MEMBER_CREATING_SUPERBLOCK] = "creating its superblock",
         [MEMBER_CREATING_LABEL] = "entering the label",
         [MEMBER_RENEWING_SUPERBLOCK] = "renewing its superblock",
+        [MEMBER_RENEWING_JOURNAL] = "renewing its journal",
         [MEMBER_RENEWING_MARKS] = "renewing its marks",
         [MEMBER_NOTING] = "noting bad blocks",
         [MEMBER_READY] = "ready",

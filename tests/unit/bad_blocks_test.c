@@ -28,7 +28,7 @@ START_TEST(a_set_holds_what_a_bitmap_does)
             ck_assert(ranges_remove(&ranges, start, end));
         memset(&held[start], adds, end - start);
 
-        bool agrees = ranges_check(&ranges, SPAN);
+        bool agrees = ranges_check(&ranges, SPAN, 1);
         uint64_t next = UINT64_MAX;
         for (uint64_t offset = SPAN + 1; offset-- > 0;) {
             next = held[offset] ? offset : next;
@@ -77,15 +77,19 @@ START_TEST(a_block_is_lost_only_where_two_members_fail)
     ranges_add(&by_role[0].spoilt, 0, 8192);
     ranges_add(&by_role[3].spoilt, 4096, 12288);
     struct volume_loss loss = {0};
-    ck_assert(loss_next(&geometry, by_role, 0xf, &loss));
+    ck_assert(loss_next(&geometry, by_role, 0xf, LOSS_OF_DATA, &loss));
     ck_assert(loss.start_bytes == 4096 && loss.end_bytes == 8192);
     ck_assert_uint_eq(loss_columns(&geometry, &loss, 0), 0x1); /* role 3 has the parity */
-    ck_assert(!loss_next(&geometry, by_role, 0xf, &loss));
+    ck_assert(!loss_next(&geometry, by_role, 0xf, LOSS_OF_DATA, &loss));
 
     loss = (struct volume_loss){0};
-    ck_assert(loss_next(&geometry, by_role, 0xd, &loss));
+    ck_assert(loss_next(&geometry, by_role, 0xd, LOSS_OF_DATA, &loss));
     ck_assert(loss.start_bytes == 0 && loss.end_bytes == 4096);
     ck_assert_uint_eq(loss_columns(&geometry, &loss, 0), 0x3);
+
+    loss = (struct volume_loss){.end_bytes = 4096};
+    ck_assert(loss_next(&geometry, by_role, 0xf, LOSS_MENDABLE, &loss));
+    ck_assert(loss.start_bytes == 8192 && loss_mendable(&geometry, &loss, 0) == 0x8);
     ranges_free(&by_role[0].spoilt);
     ranges_free(&by_role[3].spoilt);
 }

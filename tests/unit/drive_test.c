@@ -182,6 +182,8 @@ START_TEST(a_fence_outlasts_a_restart_and_the_loss_of_either_copy)
     ck_assert_int_eq(owner->report.fault, FAULT_NONE);
     ck_assert_uint_eq(attach(5, false), STATUS_FENCED);
     ck_assert_uint_eq(owner->done.result, 6);
+    lose((1 - copy) * LABEL_COPY_BYTES); /* the first has been mended by now */
+    restart();
     ck_assert_uint_eq(attach(6, false), STATUS_OK);
     expect_block(1, 0xaa);
 }
@@ -224,6 +226,21 @@ START_TEST(a_read_says_if_it_saw_a_write_that_may_be_undone)
     call((struct member_command){.opcode = MEMBER_SETTLE, .transaction = transactions + 1}, 0);
     expect_block(1, 0xaa);
     ck_assert_uint_eq(owner->done.result, 0);
+}
+END_TEST
+
+START_TEST(a_member_is_loaded_again_after_a_passing_read_error)
+{
+    uint8_t page[BLOCK_BYTES];
+    sim_device_peek(device, MEMBER_START_BYTES + EXTENTS_OFFSET_BYTES, page, sizeof(page));
+    damage(MEMBER_START_BYTES + EXTENTS_OFFSET_BYTES);
+    restart();
+    sim_device_poke(device, MEMBER_START_BYTES + EXTENTS_OFFSET_BYTES, page, sizeof(page));
+    sim_run(sim, SECOND_NS);
+    ck_assert_uint_eq(attach(5, false), STATUS_MEMBER_FAILED);
+    sim_run(sim, SECOND_NS);
+    ck_assert_uint_eq(attach(5, false), STATUS_OK);
+    expect_block(1, 0xaa);
 }
 END_TEST
 
@@ -361,5 +378,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_dead_drive_is_not_taken_for_a_bad_sector);
     tcase_add_test(tests, a_bad_block_stays_bad_until_it_is_rewritten);
     tcase_add_test(tests, a_read_says_if_it_saw_a_write_that_may_be_undone);
+    tcase_add_test(tests, a_member_is_loaded_again_after_a_passing_read_error);
     tcase_add_test(tests, malformed_commands_get_a_status);
 }

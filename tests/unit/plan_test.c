@@ -136,6 +136,11 @@ START_TEST(nothing_is_reconstructed_from_parity_in_doubt)
     struct plan plan;
     ck_assert(plan_read(&geometry, 1, access, &plan));
     ck_assert(!plan_read(&geometry, 0, access, &plan));
+
+    struct geometry wide = {7, 8, CHUNK_BYTES, 8};
+    access = (struct access){0xff, 0xff, true};
+    ck_assert(plan_write(&wide, 0, &(struct band){0, CHUNK_BYTES, 0, 1}, access, &plan));
+    ck_assert_uint_eq(plan.reads & plan.sum_writes, 0);
 }
 END_TEST
 

@@ -197,6 +197,17 @@ START_TEST(a_forced_start_needs_the_doubt_on_every_current_member)
 }
 END_TEST
 
+START_TEST(a_replay_calls_for_the_resync_again)
+{
+    start(true);
+    states[0].stamp = 6;
+    states[0].resyncing = true;
+    reach(7, 0x9, 0x9, LANE_LOGGED);
+    expect_serving(decide_after(ALL, (struct repairs_done){.resynced = true}), ALL, MEND_BY_REPLAY,
+                   true);
+}
+END_TEST
+
 START_TEST(a_malformed_answer_counts_for_nothing)
 {
     start(false);
@@ -225,5 +236,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_member_stays_stale_since_it_first_was);
     tcase_add_test(tests, a_member_is_stale_since_any_state_that_it_alone_may_have_got);
     tcase_add_test(tests, a_forced_start_needs_the_doubt_on_every_current_member);
+    tcase_add_test(tests, a_replay_calls_for_the_resync_again);
     tcase_add_test(tests, a_malformed_answer_counts_for_nothing);
 }

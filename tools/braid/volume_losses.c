@@ -169,7 +169,7 @@ static enum exit_status list_bad_blocks(const struct invocation *call)
     struct client client = client_for(call);
     struct listing listing;
     enum exit_status result = fetch(call, &client, &listing);
-    bool in_doubt = listing.reply.torn_stamp != 0;
+    bool in_doubt = listing.reply.torn_id != 0;
     if (result == EXIT_DONE && call->json) {
         print_as_json(&listing, in_doubt);
     } else if (result == EXIT_DONE) {
@@ -185,7 +185,7 @@ static enum exit_status force(const struct invocation *call, struct client *clie
 {
     const struct volume_status *volume = &listing->reply.volume;
     struct admin_request request = {.command = ADMIN_VOLUME_START,
-                                    .start.torn_stamp = listing->reply.torn_stamp};
+                                    .start.torn_id = listing->reply.torn_id};
     memcpy(request.start.name, volume->name, NAME_BYTES);
     struct problem problem;
     struct admin_reply reply;
@@ -206,7 +206,7 @@ static enum exit_status approve_and_force(const struct invocation *call, struct 
                                           const struct listing *listing)
 {
     const char *name = listing->reply.volume.name;
-    if (listing->reply.torn_stamp == 0)
+    if (listing->reply.torn_id == 0)
         return fail(EXIT_REFUSED, "%s already serves; there is nothing to force", name);
     if (!call->json) {
         print_ranges(listing, RANGES_SHOWN_BEFORE_ASKING);
