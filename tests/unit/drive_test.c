@@ -131,7 +131,10 @@ static void set_up(void)
 {
     sim = sim_create(&(struct sim_options){.seed = 1});
     machine = sim_add_machine(sim, "node1", "192.0.2.1");
-    device = sim_add_device(sim, &(struct sim_device_options){DRIVE_BYTES, 512, true, 4 * MIB});
+    device = sim_add_device(sim, &(struct sim_device_options){.size_bytes = DRIVE_BYTES,
+                                                              .sector_bytes = 512,
+                                                              .garbage = true,
+                                                              .blank_bytes = 4 * MIB});
     spec = (struct volume_spec){.block_bytes = BLOCK_BYTES};
     spec.layout = (struct layout){.data = 3, .parity = 1, .chunk_bytes = CHUNK_BYTES_MIN};
     spec.layout.members[0].uuid.bytes[0] = 7;

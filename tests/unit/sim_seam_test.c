@@ -155,7 +155,10 @@ static alignas(PAGE_BYTES) uint8_t pages[8][PAGE_BYTES];
 static struct sim_device *add_device(void)
 {
     struct sim_device *device =
-        sim_add_device(sim, &(struct sim_device_options){1 << 20, 512, true, PAGE_BYTES});
+        sim_add_device(sim, &(struct sim_device_options){.size_bytes = 1 << 20,
+                                                         .sector_bytes = 512,
+                                                         .garbage = true,
+                                                         .blank_bytes = PAGE_BYTES});
     ck_assert_int_eq(sim_open_device(machines[0], device), 0);
     ck_assert_int_eq(sim_open_device(machines[1], device), -EBUSY);
     return device;
@@ -214,6 +217,44 @@ START_TEST(a_write_cut_off_is_lost_whole_or_torn)
 }
 END_TEST
 
+START_TEST(a_write_tears_within_a_page_unless_pages_are_atomic)
+{
+    int torn = 0;
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        create(seed);
+        struct sim_device *device = sim_add_device(
+            sim, &(struct sim_device_options){
+                     .size_bytes = 1 << 20, .sector_bytes = 512, .atomic_bytes = _i * PAGE_BYTES});
+        ck_assert_int_eq(sim_open_device(machines[0], device), 0);
+        memset(pages, 7, sizeof(pages));
+        on_device(OPERATION_WRITE);
+        sim_cut_power(machines[0]);
+        sim_device_peek(device, 0, pages, sizeof(pages));
+        torn += !page_is(0, 0) && !page_is(0, 7);
+        for (const uint8_t *sector = pages[0]; sector < pages[1]; sector += 512)
+            ck_assert_mem_eq(sector, sector + 1, 511);
+        sim_destroy(sim);
+    }
+    ck_assert_int_eq(torn > 0, _i == 0);
+}
+END_TEST
+
+START_TEST(buffers_hold_nothing_of_an_earlier_simulation)
+{
+    static const uint8_t zeroes[3 * PAGE_BYTES + 1];
+    for (int round = 0; round < 3; round++) {
+        create(1);
+        for (int i = 0; i < 3 * RESERVE_COUNT; i++) {
+            void *data =
+                slice_data(cores[0], buffer_try_take(cores[0], i % RESERVE_COUNT, sizeof(zeroes)));
+            ck_assert_mem_eq(data, zeroes, sizeof(zeroes));
+            memset(data, 7, sizeof(zeroes));
+        }
+        sim_destroy(sim);
+    }
+}
+END_TEST
+
 static struct probe *swap(uint64_t revision)
 {
     return begin(0, (struct operation){OPERATION_STORE_SWAP, .revision = revision}, "map", 3);
@@ -251,5 +292,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_paused_process_hears_nothing_until_it_resumes);
     tcase_add_test(tests, devices_start_with_garbage_and_fail_as_told);
     tcase_add_test(tests, a_write_cut_off_is_lost_whole_or_torn);
+    tcase_add_loop_test(tests, a_write_tears_within_a_page_unless_pages_are_atomic, 0, 2);
+    tcase_add_test(tests, buffers_hold_nothing_of_an_earlier_simulation);
     tcase_add_test(tests, the_store_compares_and_may_hide_a_swap_behind_an_error);
 }
