@@ -50,7 +50,9 @@ static bool check(struct connect_attempt *attempt)
     const struct connect_command *command = attempt->command;
     if (slice_bytes(attempt->message->data) != sizeof(*attempt->data))
         return turn_down(attempt, STATUS_INVALID_LENGTH, 0, "its data is not 1024 bytes long");
-    attempt->data = slice_data(attempt->subsystem->actor.core, attempt->message->data);
+    void *data = slice_data(attempt->subsystem->actor.core, attempt->message->data);
+    seam_witness(&attempt->subsystem->actor, data, sizeof(*attempt->data));
+    attempt->data = data;
     if (command->format != 0)
         return turn_down(attempt, COMMAND_ERROR(NVME_SC_CONNECT_FORMAT), 0,
                          "unknown record format");

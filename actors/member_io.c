@@ -280,7 +280,7 @@ static void continue_request(struct drive *drive, struct drive_request *request)
         request_finish(drive, request, STATUS_OK, 0);
         break;
     case REQUEST_FETCHING:
-        if (witness_decision(&drive->actor, fetched_whole(request)))
+        if (seam_witness_decision(&drive->actor, fetched_whole(request)))
             start_in_place(drive, request);
         else
             request_finish(drive, request, STATUS_MEMBER_FAILED, 0);

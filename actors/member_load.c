@@ -91,9 +91,9 @@ static void journal_read(struct drive *drive, struct member *member)
     uint32_t lane = member->scan_lane;
     char *data = (char *)member->scan_pages + JOURNAL_HEADER_BYTES;
     struct lane_record record;
-    bool found =
-        witness_decision(&drive->actor, journal_read_header(member->scan_pages,
-                                                            member_journal_key(member), &record));
+    bool found = seam_witness_decision(
+        &drive->actor,
+        journal_read_header(member->scan_pages, member_journal_key(member), &record));
     if (found)
         seam_witness(&drive->actor, &record, sizeof(record));
     found = found && lane_record_check(layout, lane, &record);
@@ -103,8 +103,8 @@ static void journal_read(struct drive *drive, struct member *member)
                   roundup(journal_data_bytes(&record), PAGE_BYTES));
         return;
     }
-    if (found &&
-        witness_decision(&drive->actor, journal_data_is_whole(member->scan_pages, &record, data)))
+    if (found && seam_witness_decision(&drive->actor,
+                                       journal_data_is_whole(member->scan_pages, &record, data)))
         member->marks.lanes[lane] = record;
     else if (found)
         COVER("torn journal record ignored");

@@ -86,9 +86,13 @@ static void submit_to_volume(struct path *path, struct target_request *request)
         &view_of(&path->actor)->namespaces[nsid <= VOLUMES_MAX ? nsid : 0];
     slice buffer = request->claim.buffer;
     struct volume_request io = {.tag = request->tag};
-    struct io_verdict verdict = io_command_parse(
-        &request->command, buffer != 0 ? slice_data(path->actor.core, buffer) : NULL,
-        (struct volume_shape){volume->size_bytes, volume->block_bytes}, &io);
+    void *data = buffer != 0 ? slice_data(path->actor.core, buffer) : NULL;
+    if (data != NULL && request->command.opcode == nvme_cmd_dsm)
+        seam_witness(&path->actor, data,
+                     MIN(slice_bytes(buffer), NVME_DSM_MAX_RANGES * sizeof(struct nvme_dsm_range)));
+    struct io_verdict verdict =
+        io_command_parse(&request->command, data,
+                         (struct volume_shape){volume->size_bytes, volume->block_bytes}, &io);
     if (!verdict.needs_volume) {
         respond(path, request, verdict.status);
     } else if (volume->shard == 0) {

@@ -168,7 +168,7 @@ static void start_repair(struct shard *shard, struct job *job)
         slice sum = scratch_column(job, 0);
         compute_sum(shard, job, sum);
         /* Repairs keep unwritten space unwritten. */
-        job->sum_is_zero = witness_decision(
+        job->sum_is_zero = seam_witness_decision(
             &shard->actor, all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum)));
     }
     write_band(shard, job, JOB_WRITING);

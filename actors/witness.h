@@ -16,11 +16,3 @@ static inline void witness_sealed(struct actor *actor, void *memory, size_t capa
     else
         seam_witness(actor, memory, MIN(bytes, capacity_bytes));
 }
-
-/* For a decision that depends on host data. */
-static inline bool witness_decision(struct actor *actor, bool decision)
-{
-    uint8_t byte = decision;
-    seam_witness(actor, &byte, sizeof(byte));
-    return byte != 0;
-}

@@ -36,6 +36,8 @@ void actor_send(struct actor *actor, actor_id to, uint32_t type, const void *bod
     message->type = type;
     message->size_bytes = (uint32_t)size_bytes;
     memcpy(message->body, body, size_bytes);
+    if (core->tap != NULL)
+        core->tap->send(core->tap, message);
     if (!local)
         core->seam->forward(core->seam, message);
 }

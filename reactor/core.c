@@ -47,6 +47,15 @@ struct actor *core_find_actor(const struct core *core, actor_id id)
     return actor != NULL && actor->id == id ? actor : NULL;
 }
 
+struct actor *core_next_actor(const struct core *core, const struct actor *previous)
+{
+    uint32_t slot = previous != NULL ? (previous->id & ACTOR_SLOT_MASK) + 1 : 0;
+    for (; slot < core->actors.capacity; slot++)
+        if (*actor_entry(core, slot) != NULL)
+            return *actor_entry(core, slot);
+    return NULL;
+}
+
 static void retire(struct core *core, struct actor *actor)
 {
     assert(actor->operations_pending == 0 && actor->claims_waiting == 0);
@@ -58,6 +67,8 @@ static void retire(struct core *core, struct actor *actor)
 
 static void dispatch(struct core *core, struct actor *actor, const struct message *message)
 {
+    if (core->tap != NULL)
+        core->tap->begin(core->tap, actor, message);
     if (core->observe != NULL)
         core->observe(core, actor, message);
     actor->class->handle(actor, message);
@@ -80,12 +91,16 @@ static void dispatch_event(struct actor *actor, enum event_type type, uint64_t t
 void core_post(struct core *core, const struct message *message)
 {
     assert(actor_core_index(message->to) == core->index);
+    if (core->tap != NULL)
+        core->tap->post(core->tap, message);
     *mailbox_push(&core->mailbox) = *message;
 }
 
 void core_complete(struct core *core, struct operation *operation, int64_t result)
 {
     assert(operation->pending && operation->actor->core == core);
+    if (core->tap != NULL)
+        core->tap->complete(core->tap, operation, result);
     operation->pending = false;
     operation->actor->operations_pending--;
     dispatch_event(operation->actor, EVENT_COMPLETION, operation->tag, result);
@@ -130,11 +145,15 @@ static bool step_deferred(struct core *core)
     return actor != NULL;
 }
 
+bool core_step(struct core *core)
+{
+    return step_mailbox(core) || step_timers(core) || step_buffers(core) || step_deferred(core);
+}
+
 bool core_run(struct core *core)
 {
     for (uint32_t step = 0; step < STEPS_PER_TURN; step++)
-        if (!step_mailbox(core) && !step_timers(core) && !step_buffers(core) &&
-            !step_deferred(core))
+        if (!core_step(core))
             return false;
     return true;
 }

@@ -51,8 +51,14 @@ void core_complete(struct core *core, struct operation *operation, int64_t resul
 /* Handles due timers and a bounded number of messages. Returns whether work remains. */
 bool core_run(struct core *core);
 
+/* The least part of core_run(): one handler at most. False if there was nothing to do. */
+bool core_step(struct core *core);
+
 /* When the next timer is due, or UINT64_MAX. */
 uint64_t core_deadline_ns(const struct core *core);
 
 /* NULL if it has exited. */
 struct actor *core_find_actor(const struct core *core, actor_id id);
+
+/* Its actors in turn: the first after NULL, and NULL after the last. */
+struct actor *core_next_actor(const struct core *core, const struct actor *previous);

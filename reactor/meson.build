@@ -1,5 +1,6 @@
 sources += files(
   'actor.c',
+  'assertion.c',
   'buffer.c',
   'core.c',
   'mailbox.c',
@@ -9,3 +10,4 @@ sources += files(
 )
 subdir('sim')
 subdir('real')
+subdir('trace')

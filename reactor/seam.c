@@ -77,3 +77,10 @@ void seam_note_payload(struct actor *actor, const void *memory, size_t bytes)
     if (tap != NULL)
         tap->payload(tap, memory, bytes);
 }
+
+void seam_note_output(struct actor *actor, const void *memory, size_t bytes)
+{
+    struct tap *tap = actor->core->tap;
+    if (tap != NULL)
+        tap->output(tap, memory, bytes);
+}

@@ -64,6 +64,7 @@ struct operation {
     const struct endpoint *endpoint;
 
     bool pending;
+    uint32_t tap_slot; /* its name in a trace, while pending */
     struct actor *actor;
     uint64_t seam_state[16]; /* the seam's own, while pending */
 };
@@ -106,16 +107,26 @@ bool seam_stream_hung_up(struct actor *actor, int32_t handle);
 uint64_t seam_random(struct actor *actor);
 
 /*
- * A trace holds no byte that was received, read or lent, so in a replay such memory has any
- * content. Call this before acting on bytes that are not host data or keys (a header, a record on
- * a drive, a request lent by another core), or on a verdict that was computed from host data. A
- * recording copies them and a replay overwrites them; otherwise it does nothing. They must hold
- * no pointer, and `bytes` must not depend on memory that has not been witnessed.
+ * A trace holds no byte that was received or read, so in a replay such memory has any content.
+ * Call this before acting on bytes from outside that are not host data or keys (a header, a record
+ * on a drive), or on a decision that was computed from host data. A recording copies them and a
+ * replay overwrites them; otherwise it does nothing. They must hold no pointer, and `bytes` must
+ * not depend on memory that has not been witnessed.
  */
 void seam_witness(struct actor *actor, void *memory, size_t bytes);
 
+static inline bool seam_witness_decision(struct actor *actor, bool decision)
+{
+    uint8_t byte = decision;
+    seam_witness(actor, &byte, sizeof(byte));
+    return byte != 0;
+}
+
 /* Host data has entered here. A trace keeps its CRC32C, by which to follow it. */
 void seam_note_payload(struct actor *actor, const void *memory, size_t bytes);
+
+/* These bytes will be sent, and owe nothing to host data. A replay must arrive at the same. */
+void seam_note_output(struct actor *actor, const void *memory, size_t bytes);
 
 /* One line, without its newline. Control characters in it are replaced. */
 __attribute__((format(printf, 3, 4))) void seam_log(struct actor *actor, enum log_level level,

@@ -7,15 +7,14 @@
 #include "reactor/seam.h"
 
 struct tap {
-    /* What the driver does: core_post(), core_complete() and core_run(), each before its effect. */
+    /* core_post() and core_complete(), each before its effect. */
     void (*post)(struct tap *tap, const struct message *message);
-    void (*complete)(struct tap *tap, const struct operation *operation, int64_t result);
-    void (*run)(struct tap *tap);
+    void (*complete)(struct tap *tap, struct operation *operation, int64_t result);
 
-    /* What happens then: a handler begins, sends, witnesses, and has returned. */
+    /* A handler begins, and what it does. */
     void (*begin)(struct tap *tap, const struct actor *actor, const struct message *message);
     void (*send)(struct tap *tap, const struct message *message);
     void (*witness)(struct tap *tap, void *memory, size_t bytes);
     void (*payload)(struct tap *tap, const void *memory, size_t bytes);
-    void (*end)(struct tap *tap);
+    void (*output)(struct tap *tap, const void *memory, size_t bytes);
 };

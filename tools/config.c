@@ -4,6 +4,7 @@
 #include "reactor/real/log.h"
 #include "tools/braid/hint.h"
 #include "tools/ini_file.h"
+#include "tools/replay/recording.h"
 #include "tools/units.h"
 
 #include <ctype.h>
@@ -17,12 +18,12 @@
 #define CORE_MEMORY_DEFAULT_BYTES (80 * MIB)
 #define CORE_MEMORY_MIN_BYTES (32 * MIB)
 #define MEMORY_MAX_BYTES TIB
+#define TRACE_MIN_BYTES MIB
 #define BLANKS " \t"
 
 struct parser {
     struct config *config;
-    char directory[PATH_MAX]; /* of the file, with its final slash */
-    uint32_t keys_seen;       /* a bit per entry of keys[] */
+    uint32_t keys_seen; /* a bit per entry of keys[] */
     struct problem *problem;
 };
 
@@ -36,7 +37,8 @@ static bool take_path(struct parser *parser, const char *text, char *path)
 {
     if (text[0] == '\0')
         return refuse(parser->problem, "the path is missing; add one");
-    if (snprintf(path, PATH_MAX, "%s%s", text[0] == '/' ? "" : parser->directory, text) >= PATH_MAX)
+    if (snprintf(path, PATH_MAX, "%s%s", text[0] == '/' ? "" : parser->config->directory, text) >=
+        PATH_MAX)
         return refuse(parser->problem, "the path is over %d bytes; shorten it", PATH_MAX - 1);
     return true;
 }
@@ -217,6 +219,20 @@ static bool set_log_level(struct parser *parser, const char *value)
                   value);
 }
 
+static bool set_trace(struct parser *parser, const char *value)
+{
+    return take_path(parser, value, parser->config->trace);
+}
+
+static bool set_trace_max(struct parser *parser, const char *value)
+{
+    uint64_t *bytes = &parser->config->trace_max_bytes;
+    return size_parse(value, bytes, parser->problem) &&
+           (*bytes >= TRACE_MIN_BYTES ||
+            refuse(parser->problem, "'%s' is too small for a trace; give at least %s", value,
+                   SIZE_TEXT(TRACE_MIN_BYTES)));
+}
+
 static const struct key {
     const char *name;
     bool (*take)(struct parser *parser, const char *value);
@@ -238,6 +254,8 @@ static const struct key {
     {"memory-max", set_memory_max, .example = "2G"},
     {"io-uring", set_io_uring, .example = "off"},
     {"log-level", set_log_level, .example = "debug"},
+    {"trace", set_trace, .example = "/var/tmp/braid.trace"},
+    {"trace-max", set_trace_max, .example = "4G"},
 };
 
 static bool take_key(struct parser *parser, size_t index, const char *value)
@@ -302,10 +320,11 @@ bool config_read(const char *path, struct config *config, struct problem *proble
     memset(config, 0, sizeof(*config));
     (void)snprintf(config->socket, sizeof(config->socket), CONFIG_SOCKET_DEFAULT);
     config->io_uring = true;
+    config->trace_max_bytes = TRACE_MAX_DEFAULT_BYTES;
     config->log_level = LOG_LEVEL_INFO;
 
     struct parser parser = {.config = config};
-    return find_directory(path, parser.directory, problem) &&
+    return find_directory(path, config->directory, problem) &&
            ini_file_read(path, on_setting, &parser, problem) && complete(path, &parser, problem);
 }
 

@@ -37,6 +37,9 @@ struct config {
     uint64_t memory_max_bytes;
     bool io_uring;
     enum log_level log_level;
+    char trace[PATH_MAX]; /* or empty */
+    uint64_t trace_max_bytes;
+    char directory[PATH_MAX]; /* of the file, with its final slash */
 };
 
 /* The problem begins with the file's name, and the line's number if one line is at fault. */

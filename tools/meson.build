@@ -39,7 +39,15 @@ tool_sources = files(
   'braid/volume_wait.c',
   'braidd/claims.c',
   'braidd/drives.c',
+  'braidd/flight.c',
   'config.c',
+  'replay/life.c',
+  'replay/load.c',
+  'replay/recording.c',
+  'replay/reel.c',
+  'replay/replay.c',
+  'replay/stage.c',
+  'replay/verdict.c',
   'ini_file.c',
   'sim/audit.c',
   'sim/batch.c',
@@ -58,6 +66,13 @@ tool_sources = files(
   'sim/workload.c',
   'sim/world.c',
   'units.c',
+)
+
+tool_sources += custom_target(
+  output: 'build_identity.c',
+  command: find_program('source-hash'),
+  depends: braid_library,
+  capture: true,
 )
 
 tools_dep = declare_dependency(

@@ -81,6 +81,7 @@ void framed_send(struct framed_stream *stream, const struct schema *schema, cons
     assert(framed_can_send(stream));
     stream->outbox = frame_pack(schema, record, &stream->send_vector.iov_len);
     stream->send_vector.iov_base = stream->outbox;
+    seam_note_output(stream->actor, stream->outbox, stream->send_vector.iov_len);
     submit(stream, &stream->send, OPERATION_SEND, &stream->send_vector);
 }
 
@@ -148,6 +149,7 @@ enum framed_event framed_complete(struct framed_stream *stream, const struct eve
     }
     if (event->tag == TAG_SEND)
         return advance_send(stream, (size_t)event->result);
+    seam_witness(stream->actor, stream->inbox + stream->inbox_bytes, (size_t)event->result);
     stream->inbox_bytes += (size_t)event->result;
     return FRAMED_READABLE;
 }

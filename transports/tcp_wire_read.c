@@ -31,6 +31,13 @@ static uint32_t staged_digest(const struct wire_reader *reader, uint32_t offset_
     return digest;
 }
 
+static void witness_staged(struct tcp_wire *wire, uint32_t start_bytes, uint32_t end_bytes)
+{
+    struct wire_reader *reader = &wire->reader;
+    seam_witness(wire->actor, reader->staging + reader->staged_start + start_bytes,
+                 end_bytes - start_bytes);
+}
+
 static bool receives_in_place(const struct wire_reader *reader)
 {
     return reader->state == READER_DATA && reader->destination != NULL;
@@ -111,6 +118,7 @@ static enum wire_event read_header(struct tcp_wire *wire)
     struct pdu_common *common = &reader->header.common;
     if (staged_bytes(reader) < sizeof(*common))
         return receive_more(wire);
+    witness_staged(wire, 0, sizeof(*common));
     memcpy(common, staged(reader), sizeof(*common));
 
     uint32_t header_bytes = pdu_header_bytes(common->type);
@@ -126,6 +134,7 @@ static enum wire_event read_header(struct tcp_wire *wire)
     uint32_t header_end = header_bytes + (digested ? PDU_DIGEST_BYTES : 0);
     if (staged_bytes(reader) < header_end)
         return receive_more(wire);
+    witness_staged(wire, sizeof(*common), header_end);
     memcpy(&reader->header, staged(reader), header_bytes);
     if (digested && staged_digest(reader, header_bytes) != wire_digest(common, header_bytes))
         return fault(reader, PDU_FAULT_HEADER_DIGEST, staged_digest(reader, header_bytes));
@@ -140,10 +149,13 @@ static enum wire_event read_digest(struct tcp_wire *wire)
         if (staged_bytes(reader) < PDU_DIGEST_BYTES)
             return receive_more(wire);
         if (reader->destination != NULL)
-            reader->data_intact =
-                staged_digest(reader, 0) == wire_digest(reader->destination, reader->data_bytes);
+            reader->data_intact = seam_witness_decision(
+                wire->actor,
+                staged_digest(reader, 0) == wire_digest(reader->destination, reader->data_bytes));
         reader->staged_start += PDU_DIGEST_BYTES;
     }
+    if (reader->destination != NULL)
+        seam_note_payload(wire->actor, reader->destination, reader->data_bytes);
     reader->state = READER_HEADER;
     return WIRE_DATA;
 }

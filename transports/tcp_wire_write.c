@@ -26,6 +26,7 @@ void wire_send(struct tcp_wire *wire, struct wire_pdu *pdu, const void *data, ui
     common->data_offset_bytes =
         data_bytes > 0 && common->type >= PDU_COMMAND ? header_end(common) : 0;
     common->total_bytes = header_end(common) + data_bytes + trailer_bytes(common);
+    seam_note_output(wire->actor, common, common->header_bytes);
     if (common->flags & PDU_HEADER_DIGEST) {
         uint32_t digest = wire_digest(common, common->header_bytes);
         memcpy(pdu->header.bytes + common->header_bytes, &digest, sizeof(digest));

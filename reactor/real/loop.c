@@ -63,7 +63,7 @@ static void gather(struct loop *loop)
     if (loop->inbox_filled)
         empty_inbox(loop);
     for (uint32_t i = 0; i < loop->core.core_count; i++)
-        if (i != loop->core.index && ring_receive(loop->inbound[i], &loop->core.mailbox))
+        if (i != loop->core.index && ring_receive(loop->inbound[i], &loop->core))
             wake(loop->runtime->loops[i]);
 }
 

@@ -50,14 +50,14 @@ bool ring_can_publish(const struct ring *ring)
     return ring->overflow.count > 0 && ring->written - ring->taken < RING_SLOTS;
 }
 
-bool ring_receive(struct ring *ring, struct mailbox *mailbox)
+bool ring_receive(struct ring *ring, struct core *core)
 {
     uint32_t next = ring->taken;
     uint32_t end = ring->published;
     if (next == end)
         return false;
     for (; next != end; next++)
-        *mailbox_push(mailbox) = ring->slots[next % RING_SLOTS];
+        core_post(core, &ring->slots[next % RING_SLOTS]);
     ring->taken = end;
     return ring->overflowing;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reactor/mailbox.h"
+#include "reactor/core.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -35,5 +35,5 @@ bool ring_publish(struct ring *ring);
 bool ring_can_publish(const struct ring *ring);
 
 /* The receiver's side. ring_receive() returns true if it made room that the sender waits for. */
-bool ring_receive(struct ring *ring, struct mailbox *mailbox);
+bool ring_receive(struct ring *ring, struct core *core);
 bool ring_can_receive(const struct ring *ring);

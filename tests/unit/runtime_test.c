@@ -92,17 +92,17 @@ START_TEST(bursts_far_beyond_a_ring_arrive_in_order)
 START_TEST(a_full_ring_tells_both_sides_when_to_act)
 {
     struct ring *ring = ring_create();
-    struct mailbox mailbox = {0};
+    struct core core = {0};
     for (uint32_t i = 0; i <= RING_SLOTS; i++)
         ring_send(ring, &(struct message){.type = i});
     ck_assert(!ring_can_receive(ring));
     ck_assert(ring_publish(ring) && !ring_can_publish(ring));
-    ck_assert(ring_receive(ring, &mailbox) && ring_can_publish(ring));
+    ck_assert(ring_receive(ring, &core) && ring_can_publish(ring));
     ring_send(ring, &(struct message){.type = RING_SLOTS + 1});
-    ck_assert(ring_publish(ring) && !ring_receive(ring, &mailbox));
-    for (uint32_t i = 0; i < RING_SLOTS + 2; i++, mailbox_pop(&mailbox))
-        ck_assert_uint_eq(mailbox_peek(&mailbox)->type, i);
-    mailbox_destroy(&mailbox);
+    ck_assert(ring_publish(ring) && !ring_receive(ring, &core));
+    for (uint32_t i = 0; i < RING_SLOTS + 2; i++, mailbox_pop(&core.mailbox))
+        ck_assert_uint_eq(mailbox_peek(&core.mailbox)->type, i);
+    mailbox_destroy(&core.mailbox);
     ring_destroy(ring);
 }
 

@@ -47,7 +47,7 @@ static bool keep_started(struct launch *launch, struct problem *problem)
         if (process_ended(launch->directory, index, child, &why))
             return refuse(problem, "node%u did not start: %s", index + 1, why.text);
         if (child->pid == 0 && !process_running(launch->directory, index) &&
-            !process_start(launch->directory, index, child, problem))
+            !process_start(launch->directory, index, launch->traced, child, problem))
             return false;
     }
     return true;

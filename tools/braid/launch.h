@@ -9,6 +9,7 @@
 
 struct launch {
     const char *directory;
+    bool traced;
     struct shape shape;
     sigset_t interrupts;
     struct child children[LOCAL_NODES_MAX];

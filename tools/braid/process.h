@@ -14,7 +14,7 @@ struct child {
 bool process_running(const char *directory, uint32_t index);
 
 /* In a session of its own, writing to the node's log. */
-bool process_start(const char *directory, uint32_t index, struct child *child,
+bool process_start(const char *directory, uint32_t index, bool traced, struct child *child,
                    struct problem *problem);
 
 /* If the child has ended: reaps it, zeroes its pid, and says why it ended. */

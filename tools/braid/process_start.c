@@ -50,7 +50,7 @@ static int spawn_detached(char *const *arguments, int log, pid_t *pid)
     return error;
 }
 
-bool process_start(const char *directory, uint32_t index, struct child *child,
+bool process_start(const char *directory, uint32_t index, bool traced, struct child *child,
                    struct problem *problem)
 {
     char path[PATH_MAX];
@@ -62,7 +62,8 @@ bool process_start(const char *directory, uint32_t index, struct child *child,
 
     char program[PATH_MAX];
     const char *arguments[] = {find_braidd(program), "--config",
-                               local_path(directory, index, LOCAL_CONFIG, path), NULL};
+                               local_path(directory, index, LOCAL_CONFIG, path),
+                               traced ? "--trace" : NULL, NULL};
     int error = spawn_detached((char *const *)arguments, log, &child->pid);
     close(log);
     return error == 0 ||

@@ -2,6 +2,8 @@
 #include "reactor/base.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/sim_report.h"
+#include "tools/replay/recording.h"
+#include "tools/sim/world.h"
 
 #include <errno.h>
 
@@ -28,6 +30,14 @@ static bool read_scenario(const char *path, char *text, size_t *text_bytes, stru
     return true;
 }
 
+static bool can_record(const char *path, struct problem *problem)
+{
+    struct recording *recording = world_open_trace(path, problem);
+    if (recording != NULL)
+        recording_close(recording);
+    return recording != NULL;
+}
+
 static enum exit_status play_runs(const struct invocation *call, const char *text,
                                   size_t text_bytes)
 {
@@ -37,7 +47,8 @@ static enum exit_status play_runs(const struct invocation *call, const char *tex
         .text_bytes = text_bytes,
         .options = {.seed = option_number(call, "seed"),
                     .logs = option_given(call, "verbose") || option_given(call, "messages"),
-                    .messages = option_given(call, "messages")},
+                    .messages = option_given(call, "messages"),
+                    .trace = option_given(call, "trace") ? option_text(call, "trace") : NULL},
         .runs = option_number(call, "runs"),
         .jobs = (uint32_t)option_number(call, "jobs"),
         .report = sim_report_run,
@@ -49,7 +60,11 @@ static enum exit_status play_runs(const struct invocation *call, const char *tex
         batch.options.timeline = call->json ? stderr : stdout;
     if (batch.options.timeline != NULL && batch.runs > 1 && batch.jobs > 1)
         return fail(EXIT_USAGE, "several jobs would mix their timelines; leave out --jobs");
+    if (batch.options.trace != NULL && batch.runs > 1)
+        return fail(EXIT_USAGE, "a trace holds one run; leave out --runs, and pick it with --seed");
     struct problem problem;
+    if (batch.options.trace != NULL && !can_record(batch.options.trace, &problem))
+        return fail(EXIT_REFUSED, "%s", problem.text);
     sim_report_init(&report, call, &batch);
     enum exit_status status = batch_play(&batch, &problem) ? sim_report_summary(&report)
                                                            : fail(EXIT_REFUSED, "%s", problem.text);
@@ -92,6 +107,7 @@ const struct command sim_command = {
             {"coverage", OPTION_FLAG, .help = "say how many runs reached each rare branch"},
             {"require-coverage", OPTION_FLAG,
              .help = "the same, and fail if one was never reached"},
+            {"trace", OPTION_TEXT, "FILE", .help = "record every node, for braid replay"},
             {"verbose", OPTION_FLAG, .help = "add the nodes' logs to the timeline"},
             {"messages", OPTION_FLAG, .help = "add the logs, and every message and host command"},
         },

@@ -192,7 +192,7 @@ static enum exit_status run(const struct invocation *call)
     if (!shape_of(call, &asked, &problem))
         return fail(EXIT_USAGE, "%s", problem.text);
 
-    struct launch launch = {.directory = call->operands[0]};
+    struct launch launch = {.directory = call->operands[0], .traced = option_given(call, "trace")};
     enum launch_outcome outcome = bring_up(call, &asked, &launch, &problem);
     if (outcome == LAUNCH_SERVING)
         announce(call, &launch);
@@ -235,6 +235,7 @@ const struct command up_command = {
             {"transport", OPTION_CHOICE, "tcp", "tcp", .help = "the NVMe-oF transport"},
             {"empty", OPTION_FLAG, .help = "make no volumes"},
             {"detach", OPTION_FLAG, .help = "return, and leave the nodes running"},
+            {"trace", OPTION_FLAG, .help = "have the nodes that it starts record DIR/nodeN/trace"},
         },
     .run = run,
 };

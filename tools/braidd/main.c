@@ -1,17 +1,23 @@
 /* braidd: one node of a cluster. */
 #include "actors/send.h"
+#include "reactor/real/clock.h"
 #include "reactor/real/log.h"
 #include "reactor/real/runtime.h"
 #include "tools/braidd/claims.h"
+#include "tools/braidd/flight.h"
+#include "tools/replay/recording.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CONFIG_DEFAULT "/etc/braid/braid.conf"
+#define TRACE_NAME "trace"
+#define FLIGHT_NAME "flight.log"
 #define STOP_GRACE_NS (10 * SECOND_NS)
 
 enum {
@@ -20,9 +26,12 @@ enum {
 
 static void print_help(void)
 {
-    printf("Usage: braidd [--config FILE]\n"
-           "Runs one node of a braid cluster until SIGTERM, and logs to standard error.\n\n"
+    printf("Usage: braidd [--config FILE] [--trace [FILE]]\n"
+           "Runs one node of a braid cluster until SIGTERM, and logs to standard error.\n"
+           "SIGUSR1 writes its last control messages to " FLIGHT_NAME ", beside the config.\n\n"
            "  -c, --config FILE  the node's INI file (default " CONFIG_DEFAULT ")\n"
+           "  -t, --trace [FILE] record for 'braid replay' (default: " TRACE_NAME
+           ", beside the config)\n"
            "  -h, --help         this text\n"
            "  -V, --version      the version\n\n"
            "Example: braidd --config cluster-data/node1/braid.conf\n\n"
@@ -47,6 +56,7 @@ static void prepare_process(void)
     /* A log reader that has gone and a file size limit are errors of one write, not of the node. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    flight_prepare();
 }
 
 static struct runtime *create_runtime(const struct claims *claims, struct problem *problem)
@@ -69,12 +79,51 @@ static struct runtime *create_runtime(const struct claims *claims, struct proble
     return runtime;
 }
 
+/* The traces of several machines go together by the calendar. */
+static uint64_t calendar_lead_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec - clock_now_ns();
+}
+
+static uint64_t calendar_time_ns(const void *lead_ns, const struct core *core)
+{
+    return core->now_ns + *(const uint64_t *)lead_ns;
+}
+
+/* A node serves even if it cannot be recorded. */
+static struct recording *start_recording(struct runtime *runtime, const struct claims *claims)
+{
+    static uint64_t lead_ns;
+    const struct config *config = claims->config;
+    struct recording_options options = {config->trace, true, config->trace_max_bytes,
+                                        calendar_time_ns};
+    struct problem problem;
+    struct recording *recording = recording_open(&options, &problem);
+    if (recording == NULL) {
+        log_line(LOG_LEVEL_ERROR, "%s", problem.text);
+        return NULL;
+    }
+    if (config->log_level >= LOG_LEVEL_INFO)
+        log_line(LOG_LEVEL_INFO, "recording a trace in %s", config->trace);
+    lead_ns = calendar_lead_ns();
+    recording_add_node(recording, runtime_cores(runtime), config_core_count(config), &claims->setup,
+                       &lead_ns);
+    return recording;
+}
+
 static int serve(struct runtime *runtime, const struct claims *claims)
 {
     const struct config *config = claims->config;
     if (config->log_level >= LOG_LEVEL_INFO)
         log_line(LOG_LEVEL_INFO, "braidd " BRAID_VERSION " starts %s of cluster %s, as process %d",
                  config->name, config->cluster, getpid());
+    char flight_path[PATH_MAX + sizeof(FLIGHT_NAME)];
+    (void)snprintf(flight_path, sizeof(flight_path), "%s" FLIGHT_NAME, config->directory);
+    flight_start(runtime_cores(runtime), config_core_count(config), flight_path);
+    struct recording *recording =
+        config->trace[0] != '\0' ? start_recording(runtime, claims) : NULL;
     struct message stop = {
         .to = node_boot(runtime_cores(runtime), config_core_count(config), &claims->setup),
         .type = MESSAGE_node_stop,
@@ -85,6 +134,9 @@ static int serve(struct runtime *runtime, const struct claims *claims)
 
     int exit_status = runtime_run(runtime);
     runtime_destroy(runtime);
+    if (recording != NULL)
+        recording_close(recording);
+    flight_stop();
     if (config->log_level >= LOG_LEVEL_INFO && exit_status == EXIT_SUCCESS)
         log_line(LOG_LEVEL_INFO, "stopped");
     return exit_status;
@@ -104,11 +156,30 @@ static int run_node(const struct config *config)
     return exit_status;
 }
 
-static int run_config(const char *path)
+/* `trace` is NULL without the flag, and empty if that names no file. */
+static bool choose_trace(struct config *config, const char *trace, struct problem *problem)
+{
+    if (trace == NULL || (trace[0] == '\0' && config->trace[0] != '\0'))
+        return true;
+    bool named = trace[0] != '\0';
+    return snprintf(config->trace, PATH_MAX, "%s%s", named ? "" : config->directory,
+                    named ? trace : TRACE_NAME) < PATH_MAX ||
+           refuse(problem, "--trace: the path is over %d bytes; shorten it", PATH_MAX - 1);
+}
+
+/* getopt sees an optional argument only if it is joined to its flag. */
+static const char *take_argument(char **arguments)
+{
+    if (optarg != NULL)
+        return optarg;
+    return arguments[optind] != NULL && arguments[optind][0] != '-' ? arguments[optind++] : "";
+}
+
+static int run_config(const char *path, const char *trace)
 {
     static struct config config;
     struct problem problem;
-    if (config_read(path, &config, &problem))
+    if (config_read(path, &config, &problem) && choose_trace(&config, trace, &problem))
         return run_node(&config);
     log_line(LOG_LEVEL_ERROR, "%s", problem.text);
     return EXIT_FAILURE;
@@ -118,16 +189,21 @@ int main(int count, char **arguments)
 {
     static const struct option options[] = {
         {"config", required_argument, NULL, 'c'},
+        {"trace", optional_argument, NULL, 't'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
         {0},
     };
     const char *path = CONFIG_DEFAULT;
+    const char *trace = NULL;
     for (;;) {
         const char *argument = arguments[optind];
-        switch (getopt_long(count, arguments, "+:c:hV", options, NULL)) {
+        switch (getopt_long(count, arguments, "+:c:t::hV", options, NULL)) {
         case 'c':
             path = optarg;
+            break;
+        case 't':
+            trace = take_argument(arguments);
             break;
         case 'h':
             print_help();
@@ -139,7 +215,7 @@ int main(int count, char **arguments)
             return refuse_usage(argument, "needs a file");
         case -1:
             return optind < count ? refuse_usage(arguments[optind], "is not an option")
-                                  : run_config(path);
+                                  : run_config(path, trace);
         default:
             return refuse_usage(argument, "is not an option");
         }

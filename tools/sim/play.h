@@ -11,6 +11,7 @@ struct play_options {
     FILE *timeline; /* or NULL. What it shows has no effect on the run. */
     bool logs;
     bool messages;
+    const char *trace; /* or NULL: the file in which to record the nodes, again with no effect */
 };
 
 struct outcome {

@@ -3,6 +3,7 @@
 #include "actors/boot.h"
 #include "actors/host.h"
 #include "proto/codec.h"
+#include "tools/replay/recording.h"
 #include "tools/sim/observer.h"
 #include "tools/sim/workload.h"
 
@@ -52,6 +53,34 @@ static void add_drives(struct world *world, struct world_node *node)
         node->drives[drive] = sim_add_device(world->sim, &options);
 }
 
+static uint64_t true_time_ns(const void *sim, const struct core *core)
+{
+    (void)core;
+    return sim_now_ns(sim);
+}
+
+struct recording *world_open_trace(const char *path, struct problem *problem)
+{
+    struct recording_options options = {
+        .path = path, .size_max_bytes = TRACE_MAX_DEFAULT_BYTES, .shared_time_ns = true_time_ns};
+    return recording_open(&options, problem);
+}
+
+static void start_recording(struct world *world)
+{
+    struct problem problem;
+    world->recording = world_open_trace(world->options->trace, &problem);
+    if (world->recording == NULL)
+        world_fail(world, "%s", problem.text);
+}
+
+static void end_recording(struct world *world)
+{
+    int error = recording_close(world->recording);
+    if (error != 0)
+        (void)fprintf(stderr, "braid: warning: the trace ends early: %s\n", strerror(error));
+}
+
 struct world *world_create(const struct shape *shape, const struct play_options *options,
                            struct outcome *outcome)
 {
@@ -70,6 +99,8 @@ struct world *world_create(const struct shape *shape, const struct play_options 
         .log = options->logs ? observe_log : NULL,
         .observe = observe_message,
     });
+    if (options->trace != NULL)
+        start_recording(world);
     char name[NAME_BYTES];
     uint32_t machines = (uint32_t)(shape->nodes + shape->hosts);
     for (uint32_t i = 0; i < machines; i++)
@@ -88,6 +119,8 @@ struct world *world_create(const struct shape *shape, const struct play_options 
 void world_destroy(struct world *world)
 {
     sim_destroy(world->sim);
+    if (world->recording != NULL)
+        end_recording(world);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
         model_destroy(&world->models[volume]);
     record_free(cluster_map_schema(), &world->map);
@@ -134,6 +167,8 @@ void world_start_node(struct world *world, uint32_t node)
     listen_on(world, node, SIM_CONTROL_PORT, &setup.control);
     setup.admin_listener = sim_listen_unix(machine, setup.name);
     open_drives(world, node, &setup);
+    if (world->recording != NULL)
+        recording_add_node(world->recording, state->cores, state->core_count, &setup, world->sim);
     state->actor = node_boot(state->cores, state->core_count, &setup);
 }
 

@@ -34,7 +34,8 @@ struct world {
     struct shape shape;
     const struct play_options *options;
     struct outcome *outcome;
-    uint64_t start_ns; /* of the load; the timeline counts from here */
+    struct recording *recording; /* or NULL */
+    uint64_t start_ns;           /* of the load; the timeline counts from here */
 
     struct sim_machine *machines[SIM_NODES_MAX + SIM_HOSTS_MAX]; /* numbered as in a step */
     struct world_node nodes[SIM_NODES_MAX];
@@ -52,6 +53,9 @@ struct world {
 struct world *world_create(const struct shape *shape, const struct play_options *options,
                            struct outcome *outcome);
 void world_destroy(struct world *world);
+
+/* As world_create() does, for a caller that wants to know beforehand whether it can. */
+struct recording *world_open_trace(const char *path, struct problem *problem);
 
 /* Returns early when something of note happens. False once the run has failed. */
 bool world_run(struct world *world, uint64_t duration_ns);

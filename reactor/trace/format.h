@@ -1,0 +1,111 @@
+/*
+ * The format of a trace: a header, and then chunks of equal size. Each chunk carries the next part
+ * of one stream, which is all that happened to one core of one process, as a row of records.
+ *
+ * A record is its kind, in one byte, and two numbers of seven bits a byte. Actors are
+ * deterministic, so a stream holds only what they could not work out again, and hashes of the rest.
+ */
+#pragma once
+
+#include "reactor/buffer.h"
+#include "reactor/seam.h"
+
+#define TRACE_MAGIC "braid trace\n"
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_BUILD_BYTES = 20,
+    TRACE_NUMBER_BYTES_MAX = 10,
+    TRACE_WORD_BYTES = 8,
+};
+
+/* It has the place of chunk 0. */
+struct trace_header {
+    char magic[sizeof(TRACE_MAGIC) - 1];
+    uint32_t version;
+    uint32_t chunk_bytes;
+    char build[TRACE_BUILD_BYTES];
+};
+
+struct trace_chunk {
+    uint32_t process;
+    uint32_t core;
+    /*
+     * The bytes in use, and above them the CRC32C of those and of the two fields before. It is one
+     * store, so a process that is killed leaves a chunk that is whole. 0 in one that was never
+     * used.
+     */
+    uint64_t seal;
+    uint8_t bytes[];
+};
+
+enum trace_kind {
+    /* Between handlers. */
+    TRACE_END = 1,    /* the recording was closed */
+    TRACE_TIME,       /* how far the core's clock has moved, and the shared clock's lead over it */
+    TRACE_POST,       /* the core whose next message to this one has arrived */
+    TRACE_OUTSIDE,    /* the type and the addressee of a message from no actor; its body follows */
+    TRACE_COMPLETION, /* an operation's slot, and its result; the store's revision may follow */
+    TRACE_STEP,       /* a handler begins: the message's type, and the actor's serial number */
+
+    /* Within a handler. */
+    TRACE_SENT,      /* a message's type and hash */
+    TRACE_SUBMITTED, /* an operation's kind and hash */
+    TRACE_CALLED,    /* an enum trace_call, and the hash of its arguments */
+    TRACE_RESULT,    /* an enum trace_call, and what it gave */
+    TRACE_PAYLOAD,   /* the length and the CRC32C of host data */
+    TRACE_BYTES,     /* a length; TRACE_RUN records follow until it is filled */
+    TRACE_RUN,       /* so many zeroes, and then so many bytes, which follow */
+    TRACE_KIND_LIMIT,
+};
+
+enum trace_call {
+    TRACE_CALL_OPEN,
+    TRACE_CALL_SHUT,
+    TRACE_CALL_CLOSE,
+    TRACE_CALL_HUNG_UP,
+    TRACE_CALL_RANDOM,
+    TRACE_CALL_STOP,
+    TRACE_CALL_OUTPUT,
+    TRACE_CALL_REVISION,
+    TRACE_CALL_LIMIT,
+};
+
+struct trace_record {
+    enum trace_kind kind;
+    uint64_t subject;
+    uint64_t value;
+};
+
+/* Every stream begins with the time. On core 0 this follows, and then the program's own setup. */
+struct trace_boot {
+    uint64_t core_count;
+    struct buffer_reserves reserves;
+};
+
+/* Keeps a number near zero short, whatever its sign. */
+static inline uint64_t trace_fold(int64_t number)
+{
+    return (uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t trace_unfold(uint64_t folded)
+{
+    return (int64_t)(folded >> 1 ^ (folded & 1 ? UINT64_MAX : 0));
+}
+
+static inline bool trace_has_revision(const struct operation *operation)
+{
+    return operation->kind >= OPERATION_STORE_GET;
+}
+
+/* A CRC32C that goes on from `hash`, which is 0 at first. */
+uint32_t trace_hash(uint32_t hash, const void *memory, size_t bytes);
+
+uint32_t trace_endpoint_hash(const struct endpoint *endpoint);
+
+/* Of all but the memory that it moves. */
+uint32_t trace_operation_hash(const struct operation *operation);
+
+/* The seal of a chunk that has `used_bytes` in use. */
+uint64_t trace_chunk_seal(const void *chunk, uint32_t used_bytes);

@@ -1,0 +1,6 @@
+sources += files(
+  'file.c',
+  'format.c',
+  'reader.c',
+  'recorder.c',
+)
