@@ -42,19 +42,24 @@ step() { echo "== ${SECONDS}s: $*"; }
 die() { echo "FAIL: $*" >&2 && exit 1; }
 skip() { echo "skipped: $*" && exit 77; }
 
-# The first of ten ports, below the ephemeral range, on which no socket sits.
-free_port() {
-    local first offset taken
+# The first of ten ports on which no socket sits, and which no other test has, even if its nodes
+# are down. braid up derives the nodes' other ports from these; within this range they stay apart.
+claim_ports() {
+    local offset taken hex
     taken=$(cat /proc/net/tcp*)
-    while true; do
-        first=$((10000 + SRANDOM % 1000 * 10))
+    for _ in {1..1000}; do
+        port=$((10000 + SRANDOM % 220 * 10))
         for offset in {0..9}; do
-            [[ $taken != *$(printf ':%04X ' $((first + offset)))* ]] || continue 2
+            printf -v hex ':%04X ' $((port + offset))
+            [[ $taken != *$hex* ]] || continue 2
         done
-        echo "$first" && return
+        mkdir "/tmp/braid-test-port.$port" 2>/dev/null || continue
+        undo+=("rmdir /tmp/braid-test-port.$port")
+        return
     done
+    die "no ports are free; remove /tmp/braid-test-port.* if no test is running"
 }
-port=$(free_port)
+claim_ports
 
 # eventually COMMAND...
 eventually() {
@@ -124,9 +129,9 @@ kill_node() {
 
 # Every node is asked, since one that has just returned may be the last to know.
 await_health() {
-    local socket
-    for socket in "$BRAID_DIR"/node*/admin.sock; do
-        BRAID_SOCKET=$socket eventually holds \
+    local node
+    for node in "$BRAID_DIR"/node*/; do
+        BRAID_SOCKET=${node}admin.sock eventually holds \
             '.health == "ok" and all(.volumes[]; .state == "online" and .owner == .home)'
     done
 }
@@ -176,7 +181,8 @@ compare_without_each_node() {
 
 # start_load VOLUME...: writes and reads of odd sizes, which go on until end_load.
 start_load() {
-    braid bench "$@" --rw randrw --bs 20K --depth 8 --ramp 0 --time 10m --verify --json >load.json &
+    braid bench "$@" --rw randrw --bs 20K --depth "${load_depth:-8}" --ramp 0 --time 100m \
+        --verify --json >load.json &
     load=$!
     loaded=("$@")
     eventually holds 'any(.nodes[]; .hosts > 0)'
@@ -186,11 +192,16 @@ start_load() {
 # No new write follows, so none can cover up one that was lost.
 end_load() { kill -TERM "$load"; }
 
-# The load reads back all that was acknowledged. What it left is what is expected from now on.
-verify_load() {
-    local volume
+# The load reads back all that was acknowledged.
+await_load() {
     wait "$load" || die "the load failed: $(<load.json)"
     jq -e '.errors == 0 and .ios > 0 and .verified_bytes > 0' load.json >/dev/null ||
         die "the load proved nothing: $(<load.json)"
+}
+
+# What the load left is what is expected from now on.
+verify_load() {
+    local volume
+    await_load
     for volume in "${loaded[@]}"; do expect_as_read "$volume"; done
 }

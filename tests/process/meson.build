@@ -15,6 +15,8 @@ process_tests = {
   'forced-start': ['forced_start.sh'],
   'power-cut': ['power_cut.sh'],
   'frozen-owner': ['frozen_owner.sh'],
+  'chaos': ['chaos.sh'],
+  'recent-stripes': ['recent_stripes.sh'],
   'two-cores': ['variant.sh', 'two-cores'],
   'ipv6': ['variant.sh', 'ipv6'],
   'libev': ['variant.sh', 'libev'],
@@ -31,7 +33,6 @@ foreach name, words : process_tests
     args: [meson.project_build_root() / 'tools', words.get(1, [])],
     depends: [braid_program, braidd_program, poke],
     suite: 'process',
-    is_parallel: false,
     timeout: 300,
   )
 endforeach
