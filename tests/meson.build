@@ -1,4 +1,5 @@
 subdir('unit')
+subdir('fuzz')
 subdir('process')
 subdir('guest')
 subdir('scenarios')

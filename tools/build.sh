@@ -14,3 +14,18 @@ configure() {
   echo "$output" >&2
   return 1
 }
+
+build_sanitized() {
+  configure "$build-sanitized" -Db_sanitize=address,undefined -Doptimization=1 \
+    -Dc_args=-fno-sanitize-recover=all && ninja -C "$build-sanitized"
+}
+
+# Only the one program and what it links. Line tables are all that a report needs.
+build_fuzz() {
+  local flags=(-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only
+    "-fsanitize-coverage-ignorelist=$root/tests/fuzz/not_measured.txt"
+    -Wno-missing-field-initializers)
+  CC=clang configure "$build-fuzz" -Db_sanitize=address,undefined -Db_lundef=false \
+    -Doptimization=1 -Ddebug=false -Dc_args="${flags[*]}" &&
+    ninja -C "$build-fuzz" tests/fuzz/fuzz
+}

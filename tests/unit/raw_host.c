@@ -16,6 +16,8 @@ static void handle(struct actor *actor, const struct message *message)
 static void await(struct raw_host *host, const struct operation *operation)
 {
     for (uint64_t waited_ns = 0; operation->pending; waited_ns += STEP_NS) {
+        if (waited_ns == SECOND_NS / 2 && host->impatient)
+            seam_shut_stream(&host->actor, host->stream);
         if (waited_ns > SECOND_NS)
             ck_abort_msg("a stream operation of kind %d did not complete", operation->kind);
         sim_run(host->sim, STEP_NS);
@@ -107,6 +109,13 @@ union pdu_header *raw_frame(struct raw_host *host, union pdu_header header, cons
 void raw_send_frame(struct raw_host *host)
 {
     (void)transfer(host, OPERATION_SEND, host->frame, host->frame_bytes);
+}
+
+void raw_offer_frame(struct raw_host *host)
+{
+    host->impatient = true;
+    raw_send_frame(host);
+    host->impatient = false;
 }
 
 void raw_send(struct raw_host *host, union pdu_header header, const void *data, uint32_t data_bytes)

@@ -77,7 +77,7 @@ void script_announce(struct script *script, uint16_t port, uint8_t ana_state)
                    NVME_LOG_LID_ANA << 16 | NVME_AER_NOTICE_ANA << 8 | NVME_AER_NOTICE);
 }
 
-static void fill_reply(const struct script_port *port, const struct nvme_command *entry, void *page)
+void script_fill_page(const struct script_port *port, const struct nvme_command *entry, void *page)
 {
     if (entry->opcode == nvme_admin_get_log_page) {
         struct nvme_ana_log *log = page;
@@ -115,7 +115,7 @@ static void serve_admin(struct script *script, const struct script_command *comm
         result = entry->cdw11 == NVME_REG_CAP ? 127 : 1; /* its queue size, or that it is ready */
     } else if (entry->sgl.length_bytes > 0) {
         void *page = allocate(1, NVME_IDENTIFY_DATA_SIZE);
-        fill_reply(port, entry, page);
+        script_fill_page(port, entry, page);
         script_transfer(command, PDU_LAST, 0, entry->sgl.length_bytes, page);
         free(page);
     }
@@ -138,6 +138,12 @@ static void serve(struct script *script, struct script_stream *stream, const uin
 {
     const union pdu_header *header = (const union pdu_header *)pdu;
     const struct pdu_common *common = &header->common;
+    if (common->type == PDU_COMMAND)
+        stream->last_command = header->command.command;
+    if (script->pdus_to_serve == 0)
+        return;
+    script->pdus_to_serve--;
+
     const uint8_t *data = pdu + common->data_offset_bytes;
     uint32_t data_bytes = data == pdu ? 0 : common->total_bytes - common->data_offset_bytes;
     ck_assert_uint_eq(common->flags & (PDU_HEADER_DIGEST | PDU_DATA_DIGEST),
@@ -321,7 +327,7 @@ struct script *script_create(void)
     script->core.context = &script->view;
     script->client = ((struct actor *)actor_spawn(&script->core, &client))->id;
     script->backend_version = BACKEND_VERSION;
-    script->step_bytes = UINT32_MAX;
+    script->pdus_to_serve = script->step_bytes = UINT32_MAX;
     for (int port = 1; port <= SCRIPT_PORTS; port++)
         script->ports[port].ana_state = NVME_ANA_STATE_INACCESSIBLE;
     return script;

@@ -27,6 +27,7 @@ struct script_stream {
     bool shut; /* by either end */
     bool closed;
     uint8_t digests;
+    struct nvme_command last_command;
     struct operation *connect;
     struct operation *send;
     struct operation *receive;
@@ -59,9 +60,10 @@ struct script {
     /* The test's to set. */
     struct script_port ports[SCRIPT_PORTS + 1];
     uint32_t backend_version;
-    uint32_t step_bytes;   /* the most that one send or receive moves */
-    bool holding_sends;    /* their bytes arrive, but they do not complete */
-    bool holding_receives; /* not even on a stream that is shut */
+    uint32_t pdus_to_serve; /* later ones are neither checked nor answered */
+    uint32_t step_bytes;    /* the most that one send or receive moves */
+    bool holding_sends;     /* their bytes arrive, but they do not complete */
+    bool holding_receives;  /* not even on a stream that is shut */
 
     struct script_stream streams[SCRIPT_STREAMS_MAX];
     uint32_t stream_count;
@@ -92,6 +94,9 @@ uint8_t *script_respond(const struct script_command *command, uint16_t status, u
 /* C2HData with `data`, or an R2T if that is NULL. */
 uint8_t *script_transfer(const struct script_command *command, uint8_t flags, uint32_t offset_bytes,
                          uint32_t bytes, const void *data);
+
+/* What the port answers to an Identify or a Get Log Page, in a zeroed page. */
+void script_fill_page(const struct script_port *port, const struct nvme_command *entry, void *page);
 
 /* Changes namespace 1's state on a port, and sends the notice. */
 void script_announce(struct script *script, uint16_t port, uint8_t ana_state);

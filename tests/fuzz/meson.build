@@ -1,0 +1,21 @@
+# tools/fuzz builds this, with clang. Other builds only list it, for clang-tidy.
+executable(
+  'fuzz',
+  'commands.c',
+  'control.c',
+  'drive.c',
+  'drive_rig.c',
+  'initiator.c',
+  'input.c',
+  'lone_node.c',
+  'main.c',
+  'samples.c',
+  'survey.c',
+  'target.c',
+  '../unit/raw_host.c',
+  '../unit/scripted_target.c',
+  '../unit/target_rig.c',
+  dependencies: braid_dep,
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)
