@@ -1,6 +1,7 @@
 #include "actors/agent.h"
 
 #include "actors/describe/page.h"
+#include "actors/hog.h"
 #include "actors/link.h"
 #include "actors/path.h"
 #include "actors/shard.h"
@@ -50,6 +51,9 @@ static void handle(struct actor *actor, const struct message *message)
         break;
     case MESSAGE_shard_open:
         shard_spawn(actor->core, message->from, BODY(message, shard_open));
+        break;
+    case MESSAGE_hog_buffers:
+        hog_spawn(actor->core, BODY(message, hog_buffers));
         break;
     default:
         UNEXPECTED_MESSAGE();

@@ -86,7 +86,14 @@ SCHEMA_RECORD(controllers_dropped, DROP_CONTROLLERS_FIELDS)
     FIELD(connected, BOOL)
 SCHEMA_RECORD(host_changed, HOST_CHANGED_FIELDS)
 
+/* To an agent, from the simulator: exhaust this reserve of your core for a while. */
+#define HOG_BUFFERS_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(duration_ns, U64)                    \
+    FIELD(reserve, U32)
+SCHEMA_RECORD(hog_buffers, HOG_BUFFERS_FIELDS)
+
 #define NODE_MESSAGES(MESSAGE)   \
+    MESSAGE(hog_buffers)         \
     MESSAGE(view_changed)        \
     MESSAGE(node_stop)           \
     MESSAGE(namespace_changed)   \

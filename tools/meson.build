@@ -65,6 +65,16 @@ tool_sources = files(
   'sim/stamp.c',
   'sim/workload.c',
   'sim/world.c',
+  'sim/author.c',
+  'sim/damage.c',
+  'sim/episodes_drives.c',
+  'sim/episodes_networks.c',
+  'sim/episodes_nodes.c',
+  'sim/hazard.c',
+  'sim/leaks.c',
+  'sim/media.c',
+  'sim/setting.c',
+  'sim/watch.c',
   'units.c',
 )
 

@@ -70,6 +70,8 @@ void sim_block(struct sim_machine *from, struct sim_machine *to, uint16_t port, 
 
 void sim_unblock_all(struct sim *sim)
 {
+    LIST_EACH (connection, &sim->connections, struct connection, link)
+        connection->stranded = false;
     LIST_EACH (barrier, &sim->barriers, struct barrier, link)
         remove_barrier(barrier);
     network_resume(sim);
@@ -84,6 +86,22 @@ void sim_reset_streams(struct sim_machine *machine, uint16_t port)
             if (connection->ends[i].machine == machine)
                 stream_reset(&connection->ends[i]);
     }
+}
+
+void sim_strand_streams(struct sim_machine *from, struct sim_machine *to)
+{
+    LIST_EACH (connection, &from->sim->connections, struct connection, link)
+        if (connection->ends[0].machine == from && connection->ends[1].machine == to)
+            stream_strand(&connection->ends[0]);
+}
+
+uint32_t sim_open_streams(const struct sim_machine *machine, uint16_t port)
+{
+    uint32_t count = 0;
+    LIST_EACH (connection, &machine->sim->connections, struct connection, link)
+        for (int i = 0; i < 2 && (port == 0 || connection->port == port); i++)
+            count += connection->ends[i].machine == machine && !connection->ends[i].closed;
+    return count;
 }
 
 static struct listener *find_listener(struct sim *sim, const struct endpoint *endpoint)

@@ -87,6 +87,15 @@ void sim_unblock_all(struct sim *sim);
 /* Resets the machine's connections to `port` (0 for all), whichever end it has. */
 void sim_reset_streams(struct sim_machine *machine, uint16_t port);
 
+/*
+ * `from` sees a reset of the connections that it made to `to`, which sees none. What was on its
+ * way there arrives after sim_unblock_all().
+ */
+void sim_strand_streams(struct sim_machine *from, struct sim_machine *to);
+
+/* How many streams on connections to `port` (0 for all) the machine has not closed. */
+uint32_t sim_open_streams(const struct sim_machine *machine, uint16_t port);
+
 /* Devices keep their content through crashes, and take memory only where they are written. */
 struct sim_device_options {
     uint64_t size_bytes;   /* a multiple of 4096 */

@@ -45,7 +45,8 @@ static bool is_connected(const struct stream *stream)
 
 static bool can_reach(const struct stream *stream)
 {
-    return network_passes(stream->peer->machine, stream->machine, stream->connection->port);
+    return !stream->connection->stranded &&
+           network_passes(stream->peer->machine, stream->machine, stream->connection->port);
 }
 
 static void schedule_transfer(struct stream *stream)
@@ -67,6 +68,8 @@ static void travel(struct stream *stream)
 
 static void send_ending(struct stream *stream, enum ending ending)
 {
+    if (stream->connection->stranded && stream == &stream->connection->ends[0])
+        return;
     stream->peer->in.ending_sent = MAX(stream->peer->in.ending_sent, ending);
     travel(stream->peer);
 }
@@ -236,6 +239,14 @@ void stream_reset(struct stream *stream)
     stream->in.read_bytes = stream->in.arrived_bytes;
     stream->in.ending_arrived = ENDING_RESET;
     send_ending(stream, ENDING_RESET);
+    schedule_transfer(stream);
+}
+
+void stream_strand(struct stream *stream)
+{
+    stream->connection->stranded = true;
+    stream->in.read_bytes = stream->in.arrived_bytes;
+    stream->in.ending_arrived = ENDING_RESET;
     schedule_transfer(stream);
 }
 

@@ -1,9 +1,11 @@
 #include "tools/sim/audit.h"
 
+#include "tools/sim/damage.h"
 #include "tools/sim/errand.h"
 #include "tools/sim/expect.h"
 #include "tools/sim/faults.h"
 #include "tools/sim/inspect.h"
+#include "tools/sim/leaks.h"
 #include "tools/sim/workload.h"
 
 #define PATIENCE_NS (30 * SECOND_NS)
@@ -12,13 +14,13 @@
 /* A test of the world that says, while it fails, what is still wrong. */
 typedef bool world_test(struct world *world, struct problem *problem);
 
-static bool await(struct world *world, world_test *test)
+static bool await(struct world *world, enum check check, world_test *test)
 {
     struct problem problem;
     uint64_t deadline_ns = sim_now_ns(world->sim) + PATIENCE_NS;
     while (!test(world, &problem)) {
         if (sim_now_ns(world->sim) >= deadline_ns)
-            return world_fail(world, "after 30s of waiting, %s", problem.text);
+            return world_refute(world, check, "after 30s of waiting, %s", problem.text);
         if (!world_run(world, POLL_NS))
             return false;
     }
@@ -66,6 +68,16 @@ static bool status_is_ok(struct world *world, struct problem *problem)
     return ok;
 }
 
+static void place_volume(const struct shape *shape, uint32_t volume, struct volume_create *create)
+{
+    machine_format(shape, shape_home_node(shape, volume), create->owner);
+    create->drives_count = (uint32_t)shape->data + 1;
+    for (uint32_t role = 0; role < create->drives_count; role++)
+        (void)snprintf(create->drives[role], sizeof(create->drives[role]), "node%u:drive%u",
+                       shape_member_node(shape, volume, role) + 1,
+                       shape_member_drive(shape, volume) + 1);
+}
+
 static bool create_volume(struct world *world, uint32_t volume)
 {
     const struct shape *shape = &world->shape;
@@ -78,7 +90,7 @@ static bool create_volume(struct world *world, uint32_t volume)
                    .journal = (enum journal_mode)shape->journal},
     };
     (void)snprintf(request.create.name, sizeof(request.create.name), "vol%u", volume + 1);
-    machine_format(shape, volume % shape->nodes, request.create.owner);
+    place_volume(shape, volume, &request.create);
     struct admin_reply reply;
     if (!errand_ask(world, 0, &request, &reply))
         return false;
@@ -92,10 +104,10 @@ static bool create_volume(struct world *world, uint32_t volume)
 
 bool world_prepare(struct world *world)
 {
-    bool good = await(world, status_is_ok);
+    bool good = await(world, CHECK_HEALING, status_is_ok);
     for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
         good = create_volume(world, volume);
-    return good && await_home(world) && await(world, status_is_ok);
+    return good && await_home(world) && await(world, CHECK_HEALING, status_is_ok);
 }
 
 static bool hosts_are_idle(struct world *world, struct problem *problem)
@@ -107,25 +119,44 @@ static bool hosts_are_idle(struct world *world, struct problem *problem)
     return true;
 }
 
-static bool read_back(struct world *world)
+static bool sweep(struct world *world, enum access_kind kind)
 {
     const struct world_host *host = &world->hosts[sim_random(world->sim, world->shape.hosts)];
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
-        workload_sweep(host->workloads[volume]);
-    return await(world, hosts_are_idle);
+        workload_sweep(host->workloads[volume], kind);
+    return await(world, CHECK_HEALING, hosts_are_idle);
 }
 
-static bool buffers_are_free(struct world *world, struct problem *problem)
+static bool read_back(struct world *world)
 {
+    world_tell(world, "audit: read everything back, and check parity on the drives");
+    bool good = sweep(world, ACCESS_READ) && await_home(world);
+    for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
+        good = inspect_parity(world, volume);
+    return good;
+}
+
+static bool anything_is_excused(const struct world *world)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        const struct hazard *hazard = &world->hazards[volume];
+        if (hazard_excuses(hazard, 0, roundup(world->shape.volume_bytes, hazard->stripe_bytes)))
+            return true;
+    }
+    return false;
+}
+
+static bool rewrite_losses(struct world *world)
+{
+    world_tell(world, "audit: rewrite the stripes that may have lost blocks");
+    if (!sweep(world, ACCESS_WRITE))
+        return false;
     for (uint32_t node = 0; node < world->shape.nodes; node++)
-        for (uint32_t i = 0; i < world->nodes[node].core_count; i++)
-            if (world->nodes[node].cores[i]->buffers.pages_in_use > 0)
-                return refuse(problem, "idle node%u still holds %u pages of buffers on core %u",
-                              node + 1, world->nodes[node].cores[i]->buffers.pages_in_use, i);
-    for (uint32_t host = 0; host < world->shape.hosts; host++)
-        if (world->hosts[host].core->buffers.pages_in_use > 0)
-            return refuse(problem, "idle host%u still holds buffers", host + 1);
-    return true;
+        for (uint32_t drive = 0; drive < world->shape.drives; drive++)
+            damage_mend(world, node, drive, true);
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        hazard_clear(&world->hazards[volume]);
+    return read_back(world);
 }
 
 static bool nodes_have_stopped(struct world *world, struct problem *problem)
@@ -136,34 +167,44 @@ static bool nodes_have_stopped(struct world *world, struct problem *problem)
     return true;
 }
 
+/* An owner may report all well until it meets what the last fault has left; the drives know. */
+static bool await_wholeness(struct world *world)
+{
+    return await_home(world) && await(world, CHECK_DRIVES, inspect_superblocks) &&
+           await_home(world);
+}
+
 static bool recover(struct world *world)
 {
     world_tell(world, "audit: undo all faults");
     faults_undo(world);
-    if (!await(world, status_is_ok) || !await_home(world))
+    while (sim_now_ns(world->sim) < world->hogs_end_ns)
+        if (!world_run(world, POLL_NS))
+            return false;
+    if (!await_wholeness(world))
         return false;
+    world->records_harmed = false;
     for (uint32_t host = 0; host < world->shape.hosts; host++)
         for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
             workload_quiet(world->hosts[host].workloads[volume]);
     /* The last of the load may be what finds a member gone. */
-    return await(world, hosts_are_idle) && await(world, status_is_ok) && await_home(world);
+    return await(world, CHECK_HEALING, hosts_are_idle) && await_wholeness(world);
+}
+
+static bool shut_down(struct world *world)
+{
+    world_tell(world, "audit: stop the hosts, look for leaks, and stop the nodes");
+    world_stop_hosts(world);
+    if (!world_run(world, POLL_NS) || !await(world, CHECK_LEAKS, nothing_leaks))
+        return false;
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        world_stop_node(world, node);
+    return await(world, CHECK_LEAKS, nodes_have_stopped);
 }
 
 bool world_audit(struct world *world)
 {
-    if (!recover(world))
-        return false;
-    world_tell(world, "audit: read everything back, and check parity on the drives");
-    bool good = read_back(world);
-    for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
-        good = inspect_parity(world, volume);
-    if (!good)
-        return false;
-    world_tell(world, "audit: stop the hosts, look for leaks, and stop the nodes");
-    world_stop_hosts(world);
-    if (!world_run(world, POLL_NS) || !await(world, buffers_are_free))
-        return false;
-    for (uint32_t node = 0; node < world->shape.nodes; node++)
-        world_stop_node(world, node);
-    return await(world, nodes_have_stopped);
+    return recover(world) && read_back(world) &&
+           (!anything_is_excused(world) || rewrite_losses(world)) &&
+           await(world, CHECK_HEALING, status_is_ok) && shut_down(world);
 }

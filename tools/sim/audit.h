@@ -7,7 +7,7 @@
 bool world_prepare(struct world *world);
 
 /*
- * Undoes all faults and demands full health, reads everything back, proves parity, looks for
- * leaks, and stops the nodes.
+ * Undoes all faults, reads everything back and proves parity. Rewrites what faults beyond the
+ * redundancy may have cost, and demands full health. Then looks for leaks, and stops the nodes.
  */
 bool world_audit(struct world *world);

@@ -6,6 +6,9 @@ struct errand {
     struct actor actor;
     struct world *world;
     struct admin_reply *reply; /* NULL if nobody waits for it */
+    uint32_t node;
+    struct admin_request request;
+    uint64_t began_ns;
     enum errand_stage {
         ERRAND_CONNECTING,
         ERRAND_SENDING,
@@ -19,13 +22,37 @@ struct errand {
     struct iovec rest;
 };
 
+static void accept_losses(const struct errand *errand, const struct admin_reply *reply)
+{
+    struct admin_request start = {.command = ADMIN_VOLUME_START, .start.torn_id = reply->torn_id};
+    memcpy(start.start.name, errand->request.bad_blocks.name, sizeof(start.start.name));
+    world_tell(errand->world, "  %s is forced to start; ranges given up: %u", start.start.name,
+               reply->losses_count);
+    for (uint32_t i = 0; i < reply->losses_count; i++)
+        hazard_give_up(&errand->world->hazards[reply->losses[i].nsid - 1],
+                       reply->losses[i].start_bytes, reply->losses[i].end_bytes);
+    errand_send(errand->world, errand->node, &start);
+}
+
+static void act_on(const struct errand *errand, const struct admin_reply *reply)
+{
+    struct world *world = errand->world;
+    if (reply->error[0] != '\0') {
+        world_tell(world, "  %s refuses: %s", errand->endpoint.host, reply->error);
+    } else if (errand->request.command == ADMIN_STATUS) {
+        world->status.health = reply->status.health;
+        world->status.as_of_ns = errand->began_ns;
+    } else if (errand->request.command == ADMIN_VOLUME_BAD_BLOCKS && reply->torn_id != 0) {
+        accept_losses(errand, reply);
+    }
+}
+
 static void finish(struct errand *errand, struct admin_reply *reply)
 {
     if (errand->reply != NULL) {
         *errand->reply = *reply;
     } else {
-        if (reply->error[0] != '\0')
-            world_tell(errand->world, "  %s refuses: %s", errand->endpoint.host, reply->error);
+        act_on(errand, reply);
         record_free(admin_reply_schema(), reply);
     }
     seam_close_stream(&errand->actor, errand->operation.handle);
@@ -98,6 +125,9 @@ static actor_id spawn(struct world *world, uint32_t node, struct admin_request r
     struct errand *errand = actor_spawn(world->operator_core, &class);
     errand->world = world;
     errand->reply = reply;
+    errand->node = node;
+    errand->request = request;
+    errand->began_ns = sim_now_ns(world->sim);
     request.version = ADMIN_VERSION;
     errand->bytes = frame_pack(admin_request_schema(), &request, &errand->size_bytes);
     errand->rest.iov_base = errand->bytes;

@@ -4,7 +4,10 @@
 #include "proto/admin.h"
 #include "tools/sim/world.h"
 
-/* Sends it and returns. A refusal goes to the timeline, and is no failure. */
+/*
+ * Sends it and returns. A refusal goes to the timeline, and is no failure. A status goes to the
+ * world. A list of what a forced start would lose is accepted, and the start is then requested.
+ */
 void errand_send(struct world *world, uint32_t node, const struct admin_request *request);
 
 /*

@@ -1,7 +1,10 @@
 #include "tools/sim/expect.h"
 
+#include "tools/sim/errand.h"
 #include "tools/sim/workload.h"
 #include "tools/units.h"
+
+#define STATUS_EVERY_NS (100 * MILLISECOND_NS)
 
 struct volume_truth {
     uint32_t owner; /* EVERY if there is none */
@@ -9,30 +12,18 @@ struct volume_truth {
     struct volume_report report;
 };
 
-static uint32_t node_with_id(const struct world *world, uint16_t id)
-{
-    for (uint32_t i = 0; i < world->map.nodes_count; i++)
-        for (uint32_t node = 0; world->map.nodes[i].id == id && node < world->shape.nodes; node++)
-            if (strcmp(world->map.nodes[i].name, sim_machine_name(world->machines[node])) == 0)
-                return node;
-    return EVERY;
-}
-
 static struct volume_truth truth_of(const struct world *world, uint32_t volume)
 {
-    struct volume_truth truth = {.owner = EVERY};
-    for (uint32_t i = 0; i < world->map.volumes_count; i++) {
-        const struct map_volume *entry = &world->map.volumes[i];
-        if (entry->spec.nsid != volume + 1)
-            continue;
-        truth.owner = node_with_id(world, entry->owner);
-        truth.home = entry->owner == entry->home;
-        if (truth.owner == EVERY || !sim_running(world->machines[truth.owner]))
-            continue;
-        const struct world_node *owner = &world->nodes[truth.owner];
-        if (!owner->paused && owner->reports[volume].epoch >= entry->epoch)
-            truth.report = owner->reports[volume];
-    }
+    const struct map_volume *record = world_volume(world, volume);
+    struct volume_truth truth = {.owner = world_node_with_id(world, record->owner),
+                                 .home = record->owner == record->home};
+    if (truth.owner == EVERY || !sim_running(world->machines[truth.owner]))
+        return truth;
+    const struct world_node *owner = &world->nodes[truth.owner];
+    if (owner->reports[volume].epoch >= record->epoch)
+        truth.report = owner->reports[volume];
+    if (owner->paused)
+        truth.report.health = VOLUME_OFFLINE;
     return truth;
 }
 
@@ -44,8 +35,9 @@ static bool is_served(const struct world *world, uint32_t volume)
     return true;
 }
 
-static bool holds(const struct world *world, const struct step *step, uint32_t volume)
+static bool holds(const struct world *world, const struct expectation *expectation, uint32_t volume)
 {
+    const struct step *step = expectation->step;
     struct volume_truth truth = truth_of(world, volume);
     switch (step->condition) {
     case CONDITION_ONLINE:
@@ -58,10 +50,17 @@ static bool holds(const struct world *world, const struct step *step, uint32_t v
         return truth.report.health == VOLUME_ONLINE && truth.report.accessible && truth.home;
     case CONDITION_ON:
         return truth.report.accessible && truth.owner == step->machine;
+    case CONDITION_CONNECTED:
+        return truth.report.accessible &&
+               world->nodes[truth.owner].host_connected_ns <= expectation->began_ns;
     case CONDITION_SERVING:
+        return is_served(world, volume);
+    case CONDITION_OK:
+    case CONDITION_WARNING:
         break;
     }
-    return is_served(world, volume);
+    return world->status.as_of_ns >= expectation->began_ns &&
+           world->status.health == (step->condition == CONDITION_OK ? HEALTH_OK : HEALTH_WARNING);
 }
 
 static bool concerns(const struct step *step, uint32_t volume)
@@ -78,30 +77,67 @@ struct expectation expectation_begin(struct world *world, const struct step *ste
     return (struct expectation){step, sim_now_ns(world->sim)};
 }
 
-static void fail_on(struct world *world, const struct step *step, uint32_t volume)
+static bool store_is_down(const struct world *world)
+{
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        if (!world->nodes[node].cut_from_store)
+            return false;
+    return true;
+}
+
+static void describe_unmet(const struct world *world, const struct step *step, uint32_t volume,
+                           struct problem *problem)
 {
     char text[STEP_TEXT_BYTES];
     char owner[NAME_BYTES] = "no node";
     struct volume_truth truth = truth_of(world, volume);
     if (truth.owner != EVERY)
         machine_format(&world->shape, truth.owner, owner);
-    world_fail(world, "\"%s\" is not met: vol%u is %s on %s%s",
-               step_format(&world->shape, step, text), volume + 1,
+    refuse(problem, "\"%s\" is not met", step_format(&world->shape, step, text));
+    if (step->condition < CONDITION_OK)
+        refuse(problem, "%s: vol%u is %s on %s%s", problem->text, volume + 1,
                volume_health_name(truth.report.health), owner,
                truth.home ? "" : ", away from its home");
+}
+
+static void fail_on(struct world *world, const struct step *step, uint32_t volume)
+{
+    struct problem problem;
+    describe_unmet(world, step, volume, &problem);
+    if (step->condition == CONDITION_HOME)
+        world_refute(world, CHECK_HEALING, "%s", problem.text);
+    else if (step->condition == CONDITION_SERVING)
+        world_refute(world, store_is_down(world) ? CHECK_DRIVES : CHECK_NO_ERROR, "%s",
+                     problem.text);
+    else
+        world_fail(world, "%s", problem.text);
+}
+
+static void ask_for_status(struct world *world)
+{
+    if (sim_now_ns(world->sim) < world->status.asked_ns + STATUS_EVERY_NS)
+        return;
+    world->status.asked_ns = sim_now_ns(world->sim);
+    errand_send(world, world_any_live_node(world),
+                &(struct admin_request){.command = ADMIN_STATUS});
 }
 
 bool expectation_check(struct world *world, const struct expectation *expectation)
 {
     const struct step *step = expectation->step;
     uint64_t now_ns = sim_now_ns(world->sim);
+    bool time_is_up = now_ns >= expectation_deadline_ns(expectation);
+    if (step->condition >= CONDITION_OK)
+        ask_for_status(world);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
-        if (!concerns(step, volume) || holds(world, step, volume))
+        if (!concerns(step, volume) || holds(world, expectation, volume))
             continue;
-        if (now_ns >= expectation_deadline_ns(expectation))
+        if (time_is_up || step->throughout)
             fail_on(world, step, volume);
         return false;
     }
+    if (step->throughout && !time_is_up)
+        return false;
     char text[STEP_TEXT_BYTES];
     world_tell(world, "%s: met after %s", step_format(&world->shape, step, text),
                TIME_TEXT(now_ns - expectation->began_ns));

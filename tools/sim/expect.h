@@ -13,7 +13,7 @@ struct expectation {
 
 struct expectation expectation_begin(struct world *world, const struct step *step);
 
-/* Whether it is met now. If not and its time is up, the run fails. */
+/* Whether it has been met. Once it no longer can be, the run fails. */
 bool expectation_check(struct world *world, const struct expectation *expectation);
 
 /* Whether it is online, and has no I/O: hosts are idle, or it began to serve this instant. */

@@ -1,12 +1,23 @@
 #include "tools/sim/faults.h"
 
+#include "actors/view.h"
+#include "tools/sim/damage.h"
 #include "tools/sim/errand.h"
-#include "tools/sim/stamp.h"
 #include "tools/sim/workload.h"
 
-enum {
-    PAGE_BYTES = 4096
-};
+static void hog_buffers(struct world *world, const struct step *step, uint32_t node)
+{
+    const struct world_node *state = &world->nodes[node];
+    struct hog_buffers order = {.reserve = step->reserve, .duration_ns = step->within_ns};
+    for (uint32_t i = 0; sim_running(world->machines[node]) && i < state->core_count; i++) {
+        const struct core_view *view = state->cores[i]->context;
+        struct message message = {
+            .to = view->agents[i], .type = MESSAGE_hog_buffers, .size_bytes = sizeof(order)};
+        memcpy(message.body, &order, sizeof(order));
+        core_post(state->cores[i], &message);
+    }
+    world->hogs_end_ns = MAX(world->hogs_end_ns, sim_now_ns(world->sim) + step->within_ns);
+}
 
 static void restart_node(struct world *world, uint32_t node)
 {
@@ -39,6 +50,7 @@ static void apply_to_node(struct world *world, enum action action, uint32_t node
         sim_pause(machine, action == ACTION_PAUSE);
         break;
     default:
+        world->nodes[node].cut_from_store = action == ACTION_STORE_DOWN;
         sim_block_store(machine, action == ACTION_STORE_DOWN);
     }
 }
@@ -79,22 +91,23 @@ static void cut_network(struct world *world, const struct step *step)
     }
 }
 
-/* Flips a bit in each page that holds a host's data, or else the parity of three such pages. */
-static void corrupt(struct world *world, struct sim_device *drive, bool parity)
+static void strand(struct world *world, const struct step *step)
 {
-    uint64_t page[PAGE_BYTES / sizeof(uint64_t)];
-    struct stamp stamp;
-    uint32_t count = 0;
-    for (uint64_t offset_bytes = 0; offset_bytes < SIM_DRIVE_BYTES; offset_bytes += PAGE_BYTES) {
-        sim_device_peek(drive, offset_bytes, page, sizeof(page));
-        if (!stamp_begins(page) ||
-            stamp_read(page, (uint32_t)world->shape.block_bytes, &stamp) == parity)
-            continue;
-        page[8] ^= 1;
-        sim_device_poke(drive, offset_bytes, page, sizeof(page));
-        count++;
-    }
-    world_tell(world, "  %u pages are corrupt", count);
+    struct sim_machine *from = world->machines[step->machine];
+    struct sim_machine *to = world->machines[step->other_machine];
+    sim_strand_streams(from, to);
+    for (enum network network = NETWORK_ALL; network <= NETWORK_CONTROL; network++)
+        sim_block(from, to, port_of(network), false);
+}
+
+static void heal(struct world *world, enum network network)
+{
+    uint64_t machines = world->shape.nodes + world->shape.hosts;
+    if (network == NETWORK_ALL)
+        sim_unblock_all(world->sim);
+    for (uint32_t from = 0; network != NETWORK_ALL && from < machines; from++)
+        for (uint32_t to = 0; to < machines; to++)
+            sim_block(world->machines[from], world->machines[to], port_of(network), false);
 }
 
 static void apply_to_drive(struct world *world, const struct step *step)
@@ -104,11 +117,12 @@ static void apply_to_drive(struct world *world, const struct step *step)
         [ACTION_BREAK] = SIM_DEVICE_DEAD,   [ACTION_FILL] = SIM_DEVICE_FULL,
         [ACTION_MEND] = SIM_DEVICE_HEALTHY,
     };
-    struct sim_device *drive = world->nodes[step->machine].drives[step->drive];
-    if (step->action == ACTION_CORRUPT)
-        corrupt(world, drive, step->parity);
+    if (step->action == ACTION_SPOIL || step->action == ACTION_CORRUPT)
+        damage_apply(world, step);
     else
-        sim_device_set_fault(drive, faults[step->action]);
+        sim_device_set_fault(world->nodes[step->machine].drives[step->drive], faults[step->action]);
+    if (step->action == ACTION_MEND)
+        damage_mend(world, step->machine, step->drive, true);
 }
 
 /* Any node takes any command, so it goes to any that runs. */
@@ -123,42 +137,66 @@ static void administer(struct world *world, const struct step *step)
     };
     (void)snprintf(request.move.name, sizeof(request.move.name), "vol%u", step->volume + 1);
     machine_format(&world->shape, step->machine, request.move.to);
-    uint32_t node = (uint32_t)sim_random(world->sim, world->shape.nodes);
-    for (uint32_t i = 0; i < world->shape.nodes; i++)
-        if (!sim_running(world->machines[node]) || world->nodes[node].paused)
-            node = (node + 1) % world->shape.nodes;
-    errand_send(world, node, &request);
+    errand_send(world, world_any_live_node(world), &request);
+}
+
+static void force_start(struct world *world, const struct step *step)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        struct admin_request request = {.command = ADMIN_VOLUME_BAD_BLOCKS};
+        (void)snprintf(request.bad_blocks.name, NAME_BYTES, "vol%u", volume + 1);
+        if (step->volume == EVERY || step->volume == volume)
+            errand_send(world, world_any_live_node(world), &request);
+    }
+}
+
+static void apply_to_nodes(struct world *world, const struct step *step)
+{
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        if (step->machine != EVERY && step->machine != node)
+            continue;
+        if (step->action == ACTION_HOG)
+            hog_buffers(world, step, node);
+        else
+            apply_to_node(world, step->action, node);
+    }
 }
 
 void fault_apply(struct world *world, const struct step *step)
 {
     char first_operand = action_operands(step->action)[0];
-    if (first_operand == 'N') {
-        for (uint32_t node = 0; node < world->shape.nodes; node++)
-            if (step->machine == EVERY || step->machine == node)
-                apply_to_node(world, step->action, node);
-    } else if (first_operand == 'd') {
+    if (first_operand == 'N')
+        apply_to_nodes(world, step);
+    else if (first_operand == 'd')
         apply_to_drive(world, step);
-    } else if (step->action == ACTION_MOVE || step->action == ACTION_CREATE ||
-               step->action == ACTION_DELETE) {
+    else if (step->action == ACTION_MOVE || step->action == ACTION_CREATE ||
+             step->action == ACTION_DELETE)
         administer(world, step);
-    } else if (step->action == ACTION_RESET) {
+    else if (step->action == ACTION_FORCE_START)
+        force_start(world, step);
+    else if (step->action == ACTION_RESET)
         sim_reset_streams(world->machines[step->machine], port_of(step->network));
-    } else if (step->action == ACTION_BLACKOUT) {
+    else if (step->action == ACTION_BLACKOUT)
         black_out(world);
-    } else if (step->action == ACTION_HEAL) {
-        sim_unblock_all(world->sim);
-    } else {
+    else if (step->action == ACTION_STRAND)
+        strand(world, step);
+    else if (step->action == ACTION_HEAL)
+        heal(world, step->network);
+    else
         cut_network(world, step);
-    }
 }
 
 void faults_undo(struct world *world)
 {
     sim_unblock_all(world->sim);
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
-        for (uint32_t drive = 0; drive < world->shape.drives; drive++)
+        for (uint32_t drive = 0; drive < world->shape.drives; drive++) {
             sim_device_set_fault(world->nodes[node].drives[drive], SIM_DEVICE_HEALTHY);
+            damage_mend(world, node, drive, false);
+        }
+        /* A node repairs its members' records only once it has had to read them. */
+        if (world->nodes[node].has_unread_harm)
+            apply_to_node(world, ACTION_CRASH, node);
         apply_to_node(world, ACTION_STORE_UP, node);
         apply_to_node(world, ACTION_RESUME, node);
         apply_to_node(world, ACTION_RESTART, node);

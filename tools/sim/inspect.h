@@ -1,7 +1,13 @@
-/* Reads the drives of a world directly, in the formats of raid/, with no help from any node. */
+/* Checks of what lies on the drives. */
 #pragma once
 
 #include "tools/sim/world.h"
 
-/* Fails the run unless every stripe sums to zero. The volume must be online, and have no I/O. */
+/* Fails the run unless every row sums to zero. The volume must be online, and have no I/O. */
 bool inspect_parity(struct world *world, uint32_t volume);
+
+/* Whether each member, on its own, describes its volume as the map does, and as whole. */
+bool inspect_superblocks(struct world *world, struct problem *problem);
+
+/* Whether each drive's label gives segments to the map's members, and to nothing else. */
+bool inspect_segments(struct world *world, struct problem *problem);

@@ -93,7 +93,7 @@ static bool refuse_content(const struct model *model, uint64_t block,
     return refuse(problem, "%s; 0 is zeroes", problem->text);
 }
 
-static bool check_block(struct model *model, uint64_t block, const struct block_access *read,
+static bool check_block(struct model *model, uint64_t block, struct block_access *read,
                         const void *data, struct problem *problem)
 {
     struct stamp stamp;
@@ -106,7 +106,8 @@ static bool check_block(struct model *model, uint64_t block, const struct block_
     while (version != NULL &&
            (version->content != stamp.write || version->superseded < read->began))
         version = version->next;
-    if (version == NULL)
+    read->stale = version == NULL;
+    if (read->stale)
         return refuse_content(model, block, read, stamp.write, problem);
     supersede(model, block, read, stamp.write);
     return true;

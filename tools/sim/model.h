@@ -32,6 +32,7 @@ struct block_access {
     uint32_t blocks;
 
     uint32_t began; /* also names a write, in its stamps */
+    bool stale;     /* a refused read saw what the block once held, rather than foreign bytes */
     struct list_link link;
 };
 
@@ -45,5 +46,5 @@ void model_begin(struct model *model, struct block_access *access, void *data);
 bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem);
 
-/* For a command that nothing can execute any more. A write may or may not have taken effect. */
+/* For a command that failed or can run no more. A write may or may not have taken effect. */
 void model_abandon(struct model *model, struct block_access *access);

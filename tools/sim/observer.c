@@ -4,7 +4,7 @@
 #include "proto/codec.h"
 #include "proto/field.h"
 #include "proto/print.h"
-#include "tools/sim/world.h"
+#include "tools/sim/watch.h"
 
 #include <inttypes.h>
 
@@ -148,6 +148,7 @@ void observe_message(void *context, const struct actor *actor, const struct mess
         check_codec(world, schema, message->body);
     if (world->options->messages)
         tell_message(world, actor, schema, message);
+    watch_message(world, actor, message);
     if (message->type == MESSAGE_volume_report)
         note_report(world, actor, BODY(message, volume_report));
     else if (message->type == MESSAGE_volume_ended)

@@ -1,7 +1,7 @@
 /* scenario_parse(): the text of docs/simulator.md, one setting or step per line. */
 #include "proto/codec.h"
 #include "reactor/base.h"
-#include "tools/sim/scenario.h"
+#include "tools/sim/setting.h"
 #include "tools/units.h"
 
 #include <ctype.h>
@@ -48,6 +48,20 @@ static bool take_choice(struct parser *parser, const struct schema_names *names,
         if (take(parser, names->names[*choice]))
             return true;
     return false;
+}
+
+static bool parse_choice(struct parser *parser, const struct schema_names *names, uint32_t *choice)
+{
+    if (take_choice(parser, names, choice))
+        return true;
+    struct problem words = {""};
+    for (uint32_t i = 0; i < names->count; i++)
+        refuse(&words, "%s%s%s", words.text,
+               i == 0                 ? ""
+               : i + 1 < names->count ? ", "
+                                      : " or ",
+               names->names[i]);
+    return expected(parser, words.text);
 }
 
 /* Whether `text` is `prefix` and a number from 1 to `count`. */
@@ -111,13 +125,31 @@ static bool parse_time(struct parser *parser, uint64_t *ns)
 
 static bool parse_condition(struct parser *parser, struct step *step)
 {
-    if (!take_choice(parser, condition_names(), &step->condition))
-        return expected(parser, "online, degraded, offline, home, serving or on NODE");
-    if (step->condition == CONDITION_ON &&
-        !parse_numbered(parser, "node", parser->scenario->shape.nodes, false, &step->machine))
+    const struct shape *shape = &parser->scenario->shape;
+    if (take(parser, "status")) {
+        step->condition = take(parser, "ok") ? CONDITION_OK : CONDITION_WARNING;
+        return step->condition == CONDITION_OK || take(parser, "warning") ||
+               expected(parser, "ok or warning");
+    }
+    struct schema_names of_volumes = {.names = condition_names()->names, .count = CONDITION_OK};
+    return parse_numbered(parser, "vol", shape->volumes, true, &step->volume) &&
+           parse_choice(parser, &of_volumes, &step->condition) &&
+           (step->condition != CONDITION_ON ||
+            parse_numbered(parser, "node", shape->nodes, false, &step->machine));
+}
+
+static bool parse_expectation(struct parser *parser, struct step *step)
+{
+    if (!parse_condition(parser, step))
         return false;
-    return take(parser, "within") ? parse_time(parser, &step->within_ns)
-                                  : expected(parser, "within TIME");
+    bool may_last = step->condition != CONDITION_SERVING && step->condition < CONDITION_OK;
+    bool must_last = step->condition == CONDITION_CONNECTED;
+    step->throughout = may_last && take(parser, "for");
+    if (step->throughout || (!must_last && take(parser, "within")))
+        return parse_time(parser, &step->within_ns);
+    return expected(parser, must_last  ? "for TIME"
+                            : may_last ? "within TIME or for TIME"
+                                       : "within TIME");
 }
 
 static bool parse_operand(struct parser *parser, struct step *step, const char *letter)
@@ -139,11 +171,14 @@ static bool parse_operand(struct parser *parser, struct step *step, const char *
     case 'w':
         return parser->word[0] == '\0' || take_choice(parser, network_names(), &step->network) ||
                expected(parser, "frontend, backend, control or nothing more");
-    case 'k':
-        step->parity = take(parser, "parity");
-        return step->parity || take(parser, "data") || expected(parser, "data or parity");
+    case 'p':
+        return parse_choice(parser, part_names(), &step->part);
+    case 'r':
+        return parse_choice(parser, reserve_words(), &step->reserve) &&
+               (take(parser, "for") || expected(parser, "for TIME")) &&
+               parse_time(parser, &step->within_ns);
     default:
-        return parse_condition(parser, step);
+        return parse_expectation(parser, step);
     }
 }
 
@@ -180,32 +215,20 @@ static bool parse_step(struct parser *parser, enum timing timing)
     return true;
 }
 
-static const struct setting {
-    const char *word;
-    size_t offset_bytes;
-    uint64_t min;
-    uint64_t max;
-} SETTINGS[] = {
-    {"nodes", offsetof(struct shape, nodes), 3, SIM_NODES_MAX},
-    {"cores", offsetof(struct shape, cores), 1, 8},
-    {"drives", offsetof(struct shape, drives), 1, SIM_DRIVES_MAX},
-    {"hosts", offsetof(struct shape, hosts), 1, SIM_HOSTS_MAX},
-    {"volumes", offsetof(struct shape, volumes), 1, SIM_VOLUMES_MAX},
-    {"data", offsetof(struct shape, data), 2, SIM_NODES_MAX - 1},
-    {"depth", offsetof(struct shape, depth), 1, 16},
-    {"size", offsetof(struct shape, volume_bytes), 64 * KIB, 32 * MIB},
-    {"chunk", offsetof(struct shape, chunk_bytes), CHUNK_BYTES_MIN, CHUNK_BYTES_MAX},
-    {"block-size", offsetof(struct shape, block_bytes), 512, 4096},
-};
-
 static bool parse_value(struct parser *parser, const struct setting *setting)
 {
     uint64_t *value = (uint64_t *)((char *)&parser->scenario->shape + setting->offset_bytes);
+    if (setting->names != NULL) {
+        uint32_t choice = 0;
+        bool known = parse_choice(parser, setting->names(), &choice);
+        *value = choice;
+        return known;
+    }
     if (size_parse(parser->word, value, parser->problem) && *value >= setting->min &&
         *value <= setting->max)
         return advance(parser);
     char what[STEP_TEXT_BYTES];
-    if (setting->max < KIB)
+    if (setting->min < 512)
         (void)snprintf(what, sizeof(what), "%" PRIu64 " to %" PRIu64, setting->min, setting->max);
     else
         (void)snprintf(what, sizeof(what), "%s to %s", SIZE_TEXT(setting->min),
@@ -215,17 +238,13 @@ static bool parse_value(struct parser *parser, const struct setting *setting)
 
 static bool parse_setting(struct parser *parser)
 {
-    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
-        if (take(parser, SETTINGS[i].word))
-            return parse_value(parser, &SETTINGS[i]);
-    if (!take(parser, "journal"))
-        return expected(parser, "at TIME, after TIME, expect, or a setting: nodes, cores, drives, "
-                                "hosts, volumes, data, depth, size, chunk, block-size, journal");
-    uint32_t mode = 0;
-    if (!take_choice(parser, journal_mode_names(), &mode))
-        return expected(parser, "auto or always");
-    parser->scenario->shape.journal = mode;
-    return true;
+    struct problem words = {"at TIME, after TIME, expect, or a setting"};
+    for (const struct setting *setting = SETTINGS; setting->word != NULL; setting++) {
+        if (take(parser, setting->word))
+            return parse_value(parser, setting);
+        refuse(&words, "%s%s %s", words.text, setting == SETTINGS ? ":" : ",", setting->word);
+    }
+    return expected(parser, words.text);
 }
 
 static bool parse_words(struct parser *parser)
@@ -268,7 +287,6 @@ bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, 
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     *scenario = (struct scenario){.shape = shape_from_seed(seed)};
-    scenario->shape.drives = 2; /* which drives a step may name must not depend on the seed */
     struct parser parser = {.scenario = scenario, .problem = problem};
     const char *end = text + text_bytes;
     if (text_bytes >= 3 && memcmp(text, byte_order_mark, 3) == 0)

@@ -13,7 +13,8 @@
 #define LEAD_MAX_NS (2 * MILLISECOND_NS)
 
 enum {
-    FAULT_COMMANDS = 6, /* this and the next are per host and volume */
+    FAULT_COMMANDS_MIN = 2, /* these three are per host and volume */
+    FAULT_COMMANDS_MAX = 32,
     TRANSITION_COMMANDS = 2,
     RUN_COMMANDS_MIN = 1000,
 };
@@ -23,6 +24,7 @@ struct player {
     struct expectation *open; /* not yet met */
     uint32_t open_count;
     uint32_t uninspected; /* a bit per volume that has changed state since its parity was checked */
+    uint32_t fault_commands;
 };
 
 /*
@@ -89,7 +91,7 @@ static bool wait_for_step(struct player *player, const struct step *step)
     if (step->action != ACTION_EXPECT) {
         if (!wait_until(player, due_ns - MIN(due_ns, sim_random(world->sim, LEAD_MAX_NS))))
             return false;
-        world_load(world, EVERY, FAULT_COMMANDS);
+        world_load(world, EVERY, player->fault_commands);
     }
     return wait_until(player, due_ns);
 }
@@ -126,9 +128,22 @@ static bool play_step(struct player *player, const struct step *step)
     return true;
 }
 
+/* The faults share the run's minimum. What they leave comes first, so as to overwrite no damage. */
+static void begin_load(struct player *player, const struct scenario *scenario)
+{
+    uint64_t commands = howmany(RUN_COMMANDS_MIN, scenario->shape.hosts * scenario->shape.volumes);
+    uint64_t faults = 0;
+    for (uint32_t i = 0; i < scenario->steps_count; i++)
+        faults += scenario->steps[i].action != ACTION_EXPECT;
+    uint64_t each = MAX(MIN(commands / (faults + 1), FAULT_COMMANDS_MAX), FAULT_COMMANDS_MIN);
+    player->fault_commands = (uint32_t)each;
+    world_load(player->world, EVERY, (uint32_t)(commands - MIN(commands, faults * each)));
+}
+
 static bool play_steps(struct world *world, const struct scenario *scenario)
 {
-    struct player player = {world, allocate(scenario->steps_count, sizeof(*player.open)), 0, 0};
+    struct player player = {world, .open = allocate(scenario->steps_count, sizeof(*player.open))};
+    begin_load(&player, scenario);
     bool good = true;
     for (uint32_t i = 0; good && i < scenario->steps_count; i++)
         good = play_step(&player, &scenario->steps[i]);
@@ -136,17 +151,6 @@ static bool play_steps(struct world *world, const struct scenario *scenario)
     good = good && wait_until(&player, sim_now_ns(world->sim) + POLL_NS);
     free(player.open);
     return good;
-}
-
-/* What the faults' bursts leave of a run's minimum. It comes first, so as to overwrite no damage.
- */
-static uint32_t opening_commands(const struct scenario *scenario)
-{
-    uint64_t commands = howmany(RUN_COMMANDS_MIN, scenario->shape.hosts * scenario->shape.volumes);
-    for (uint32_t i = 0; i < scenario->steps_count; i++)
-        if (scenario->steps[i].action != ACTION_EXPECT)
-            commands -= MIN(commands, FAULT_COMMANDS);
-    return (uint32_t)commands;
 }
 
 static void tell_shape(const struct shape *shape, const struct play_options *options)
@@ -174,7 +178,6 @@ void play(const struct scenario *scenario, const struct play_options *options,
         world->start_ns = sim_now_ns(world->sim);
         world_tell(world, "the load begins, and the clock starts over");
         world_start_hosts(world);
-        world_load(world, EVERY, opening_commands(scenario));
         if (play_steps(world, scenario))
             world_audit(world);
     }

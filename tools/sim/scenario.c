@@ -1,8 +1,10 @@
 #include "tools/sim/scenario.h"
 
+#include "reactor/buffer.h"
+#include "tools/sim/setting.h"
 #include "tools/units.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define ACTION_WORD(constant, word, operands) word,
@@ -18,6 +20,16 @@ const char *action_operands(enum action action)
 {
     static const char *const operands[] = {ALL_ACTIONS(ACTION_OPERANDS)};
     return operands[action];
+}
+
+const struct schema_names *reserve_words(void)
+{
+    static const char *const words[RESERVE_COUNT] = {
+        [RESERVE_FRONT] = "front",       [RESERVE_CAPSULE] = "capsule",
+        [RESERVE_RECOVERY] = "recovery", [RESERVE_CONTROL] = "control",
+        [RESERVE_STRIPE] = "stripe",     [RESERVE_BACK] = "back"};
+    static const struct schema_names names = {.names = words, .count = RESERVE_COUNT};
+    return &names;
 }
 
 void scenario_free(struct scenario *scenario)
@@ -48,6 +60,31 @@ static void append(char text[STEP_TEXT_BYTES], const char *separator, const char
     (void)snprintf(text + used_bytes, STEP_TEXT_BYTES - used_bytes, "%s%s", separator, word);
 }
 
+/* As people write it if that is exact, else in a smaller unit. */
+static const char *exact_time(uint64_t ns, char text[UNITS_TEXT_BYTES])
+{
+    uint64_t parsed_ns = 0;
+    struct problem ignored;
+    if (time_parse(time_format(ns, text), &parsed_ns, &ignored) && parsed_ns == ns)
+        return text;
+    bool whole = ns % MICROSECOND_NS == 0;
+    (void)snprintf(text, UNITS_TEXT_BYTES, "%" PRIu64 "%s", whole ? ns / MICROSECOND_NS : ns,
+                   whole ? "us" : "ns");
+    return text;
+}
+
+static void append_expectation(const struct shape *shape, const struct step *step,
+                               char text[STEP_TEXT_BYTES])
+{
+    char name[NAME_BYTES];
+    append(text, " ",
+           step->condition >= CONDITION_OK ? "status" : numbered("vol", step->volume, name));
+    append(text, " ", condition_name(step->condition));
+    if (step->condition == CONDITION_ON)
+        append(text, " ", machine_format(shape, step->machine, name));
+    append(text, step->throughout ? " for " : " within ", exact_time(step->within_ns, name));
+}
+
 static void append_operand(const struct shape *shape, const struct step *step, const char *letter,
                            char text[STEP_TEXT_BYTES])
 {
@@ -66,14 +103,15 @@ static void append_operand(const struct shape *shape, const struct step *step, c
         if (step->network != NETWORK_ALL)
             append(text, " ", network_name(step->network));
         break;
-    case 'k':
-        append(text, " ", step->parity ? "parity" : "data");
+    case 'p':
+        append(text, " ", part_name(step->part));
         break;
-    case 'c':
-        append(text, " ", condition_name(step->condition));
-        if (step->condition == CONDITION_ON)
-            append(text, " ", machine_format(shape, step->machine, name));
-        append(text, " within ", TIME_TEXT(step->within_ns));
+    case 'r':
+        append(text, " ", reserve_words()->names[step->reserve]);
+        append(text, " for ", exact_time(step->within_ns, name));
+        break;
+    case 'e':
+        append_expectation(shape, step, text);
         break;
     default:
         append(text, " ",
@@ -89,4 +127,29 @@ const char *step_format(const struct shape *shape, const struct step *step,
     for (const char *letter = action_operands(step->action); *letter != '\0'; letter++)
         append_operand(shape, step, letter, text);
     return text;
+}
+
+static void print_setting(const struct shape *shape, const struct setting *setting, FILE *file)
+{
+    uint64_t value = *(const uint64_t *)((const char *)shape + setting->offset_bytes);
+    if (setting->names != NULL)
+        (void)fprintf(file, "%s %s\n", setting->word, setting->names()->names[value]);
+    else if (setting->min >= KIB && value % KIB == 0)
+        (void)fprintf(file, "%s %" PRIu64 "K\n", setting->word, value / KIB);
+    else
+        (void)fprintf(file, "%s %" PRIu64 "\n", setting->word, value);
+}
+
+void scenario_print(const struct scenario *scenario, FILE *file)
+{
+    char text[STEP_TEXT_BYTES];
+    for (const struct setting *setting = SETTINGS; setting->word != NULL; setting++)
+        print_setting(&scenario->shape, setting, file);
+    for (uint32_t i = 0; i < scenario->steps_count; i++) {
+        const struct step *step = &scenario->steps[i];
+        if (step->timing != TIMING_WITH)
+            (void)fprintf(file, "%s %s ", step->timing == TIMING_AT ? "at" : "after",
+                          exact_time(step->time_ns, text));
+        (void)fprintf(file, "%s\n", step_format(&scenario->shape, step, text));
+    }
 }

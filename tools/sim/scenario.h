@@ -3,6 +3,8 @@
 
 #include "proto/map.h"
 
+#include <stdio.h>
+
 enum {
     SIM_NODES_MAX = 16,
     SIM_HOSTS_MAX = 8,
@@ -23,43 +25,65 @@ struct shape {
     uint64_t volume_bytes;
     uint64_t chunk_bytes;
     uint64_t block_bytes;
-    uint64_t journal; /* an enum journal_mode */
-    uint64_t sector_bytes;
-    uint64_t depth; /* commands in flight, per host and volume */
+    uint64_t journal;      /* an enum journal_mode */
+    uint64_t depth;        /* commands in flight, per host and volume */
+    uint64_t bulk_percent; /* of commands that are about a chunk long, or longer */
     uint64_t choppy_percent;
-    bool digests;
-    bool through_codec;
+    uint64_t drift_ppm;
+    uint64_t digests;
+    uint64_t through_codec;
 };
+
+/* Each volume's members are on the nodes that follow its first home, so steps can aim at them. */
+static inline uint32_t shape_home_node(const struct shape *shape, uint32_t volume)
+{
+    return (uint32_t)(volume % shape->nodes);
+}
+
+static inline uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role)
+{
+    return (uint32_t)((volume + 1 + role) % shape->nodes);
+}
+
+static inline uint32_t shape_member_drive(const struct shape *shape, uint32_t volume)
+{
+    return (uint32_t)(volume % shape->drives);
+}
 
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m a node or a host,
- * d a drive, v a volume, V a volume or all, w perhaps a network, k data or parity, c a condition.
+ * d a drive, v a volume, V a volume or all, w perhaps a network, p a part of a drive, r a reserve
+ * and a time, e what is expected.
  */
-#define ALL_ACTIONS(ACTION)                      \
-    ACTION(ACTION_CRASH, "crash", "N")           \
-    ACTION(ACTION_POWER_OFF, "power-off", "N")   \
-    ACTION(ACTION_BLACKOUT, "blackout", "")      \
-    ACTION(ACTION_STOP, "stop", "N")             \
-    ACTION(ACTION_RESTART, "restart", "N")       \
-    ACTION(ACTION_PAUSE, "pause", "N")           \
-    ACTION(ACTION_RESUME, "resume", "N")         \
-    ACTION(ACTION_RESET, "reset", "mw")          \
-    ACTION(ACTION_ISOLATE, "isolate", "mw")      \
-    ACTION(ACTION_PARTITION, "partition", "mmw") \
-    ACTION(ACTION_BLOCK, "block", "mmw")         \
-    ACTION(ACTION_HEAL, "heal", "")              \
-    ACTION(ACTION_HANG, "hang", "d")             \
-    ACTION(ACTION_SLOW, "slow", "d")             \
-    ACTION(ACTION_BREAK, "break", "d")           \
-    ACTION(ACTION_FILL, "fill", "d")             \
-    ACTION(ACTION_MEND, "mend", "d")             \
-    ACTION(ACTION_CORRUPT, "corrupt", "dk")      \
-    ACTION(ACTION_STORE_DOWN, "store-down", "N") \
-    ACTION(ACTION_STORE_UP, "store-up", "N")     \
-    ACTION(ACTION_MOVE, "move", "vn")            \
-    ACTION(ACTION_CREATE, "create-extra", "")    \
-    ACTION(ACTION_DELETE, "delete-extra", "")    \
-    ACTION(ACTION_EXPECT, "expect", "Vc")
+#define ALL_ACTIONS(ACTION)                        \
+    ACTION(ACTION_CRASH, "crash", "N")             \
+    ACTION(ACTION_POWER_OFF, "power-off", "N")     \
+    ACTION(ACTION_BLACKOUT, "blackout", "")        \
+    ACTION(ACTION_STOP, "stop", "N")               \
+    ACTION(ACTION_RESTART, "restart", "N")         \
+    ACTION(ACTION_PAUSE, "pause", "N")             \
+    ACTION(ACTION_RESUME, "resume", "N")           \
+    ACTION(ACTION_RESET, "reset", "mw")            \
+    ACTION(ACTION_ISOLATE, "isolate", "mw")        \
+    ACTION(ACTION_PARTITION, "partition", "mmw")   \
+    ACTION(ACTION_BLOCK, "block", "mmw")           \
+    ACTION(ACTION_STRAND, "strand", "mm")          \
+    ACTION(ACTION_HEAL, "heal", "w")               \
+    ACTION(ACTION_HANG, "hang", "d")               \
+    ACTION(ACTION_SLOW, "slow", "d")               \
+    ACTION(ACTION_BREAK, "break", "d")             \
+    ACTION(ACTION_FILL, "fill", "d")               \
+    ACTION(ACTION_MEND, "mend", "d")               \
+    ACTION(ACTION_SPOIL, "spoil", "dp")            \
+    ACTION(ACTION_CORRUPT, "corrupt", "dp")        \
+    ACTION(ACTION_HOG, "hog", "Nr")                \
+    ACTION(ACTION_STORE_DOWN, "store-down", "N")   \
+    ACTION(ACTION_STORE_UP, "store-up", "N")       \
+    ACTION(ACTION_MOVE, "move", "vn")              \
+    ACTION(ACTION_CREATE, "create-extra", "")      \
+    ACTION(ACTION_DELETE, "delete-extra", "")      \
+    ACTION(ACTION_FORCE_START, "force-start", "V") \
+    ACTION(ACTION_EXPECT, "expect", "e")
 
 #define ACTION_CONSTANT(constant, word, operands) constant,
 enum action {
@@ -76,13 +100,30 @@ const char *action_operands(enum action action);
     VALUE(NETWORK_CONTROL, "control")
 SCHEMA_ENUM(network, NETWORKS)
 
-#define CONDITIONS(VALUE)                                                        \
-    VALUE(CONDITION_ONLINE, "online")                                            \
-    VALUE(CONDITION_DEGRADED, "degraded")                                        \
-    VALUE(CONDITION_OFFLINE, "offline")                                          \
-    VALUE(CONDITION_HOME, "home")       /* online, and on its home node */       \
-    VALUE(CONDITION_SERVING, "serving") /* each host has had a new write done */ \
-    VALUE(CONDITION_ON, "on")           /* accessible on the step's machine */
+#define PARTS(VALUE)                                                                        \
+    VALUE(PART_DATA, "data")                                                                \
+    VALUE(PART_PARITY, "parity")                                                            \
+    VALUE(PART_TORN, "torn")             /* data, in rows whose parity is wrong just now */ \
+    VALUE(PART_LABEL, "label")           /* one copy */                                     \
+    VALUE(PART_SUPERBLOCK, "superblock") /* one copy */                                     \
+    VALUE(PART_SUPERBLOCKS, "superblocks")                                                  \
+    VALUE(PART_MAPS, "maps")                                                                \
+    VALUE(PART_JOURNAL, "journal")
+SCHEMA_ENUM(part, PARTS)
+
+/* By enum reserve. */
+const struct schema_names *reserve_words(void);
+
+#define CONDITIONS(VALUE)                                                                      \
+    VALUE(CONDITION_ONLINE, "online")                                                          \
+    VALUE(CONDITION_DEGRADED, "degraded")                                                      \
+    VALUE(CONDITION_OFFLINE, "offline")                                                        \
+    VALUE(CONDITION_HOME, "home")           /* online, and on its home node */                 \
+    VALUE(CONDITION_SERVING, "serving")     /* each host has had a new write done */           \
+    VALUE(CONDITION_ON, "on")               /* accessible on the step's machine */             \
+    VALUE(CONDITION_CONNECTED, "connected") /* no host has had to connect to its owner anew */ \
+    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */   \
+    VALUE(CONDITION_WARNING, "warning")
 SCHEMA_ENUM(condition, CONDITIONS)
 
 enum timing {
@@ -103,9 +144,11 @@ struct step {
     uint32_t drive;
     uint32_t volume; /* or EVERY */
     enum network network;
-    bool parity;
+    enum part part;
+    uint32_t reserve;
     enum condition condition;
-    uint64_t within_ns;
+    uint64_t within_ns; /* or for how long */
+    bool throughout;    /* the condition must hold all that time, not just once */
 };
 
 struct scenario {
@@ -117,12 +160,15 @@ struct scenario {
 /* Five nodes with five volumes of 3+1; the seed picks the rest. */
 struct shape shape_from_seed(uint64_t seed);
 
-/* The reference failover, among other faults. */
+/* An owner's failover, then other faults, in a cluster that the seed picks. */
 void scenario_generate(struct scenario *scenario, uint64_t seed);
 
 /* The seed picks what the text leaves open. On failure there is nothing to free. */
 bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, size_t text_bytes,
                     struct problem *problem);
+
+/* Writes a file that parses, with any seed, to the same scenario. */
+void scenario_print(const struct scenario *scenario, FILE *file);
 
 void scenario_free(struct scenario *scenario);
 

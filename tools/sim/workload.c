@@ -27,6 +27,7 @@ struct workload {
     struct actor actor;
     struct world *world;
     struct model *model;
+    const struct hazard *hazard;
     actor_id host;
     struct generator dice;
     struct timer trickle;
@@ -37,7 +38,8 @@ struct workload {
     bool probe_wanted;
     uint32_t probed; /* the model's clock at the last probe */
     bool served;
-    uint64_t sweep_block; /* the next to read; the volume's end if there is no sweep */
+    enum access_kind sweep_kind;
+    uint64_t sweep_block; /* the next; the volume's end if there is no sweep */
     uint64_t last_block;  /* where the last command began */
     uint32_t in_flight;
     struct command commands[DEPTH_MAX];
@@ -48,16 +50,14 @@ static uint64_t pick_unit_blocks(struct workload *workload, uint64_t *count_max)
 {
     const struct shape *shape = &workload->world->shape;
     uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
-    uint64_t luck = random_below(&workload->dice, 200);
-    *count_max = 2;
-    if (luck < 12)
-        return chunk_blocks;
-    if (luck < 22)
-        return chunk_blocks * shape->data;
-    *count_max = luck < 23   ? workload->model->blocks
-                 : luck < 42 ? chunk_blocks * (shape->data + 1)
-                             : 3;
-    return 1;
+    *count_max = 3;
+    if (!random_percent(&workload->dice, (uint32_t)shape->bulk_percent))
+        return 1;
+    uint64_t luck = random_below(&workload->dice, 40);
+    *count_max = luck < 20   ? 2
+                 : luck < 39 ? chunk_blocks * (shape->data + 1)
+                             : workload->model->blocks;
+    return luck < 11 ? chunk_blocks : luck < 20 ? chunk_blocks * shape->data : 1;
 }
 
 static struct block_access pick_range(struct workload *workload, enum access_kind kind)
@@ -97,15 +97,56 @@ static void plan_random(struct workload *workload, struct command *command)
     workload->world->outcome->commands++;
 }
 
-static void plan_sweep(struct workload *workload, struct command *command)
+static bool is_excused(const struct workload *workload, uint64_t first_block, uint64_t blocks)
+{
+    uint32_t block_bytes = workload->model->block_bytes;
+    return hazard_excuses(workload->hazard, first_block * block_bytes, blocks * block_bytes);
+}
+
+static bool is_sweeping(const struct workload *workload)
+{
+    return workload->sweep_block < workload->model->blocks;
+}
+
+static uint64_t stripe_blocks(const struct workload *workload)
+{
+    return workload->hazard->stripe_bytes / workload->model->block_bytes;
+}
+
+static void skip_sound_stripes(struct workload *workload)
+{
+    uint64_t blocks = stripe_blocks(workload);
+    while (is_sweeping(workload) && workload->sweep_block % blocks == 0 &&
+           !is_excused(workload, workload->sweep_block, blocks))
+        workload->sweep_block += blocks;
+}
+
+/* An excused row is read alone, so that its error hides no other. */
+static uint64_t sweep_blocks(const struct workload *workload)
 {
     const struct model *model = workload->model;
-    uint64_t blocks = MIN(model->blocks - workload->sweep_block, SWEEP_BYTES / model->block_bytes);
-    command->request.operation = VOLUME_READ;
+    uint64_t first = workload->sweep_block;
+    uint64_t blocks = MIN(model->blocks - first, SWEEP_BYTES / model->block_bytes);
+    if (workload->sweep_kind == ACCESS_WRITE)
+        return MIN(blocks, stripe_blocks(workload) - first % stripe_blocks(workload));
+    uint64_t row_blocks = howmany(ROW_BYTES, model->block_bytes);
+    for (uint64_t sound = 0; sound < blocks; sound += row_blocks)
+        if (is_excused(workload, first + sound, 1))
+            return MIN(blocks, MAX(sound, row_blocks));
+    return blocks;
+}
+
+static void plan_sweep(struct workload *workload, struct command *command)
+{
+    bool writing = workload->sweep_kind == ACCESS_WRITE;
+    command->request.operation = writing ? VOLUME_WRITE : VOLUME_READ;
     command->range_count = 1;
-    command->ranges[0] =
-        (struct block_access){ACCESS_READ, workload->sweep_block, (uint32_t)blocks, .began = 0};
-    workload->sweep_block += blocks;
+    command->ranges[0] = (struct block_access){.kind = workload->sweep_kind,
+                                               .first_block = workload->sweep_block,
+                                               .blocks = (uint32_t)sweep_blocks(workload)};
+    workload->sweep_block += command->ranges[0].blocks;
+    if (writing)
+        skip_sound_stripes(workload);
 }
 
 static void *data_of(const struct workload *workload, const struct command *command)
@@ -161,11 +202,6 @@ static void send_command(struct workload *workload, struct command *command)
     SEND_BODY(&workload->actor, workload->host, volume_request, request);
 }
 
-static bool is_sweeping(const struct workload *workload)
-{
-    return workload->sweep_block < workload->model->blocks;
-}
-
 static void send_commands(struct workload *workload)
 {
     for (uint32_t i = 0; i < workload->world->shape.depth; i++) {
@@ -183,25 +219,48 @@ static void send_commands(struct workload *workload)
     }
 }
 
-static void check_answer(struct workload *workload, struct command *command, uint16_t status)
+static const char *host_name(const struct workload *workload)
+{
+    return sim_machine_name(sim_machine_of(workload->actor.core));
+}
+
+/* The audit's writes are what ends a media error, so they have no excuse. */
+static void check_error(struct workload *workload, struct command *command, uint16_t status)
+{
+    bool reads = command->request.operation == VOLUME_READ;
+    bool excused = false;
+    for (uint32_t i = 0; i < command->range_count; i++) {
+        excused |= is_excused(workload, command->ranges[i].first_block, command->ranges[i].blocks);
+        model_abandon(workload->model, &command->ranges[i]);
+    }
+    if (!excused || workload->sweep_kind == ACCESS_WRITE ||
+        status != (reads ? STATUS_READ_ERROR : STATUS_WRITE_FAULT))
+        world_refute(workload->world, CHECK_NO_ERROR,
+                     "%s got status 0x%x for a %s of blocks %" PRIu64 "+%u of vol%u",
+                     host_name(workload), status, volume_operation_name(command->request.operation),
+                     command->ranges[0].first_block, command->ranges[0].blocks,
+                     command->request.nsid);
+}
+
+static void check_success(struct workload *workload, struct command *command)
 {
     struct problem problem;
-    const char *host = sim_machine_name(sim_machine_of(workload->actor.core));
-    tell(workload, command, "ends");
-    if (status != STATUS_OK)
-        world_fail(workload->world, "%s got status 0x%x for a %s at block %" PRIu64 " of vol%u",
-                   host, status, volume_operation_name(command->request.operation),
-                   command->ranges[0].first_block, command->request.nsid);
     for (uint32_t i = 0; i < command->range_count; i++)
         if (!model_end(workload->model, &command->ranges[i], data_of(workload, command), &problem))
-            world_fail(workload->world, "%s read wrong data: %s", host, problem.text);
+            world_refute(workload->world,
+                         command->ranges[i].stale ? CHECK_LINEARIZABLE : CHECK_NO_GUESS,
+                         "%s read wrong data: %s", host_name(workload), problem.text);
 }
 
 static void finish_command(struct workload *workload, const struct io_done *done)
 {
     struct command *command = &workload->commands[done->tag];
     assert(command->busy);
-    check_answer(workload, command, done->status);
+    tell(workload, command, done->status == STATUS_OK ? "ends" : "fails");
+    if (done->status == STATUS_OK)
+        check_success(workload, command);
+    else
+        check_error(workload, command, done->status);
     if (command->request.data != 0)
         buffer_release(workload->actor.core, command->request.data);
     command->busy = false;
@@ -238,6 +297,7 @@ struct workload *workload_spawn(struct world *world, const struct world_host *ho
     struct workload *workload = actor_spawn(host->core, &class);
     workload->world = world;
     workload->model = &world->models[volume];
+    workload->hazard = &world->hazards[volume];
     workload->host = host->actor;
     workload->dice.state = seam_random(&workload->actor);
     workload->sweep_block = workload->model->blocks;
@@ -277,9 +337,12 @@ void workload_quiet(struct workload *workload)
     timer_stop(&workload->trickle);
 }
 
-void workload_sweep(struct workload *workload)
+void workload_sweep(struct workload *workload, enum access_kind kind)
 {
+    workload->sweep_kind = kind;
     workload->sweep_block = 0;
+    if (kind == ACCESS_WRITE)
+        skip_sound_stripes(workload);
     wake(workload);
 }
 

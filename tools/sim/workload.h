@@ -15,15 +15,15 @@ void workload_burst(struct workload *workload, uint32_t commands);
 
 uint32_t workload_backlog(const struct workload *workload); /* those not yet sent */
 
-/* Sends a write soon. Its completion makes workload_served() true, until the next probe. */
+/* Sends a write soon. Its answer makes workload_served() true, until the next probe. */
 void workload_probe(struct workload *workload);
 bool workload_served(const struct workload *workload);
 
 /* Ends the trickle, and takes no further burst. */
 void workload_quiet(struct workload *workload);
 
-/* Reads the whole volume. */
-void workload_sweep(struct workload *workload);
+/* Reads the whole volume; or writes every stripe that has an excused row. */
+void workload_sweep(struct workload *workload, enum access_kind kind);
 bool workload_idle(const struct workload *workload);
 
 /* Every workload of that host must be idle. */

@@ -16,7 +16,6 @@
 #define HOST_BUFFER_BYTES (256 * MIB)
 
 enum {
-    DRIFT_PPM = 500,
     BLANK_BYTES = 1024 * 1024, /* enough for a drive to pass as unused */
 };
 
@@ -43,8 +42,8 @@ static void add_drives(struct world *world, struct world_node *node)
 {
     struct sim_device_options options = {
         .size_bytes = SIM_DRIVE_BYTES,
-        .sector_bytes =
-            MIN(world->shape.sector_bytes, world->shape.block_bytes) < 4096 ? 512 : 4096,
+        /* Writes tear at sector bounds, and braid needs a block to be written whole. */
+        .sector_bytes = world->shape.block_bytes < 4096 ? 512 : 4096,
         .atomic_bytes = (uint32_t)world->shape.block_bytes, /* as docs/failure-model.md requires */
         .garbage = true,
         .blank_bytes = BLANK_BYTES,
@@ -91,7 +90,7 @@ struct world *world_create(const struct shape *shape, const struct play_options 
     world->sim = sim_create(&(struct sim_options){
         .seed = options->seed,
         .choppy_percent = (uint32_t)shape->choppy_percent,
-        .drift_ppm = DRIFT_PPM,
+        .drift_ppm = (uint32_t)shape->drift_ppm,
         .context = world,
         .log_level = options->messages ? LOG_LEVEL_DEBUG
                      : options->logs   ? LOG_LEVEL_INFO
@@ -110,9 +109,11 @@ struct world *world_create(const struct shape *shape, const struct play_options 
         add_drives(world, &world->nodes[node]);
         world_start_node(world, node);
     }
-    for (uint32_t volume = 0; volume < shape->volumes; volume++)
+    for (uint32_t volume = 0; volume < shape->volumes; volume++) {
         model_init(&world->models[volume], volume, shape->volume_bytes / shape->block_bytes,
                    (uint32_t)shape->block_bytes);
+        hazard_init(&world->hazards[volume], shape);
+    }
     return world;
 }
 
@@ -121,10 +122,43 @@ void world_destroy(struct world *world)
     sim_destroy(world->sim);
     if (world->recording != NULL)
         end_recording(world);
-    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         model_destroy(&world->models[volume]);
+        hazard_destroy(&world->hazards[volume]);
+    }
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        free(world->nodes[node].late_commands);
+    free(world->spoilt_pages);
     record_free(cluster_map_schema(), &world->map);
     free(world);
+}
+
+const struct map_volume *world_volume(const struct world *world, uint32_t volume)
+{
+    const struct map_volume *record = NULL;
+    for (uint32_t i = 0; i < world->map.volumes_count; i++)
+        if (world->map.volumes[i].spec.nsid == volume + 1)
+            record = &world->map.volumes[i];
+    assert(record != NULL);
+    return record;
+}
+
+uint32_t world_node_with_id(const struct world *world, uint16_t id)
+{
+    for (uint32_t i = 0; i < world->map.nodes_count; i++)
+        for (uint32_t node = 0; world->map.nodes[i].id == id && node < world->shape.nodes; node++)
+            if (strcmp(world->map.nodes[i].name, sim_machine_name(world->machines[node])) == 0)
+                return node;
+    return EVERY;
+}
+
+uint32_t world_any_live_node(struct world *world)
+{
+    uint32_t node = (uint32_t)sim_random(world->sim, world->shape.nodes);
+    for (uint32_t i = 0; i < world->shape.nodes; i++)
+        if (!sim_running(world->machines[node]) || world->nodes[node].paused)
+            node = (node + 1) % world->shape.nodes;
+    return node;
 }
 
 static void listen_on(struct world *world, uint32_t node, uint16_t port,
@@ -158,7 +192,10 @@ void world_start_node(struct world *world, uint32_t node)
     state->cores = sim_start(machine, state->core_count);
     state->stopping = false;
     state->paused = false;
+    state->has_unread_harm = false;
+    state->late_commands_count = 0;
     memset(state->reports, 0, sizeof(state->reports));
+    memset(state->volume_actors, 0, sizeof(state->volume_actors));
 
     struct node_setup setup = {.cluster_name = CLUSTER_NAME};
     machine_format(&world->shape, node, setup.name);
@@ -196,7 +233,7 @@ static void start_host(struct world *world, uint32_t index, const struct address
         .address_count = (uint32_t)world->shape.nodes,
         .subsystem_nqn = FRONTEND_NQN_PREFIX CLUSTER_NAME,
         .host_nqn = nqn,
-        .digests = world->shape.digests,
+        .digests = world->shape.digests != 0,
         .keep_alive_ns = KEEP_ALIVE_NS,
         .reconnect_delay_ns = RECONNECT_DELAY_NS,
         .patience_ns = PATIENCE_NS,
@@ -293,4 +330,15 @@ bool world_fail(struct world *world, const char *format, ...)
     world->outcome->failed = true;
     sim_interrupt(world->sim);
     return refuse(&world->outcome->problem, "at %.6fs, %s", seconds_now(world), text);
+}
+
+bool world_refute(struct world *world, enum check check, const char *format, ...)
+{
+    char text[PROBLEM_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    return world_fail(world, "the %s check (promise %u) fails: %s", check_name(check), check + 1,
+                      text);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "proto/messages.h"
+#include "proto/status.h"
 #include "reactor/sim/sim.h"
+#include "tools/sim/hazard.h"
 #include "tools/sim/model.h"
 #include "tools/sim/play.h"
 
@@ -13,6 +15,32 @@ enum {
     SIM_DRIVE_BYTES = 256 * 1024 * 1024,
 };
 
+/* One for each promise, in their order. */
+#define CHECKS(VALUE)                            \
+    VALUE(CHECK_LINEARIZABLE, "linearizability") \
+    VALUE(CHECK_NO_GUESS, "no-guess")            \
+    VALUE(CHECK_PARITY, "parity")                \
+    VALUE(CHECK_ONE_OWNER, "one-owner")          \
+    VALUE(CHECK_HEALING, "healing")              \
+    VALUE(CHECK_NO_ERROR, "no-error")            \
+    VALUE(CHECK_DRIVES, "drives-suffice")        \
+    VALUE(CHECK_LEAKS, "leak")
+SCHEMA_ENUM(check, CHECKS)
+
+/* A host's command that reached a node after its volume was served at a later epoch. */
+struct late_command {
+    actor_id path;
+    struct volume_request request;
+    uint64_t epoch;
+    uint64_t served_epoch;
+};
+
+struct spoilt_page {
+    struct sim_device *device;
+    uint64_t offset_bytes;
+    bool in_chunks;
+};
+
 struct world_node {
     struct sim_device *drives[SIM_DRIVES_MAX];
     struct core *const *cores; /* while it runs */
@@ -20,7 +48,13 @@ struct world_node {
     actor_id actor;
     bool stopping;
     bool paused;
+    bool cut_from_store;
+    bool has_unread_harm; /* to members' records, since it started */
+    uint64_t host_connected_ns;
     struct volume_report reports[SIM_VOLUMES_MAX]; /* the latest from each volume that it runs */
+    actor_id volume_actors[SIM_VOLUMES_MAX];
+    uint32_t late_commands_count;
+    struct late_command *late_commands;
 };
 
 struct world_host {
@@ -43,6 +77,19 @@ struct world {
     struct core *operator_core;
     struct model models[SIM_VOLUMES_MAX]; /* volume N has nsid N + 1 */
 
+    struct hazard hazards[SIM_VOLUMES_MAX];
+    uint64_t served_epochs[SIM_VOLUMES_MAX]; /* the latest at which each has been accessible */
+    uint32_t spoilt_pages_count;
+    struct spoilt_page *spoilt_pages;
+    bool records_harmed;
+    uint64_t hogs_end_ns;
+
+    struct {
+        uint64_t asked_ns;
+        uint64_t as_of_ns; /* when the question that `health` answers was asked */
+        enum cluster_health health;
+    } status;
+
     struct cluster_map map; /* as the store had it after the last world_run() */
     uint64_t map_revision;
     uint32_t transitions; /* a bit per volume whose state has changed and has had no load since */
@@ -60,6 +107,15 @@ struct recording *world_open_trace(const char *path, struct problem *problem);
 /* Returns early when something of note happens. False once the run has failed. */
 bool world_run(struct world *world, uint64_t duration_ns);
 
+/* The map's entry for one of the world's volumes, once it has been created. */
+const struct map_volume *world_volume(const struct world *world, uint32_t volume);
+
+/* EVERY if the map has no such node. */
+uint32_t world_node_with_id(const struct world *world, uint16_t id);
+
+/* One that runs and is not paused, if there is any. */
+uint32_t world_any_live_node(struct world *world);
+
 void world_start_node(struct world *world, uint32_t node);
 void world_stop_node(struct world *world, uint32_t node);
 void world_start_hosts(struct world *world);
@@ -74,3 +130,7 @@ __attribute__((format(printf, 2, 3))) void world_tell(const struct world *world,
 
 /* Ends the run, keeping the first failure only. Returns false. */
 __attribute__((format(printf, 2, 3))) bool world_fail(struct world *world, const char *format, ...);
+
+/* The same, in the name of a check and its promise. */
+__attribute__((format(printf, 3, 4))) bool world_refute(struct world *world, enum check check,
+                                                        const char *format, ...);

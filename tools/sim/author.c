@@ -1,0 +1,88 @@
+#include "tools/sim/author.h"
+
+#include "proto/codec.h"
+
+#define HOME_WITHIN_NS (30 * SECOND_NS)
+#define SETTLE_NS (2 * SECOND_NS)
+
+struct step *add(struct author *author, uint64_t delay_ns, enum action action, uint32_t machine)
+{
+    struct step *step = RECORD_APPEND(author->scenario, steps);
+    *step = (struct step){
+        .timing = TIMING_AFTER, .time_ns = delay_ns, .action = action, .machine = machine};
+    author->settled &= action == ACTION_EXPECT;
+    return step;
+}
+
+struct step *expect_serving(struct author *author, uint32_t volume, uint64_t within_ns)
+{
+    struct step *step = add(author, 0, ACTION_EXPECT, 0);
+    step->volume = volume;
+    step->condition = CONDITION_SERVING;
+    step->within_ns = within_ns;
+    return step;
+}
+
+struct step *expect_home(struct author *author)
+{
+    struct step *step = expect_serving(author, EVERY, HOME_WITHIN_NS);
+    step->condition = CONDITION_HOME;
+    return step;
+}
+
+/* Earlier faults may yet be noticed, so being whole just after them is not enough. */
+void settle(struct author *author)
+{
+    if (!author->settled)
+        expect_home(author)->time_ns = SETTLE_NS;
+    author->settled = true;
+}
+
+uint64_t between_ms(struct author *author, uint64_t low_ms, uint64_t high_ms)
+{
+    return random_between(&author->dice, low_ms * 1000, high_ms * 1000) * MICROSECOND_NS;
+}
+
+uint64_t short_time_ns(struct author *author)
+{
+    return between_ms(author, 2, 100);
+}
+
+/* Spread over the scales on which things happen: one I/O, one failover, one keep-alive. */
+uint64_t any_time_ns(struct author *author)
+{
+    uint64_t limit_ms = PICK(&author->dice, 3, 30, 30, 300, 300, 1000, 1000, 3000, 8000);
+    return between_ms(author, limit_ms / 10, limit_ms);
+}
+
+uint32_t any_node(struct author *author)
+{
+    return (uint32_t)random_below(&author->dice, author->shape->nodes);
+}
+
+uint32_t another_node(struct author *author, uint32_t node)
+{
+    uint64_t nodes = author->shape->nodes;
+    return (uint32_t)((node + random_between(&author->dice, 1, nodes - 1)) % nodes);
+}
+
+uint32_t any_host(struct author *author)
+{
+    return (uint32_t)(author->shape->nodes + random_below(&author->dice, author->shape->hosts));
+}
+
+uint32_t any_volume(struct author *author)
+{
+    return (uint32_t)random_below(&author->dice, author->shape->volumes);
+}
+
+uint32_t any_member_node(struct author *author, uint32_t volume)
+{
+    uint32_t role = (uint32_t)random_below(&author->dice, author->shape->data + 1);
+    return shape_member_node(author->shape, volume, role);
+}
+
+enum action any_death(struct author *author)
+{
+    return PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_POWER_OFF);
+}

@@ -1,0 +1,71 @@
+/* Writing a scenario by chance. An episode is a few steps, which undo their own lasting faults. */
+#pragma once
+
+#include "reactor/sim/random.h"
+#include "tools/sim/scenario.h"
+
+#define SERVING_AFTER_CRASH_NS (3 * SECOND_NS)
+#define SERVING_AFTER_SILENCE_NS (12 * SECOND_NS) /* hosts wait for a keep-alive to fail */
+
+#define PICK(generator, ...)                        \
+    ((const uint64_t[]){__VA_ARGS__})[random_below( \
+        (generator), sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))]
+
+struct author {
+    struct scenario *scenario;
+    const struct shape *shape;
+    struct generator dice;
+    bool settled; /* nothing has happened since every volume was whole and at home */
+    bool moved;   /* a volume may have another home than at first */
+};
+
+/*
+ * Each returns its step, which is good until the next. Operands that an action lacks stay zero.
+ * C leaves the order of arguments open, so no call may roll the dice in two of them.
+ */
+struct step *add(struct author *author, uint64_t delay_ns, enum action action, uint32_t machine);
+struct step *expect_serving(struct author *author, uint32_t volume, uint64_t within_ns);
+struct step *expect_home(struct author *author);
+
+/* Waits until no earlier fault has any effect left, but for pages that cannot be read. */
+void settle(struct author *author);
+
+uint64_t between_ms(struct author *author, uint64_t low_ms, uint64_t high_ms);
+uint64_t short_time_ns(struct author *author);
+uint64_t any_time_ns(struct author *author);
+
+uint32_t any_node(struct author *author);
+uint32_t another_node(struct author *author, uint32_t node);
+uint32_t any_host(struct author *author);
+uint32_t any_volume(struct author *author);
+uint32_t any_member_node(struct author *author, uint32_t volume);
+enum action any_death(struct author *author);
+
+/* episodes_nodes.c */
+void fail_over(struct author *author);
+void bounce_node(struct author *author);
+void pause_node(struct author *author);
+void lose_all_nodes(struct author *author);
+void lose_two_nodes(struct author *author);
+void lose_degraded_owner(struct author *author);
+void storm(struct author *author);
+void exhaust_buffers(struct author *author);
+void move_volume(struct author *author);
+void create_and_delete(struct author *author);
+
+/* episodes_networks.c */
+void reset_connections(struct author *author);
+void cut_network(struct author *author);
+void lose_store(struct author *author);
+void depose_owner(struct author *author);
+void leave_owner_one_member(struct author *author);
+void delay_writes(struct author *author);
+
+/* episodes_drives.c */
+void trouble_drive(struct author *author);
+void spoil_chunks(struct author *author);
+void harm_one_copy(struct author *author);
+void ruin_member(struct author *author);
+void spoil_while_degraded(struct author *author);
+void spoil_torn_stripes(struct author *author);
+void force_start(struct author *author);

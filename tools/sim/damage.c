@@ -1,0 +1,159 @@
+#include "tools/sim/damage.h"
+
+#include "proto/codec.h"
+#include "raid/geometry.h"
+#include "tools/sim/media.h"
+
+enum {
+    SPOILT_ROWS_ONE_IN = 6,
+    FLIPPED_BYTE = 40, /* under the checksum of every kind of record */
+};
+
+struct vandal {
+    struct world *world;
+    const struct step *step;
+    struct sim_device *device;
+    uint32_t pages;
+};
+
+static bool is_in_chunks(enum part part)
+{
+    return part == PART_DATA || part == PART_PARITY || part == PART_TORN;
+}
+
+static void harm_page(struct vandal *vandal, uint64_t offset_bytes)
+{
+    const struct step *step = vandal->step;
+    vandal->pages++;
+    if (step->action == ACTION_SPOIL) {
+        sim_device_spoil(vandal->device, offset_bytes);
+        *RECORD_APPEND(vandal->world, spoilt_pages) =
+            (struct spoilt_page){vandal->device, offset_bytes, is_in_chunks(step->part)};
+        return;
+    }
+    uint8_t byte = 0;
+    sim_device_peek(vandal->device, offset_bytes + FLIPPED_BYTE, &byte, 1);
+    byte ^= 1;
+    sim_device_poke(vandal->device, offset_bytes + FLIPPED_BYTE, &byte, 1);
+}
+
+/* Never the last good copy: on one drive it is always the same one, and only while both are good.
+ */
+static void harm_one_copy(struct vandal *vandal, uint64_t offset_bytes, uint64_t copy_bytes,
+                          const struct schema *schema)
+{
+    uint64_t copy = (vandal->world->options->seed + vandal->step->machine) % 2;
+    void *record = allocate(1, schema->size_bytes);
+    if (media_read_twin(vandal->device, offset_bytes, copy_bytes, schema, record) == 2)
+        harm_page(vandal, offset_bytes + copy * copy_bytes);
+    record_free(schema, record);
+    free(record);
+}
+
+static bool is_target(struct vandal *vandal, const struct found_volume *found, uint32_t role,
+                      uint64_t offset_bytes)
+{
+    const struct step *step = vandal->step;
+    struct geometry geometry = geometry_of(found->layout);
+    bool parity = geometry_parity_role(&geometry, offset_bytes / geometry.chunk_bytes) == role;
+    if (!marks_is_written(&found->members[role].marks, offset_bytes) ||
+        parity != (step->part == PART_PARITY))
+        return false;
+    if (step->part == PART_TORN)
+        return media_is_sound(found) && !media_row_sums_to_zero(found, offset_bytes);
+    return step->action == ACTION_CORRUPT ||
+           sim_random(vandal->world->sim, SPOILT_ROWS_ONE_IN) == 0;
+}
+
+static void harm_chunks(struct vandal *vandal, const struct found_volume *found, uint32_t role)
+{
+    struct hazard *hazard = &vandal->world->hazards[found->record->spec.nsid - 1];
+    uint64_t start_bytes = layout_data_offset_bytes(found->layout);
+    for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES) {
+        if (!is_target(vandal, found, role, at))
+            continue;
+        harm_page(vandal, media_locate(&found->members[role], start_bytes + at));
+        if (vandal->step->action == ACTION_SPOIL)
+            hazard_spoil(hazard, at, vandal->step->machine);
+    }
+}
+
+/* The member cannot be trusted once its node has read these. */
+static void ruin_records(struct vandal *vandal, const struct layout *layout,
+                         const struct found_member *member)
+{
+    struct world *world = vandal->world;
+    if (vandal->step->part == PART_SUPERBLOCKS) {
+        harm_page(vandal, media_locate(member, 0));
+        harm_page(vandal, media_locate(member, SUPERBLOCK_COPY_BYTES));
+    } else if (vandal->step->part == PART_MAPS) {
+        bool regions = sim_random(world->sim, 2) == 0;
+        harm_page(vandal,
+                  media_locate(member, regions ? REGIONS_OFFSET_BYTES : EXTENTS_OFFSET_BYTES));
+    } else {
+        uint32_t lane = (uint32_t)sim_random(world->sim, layout->lanes);
+        harm_page(vandal, media_locate(member, layout_journal_offset_bytes(layout, lane)));
+    }
+    world->records_harmed = true;
+    world->nodes[vandal->step->machine].has_unread_harm = true;
+}
+
+static void harm_volume(struct vandal *vandal, const struct found_volume *found)
+{
+    for (uint32_t role = 0; role < found->layout->members_count; role++) {
+        const struct found_member *member = &found->members[role];
+        if (!member->sound || member->drive->device != vandal->device)
+            continue;
+        if (is_in_chunks(vandal->step->part))
+            harm_chunks(vandal, found, role);
+        else if (vandal->step->part == PART_SUPERBLOCK)
+            harm_one_copy(vandal, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
+                          member_superblock_schema());
+        else
+            ruin_records(vandal, found->layout, member);
+    }
+}
+
+static void harm_members(struct vandal *vandal)
+{
+    struct media *media = media_open(vandal->world);
+    for (uint32_t volume = 0; volume < vandal->world->shape.volumes; volume++) {
+        struct found_volume *found = media_open_volume(media, vandal->world, volume);
+        harm_volume(vandal, found);
+        media_close_volume(found);
+    }
+    media_close(media);
+}
+
+void damage_apply(struct world *world, const struct step *step)
+{
+    struct vandal vandal = {world, step, world->nodes[step->machine].drives[step->drive], 0};
+    if (step->part == PART_LABEL)
+        harm_one_copy(&vandal, 0, LABEL_COPY_BYTES, drive_label_schema());
+    else
+        harm_members(&vandal);
+    world_tell(world, "  pages hit: %u", vandal.pages);
+}
+
+static void rewrite_page(const struct spoilt_page *spoilt)
+{
+    uint8_t page[ROW_BYTES];
+    sim_device_peek(spoilt->device, spoilt->offset_bytes, page, sizeof(page));
+    sim_device_poke(spoilt->device, spoilt->offset_bytes, page, sizeof(page));
+}
+
+void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
+        const struct spoilt_page *page = &world->spoilt_pages[i];
+        if (page->device == world->nodes[node].drives[drive] && (chunks || !page->in_chunks))
+            rewrite_page(page);
+        else
+            world->spoilt_pages[kept++] = *page;
+    }
+    world->spoilt_pages_count = kept;
+    for (uint32_t volume = 0; chunks && volume < world->shape.volumes; volume++)
+        if (shape_member_drive(&world->shape, volume) == drive)
+            hazard_mend(&world->hazards[volume], node);
+}

@@ -1,0 +1,10 @@
+/* Harm to chosen parts of a drive: pages that cannot be read, and bits that flip unnoticed. */
+#pragma once
+
+#include "tools/sim/world.h"
+
+/* A spoil or corrupt step. It reaches the members of the world's volumes on that drive. */
+void damage_apply(struct world *world, const struct step *step);
+
+/* Makes the drive's records readable again, and its `chunks` if asked. Flipped bits stay. */
+void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks);

@@ -1,0 +1,139 @@
+/* Episodes in which drives fail, wholly or in part. The last three go beyond the redundancy. */
+#include "tools/sim/author.h"
+
+/* Long enough for nodes that have just started to give up on one that has not. */
+#define ABSENCE_NOTICED_NS (4 * SECOND_NS)
+
+struct victim {
+    uint32_t volume;
+    uint32_t node;
+    uint32_t drive;
+};
+
+static struct victim any_member(struct author *author)
+{
+    uint32_t volume = any_volume(author);
+    return (struct victim){volume, any_member_node(author, volume),
+                           shape_member_drive(author->shape, volume)};
+}
+
+static struct step *add_to_drive(struct author *author, uint64_t delay_ns, enum action action,
+                                 struct victim victim)
+{
+    struct step *step = add(author, delay_ns, action, victim.node);
+    step->drive = victim.drive;
+    return step;
+}
+
+static void harm(struct author *author, enum action action, struct victim victim, enum part part)
+{
+    add_to_drive(author, short_time_ns(author), action, victim)->part = part;
+}
+
+static enum action any_harm(struct author *author)
+{
+    return PICK(&author->dice, ACTION_SPOIL, ACTION_CORRUPT);
+}
+
+/* Sometimes another member is away meanwhile, and hosts have to wait. */
+void trouble_drive(struct author *author)
+{
+    struct victim victim = any_member(author);
+    enum action action = PICK(&author->dice, ACTION_HANG, ACTION_HANG, ACTION_SLOW, ACTION_BREAK,
+                              ACTION_BREAK, ACTION_FILL);
+    bool degraded = random_percent(&author->dice, 30);
+    uint32_t absent = another_node(author, victim.node);
+    if (degraded)
+        add(author, short_time_ns(author), ACTION_CRASH, absent);
+    add_to_drive(author, short_time_ns(author), action, victim);
+    add_to_drive(author, 2 * any_time_ns(author), ACTION_MEND, victim);
+    if (degraded)
+        add(author, short_time_ns(author), ACTION_RESTART, absent);
+}
+
+/* Some read errors are left for later episodes to stumble over. */
+void spoil_chunks(struct author *author)
+{
+    struct victim victim = any_member(author);
+    harm(author, ACTION_SPOIL, victim, PART_DATA);
+    if (random_percent(&author->dice, 50))
+        harm(author, ACTION_SPOIL, victim, PART_PARITY);
+    if (random_percent(&author->dice, 60))
+        add_to_drive(author, between_ms(author, 10, 300), ACTION_MEND, victim);
+}
+
+/* A node reads its records as it starts; only its probe of the label reads one while it runs. */
+void harm_one_copy(struct author *author)
+{
+    struct victim victim = any_member(author);
+    enum part part = PICK(&author->dice, PART_LABEL, PART_SUPERBLOCK);
+    if (part == PART_LABEL && random_percent(&author->dice, 30)) {
+        harm(author, ACTION_SPOIL, victim, part);
+        add_to_drive(author, between_ms(author, 500, 2500), ACTION_MEND, victim);
+        return;
+    }
+    add(author, short_time_ns(author), ACTION_CRASH, victim.node);
+    harm(author, any_harm(author), victim, part);
+    add(author, short_time_ns(author), ACTION_RESTART, victim.node);
+    expect_home(author);
+    add_to_drive(author, 0, ACTION_MEND, victim);
+}
+
+/* The member must be caught up in full, which takes all the others. */
+void ruin_member(struct author *author)
+{
+    struct victim victim = any_member(author);
+    enum part part = PICK(&author->dice, PART_MAPS, PART_MAPS, PART_SUPERBLOCKS, PART_JOURNAL);
+    settle(author);
+    add(author, short_time_ns(author), ACTION_CRASH, victim.node);
+    harm(author, part == PART_JOURNAL ? ACTION_SPOIL : any_harm(author), victim, part);
+    add(author, between_ms(author, 100, 300), ACTION_RESTART, victim.node);
+    expect_home(author);
+    add_to_drive(author, 0, ACTION_MEND, victim);
+    settle(author);
+}
+
+void spoil_while_degraded(struct author *author)
+{
+    struct victim victim = any_member(author);
+    uint32_t absent = any_member_node(author, victim.volume);
+    add(author, short_time_ns(author), ACTION_CRASH, absent);
+    harm(author, ACTION_SPOIL, victim, PART_DATA);
+    harm(author, ACTION_SPOIL, victim, PART_PARITY);
+    add(author, between_ms(author, 10, 500), ACTION_RESTART, absent);
+}
+
+/* A slow drive draws out the resync, so that hosts read what it has not yet reached. */
+void spoil_torn_stripes(struct author *author)
+{
+    struct victim victim = any_member(author);
+    struct victim laggard = any_member(author);
+    add(author, short_time_ns(author), ACTION_BLACKOUT, 0);
+    harm(author, ACTION_SPOIL, victim, PART_TORN);
+    add_to_drive(author, 0, ACTION_SLOW, laggard);
+    add(author, 0, ACTION_RESTART, EVERY);
+    expect_home(author);
+    add_to_drive(author, 0, ACTION_MEND, laggard);
+}
+
+/* A member is lost together with its owner, and the operator will not wait for it. */
+void force_start(struct author *author)
+{
+    struct victim victim = any_member(author);
+    settle(author);
+    if (random_percent(&author->dice, 30)) {
+        add(author, short_time_ns(author), ACTION_BLACKOUT, 0);
+        for (uint32_t node = 0; node < author->shape->nodes; node++)
+            if (node != victim.node)
+                add(author, 0, ACTION_RESTART, node);
+        add(author, ABSENCE_NOTICED_NS, ACTION_FORCE_START, 0)->volume = EVERY;
+    } else {
+        add(author, short_time_ns(author), ACTION_CRASH,
+            shape_home_node(author->shape, victim.volume));
+        add(author, 0, ACTION_CRASH, victim.node);
+        add(author, SECOND_NS, ACTION_FORCE_START, 0)->volume = victim.volume;
+    }
+    if (!author->moved)
+        expect_serving(author, victim.volume, SERVING_AFTER_SILENCE_NS);
+    add(author, between_ms(author, 200, 600), ACTION_RESTART, EVERY);
+}

@@ -1,0 +1,66 @@
+#include "tools/sim/hazard.h"
+
+#include "raid/geometry.h"
+#include "reactor/base.h"
+
+void hazard_init(struct hazard *hazard, const struct shape *shape)
+{
+    *hazard = (struct hazard){.chunk_bytes = shape->chunk_bytes,
+                              .stripe_bytes = shape->chunk_bytes * shape->data};
+    hazard->row_count =
+        howmany(shape->volume_bytes, hazard->stripe_bytes) * howmany(shape->chunk_bytes, ROW_BYTES);
+    hazard->rows = allocate(hazard->row_count, sizeof(*hazard->rows));
+}
+
+void hazard_destroy(struct hazard *hazard)
+{
+    free(hazard->rows);
+}
+
+static struct hazard_row *row_at(const struct hazard *hazard, uint64_t offset_bytes)
+{
+    assert(offset_bytes / ROW_BYTES < hazard->row_count);
+    return &hazard->rows[offset_bytes / ROW_BYTES];
+}
+
+void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t node)
+{
+    struct hazard_row *row = row_at(hazard, offset_bytes);
+    row->unreadable |= bit_of(node);
+    row->excused |= !hazard->whole || count_bits(row->unreadable) > 1;
+}
+
+void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_bytes)
+{
+    for (uint64_t at = start_bytes - start_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES)
+        row_at(hazard, at)->excused = true;
+}
+
+void hazard_set_whole(struct hazard *hazard, bool whole)
+{
+    for (uint64_t i = 0; hazard->whole && !whole && i < hazard->row_count; i++)
+        hazard->rows[i].excused |= hazard->rows[i].unreadable != 0;
+    hazard->whole = whole;
+}
+
+void hazard_mend(struct hazard *hazard, uint32_t node)
+{
+    for (uint64_t i = 0; i < hazard->row_count; i++)
+        hazard->rows[i].unreadable &= ~bit_of(node);
+}
+
+void hazard_clear(struct hazard *hazard)
+{
+    memset(hazard->rows, 0, hazard->row_count * sizeof(*hazard->rows));
+}
+
+bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes)
+{
+    uint64_t end_bytes = offset_bytes + length_bytes;
+    for (uint64_t at = offset_bytes - offset_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES) {
+        uint64_t stripe = at / hazard->stripe_bytes;
+        if (row_at(hazard, stripe * hazard->chunk_bytes + at % hazard->chunk_bytes)->excused)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,140 @@
+#include "tools/sim/media.h"
+
+#include "raid/seal.h"
+
+enum {
+    ROW_WORDS = ROW_BYTES / sizeof(uint64_t)
+};
+
+static bool read_copy(const struct sim_device *device, uint64_t offset_bytes, uint64_t copy_bytes,
+                      const struct schema *schema, void *record, uint64_t *sequence)
+{
+    struct seal seal;
+    sim_device_peek(device, offset_bytes, &seal, sizeof(seal));
+    size_t bytes = MIN(seal_claimed_bytes(&seal), copy_bytes);
+    void *sealed = allocate(MAX(bytes, sizeof(seal)), 1);
+    sim_device_peek(device, offset_bytes, sealed, bytes);
+    bool good = seal_read(schema, record, sequence, sealed, bytes) == SEAL_GOOD;
+    free(sealed);
+    return good;
+}
+
+uint32_t media_read_twin(const struct sim_device *device, uint64_t offset_bytes,
+                         uint64_t copy_bytes, const struct schema *schema, void *record)
+{
+    void *second = allocate(1, schema->size_bytes);
+    uint64_t sequences[2] = {0};
+    uint32_t good = read_copy(device, offset_bytes, copy_bytes, schema, record, &sequences[0]);
+    good += read_copy(device, offset_bytes + copy_bytes, copy_bytes, schema, second, &sequences[1]);
+    if (sequences[1] > sequences[0]) {
+        record_free(schema, record);
+        record_copy(schema, record, second);
+    }
+    record_free(schema, second);
+    free(second);
+    return good;
+}
+
+struct media *media_open(const struct world *world)
+{
+    struct media *media = allocate(1, sizeof(*media));
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        for (uint32_t i = 0; i < world->shape.drives; i++) {
+            struct found_drive *drive = &media->drives[node][i];
+            drive->device = world->nodes[node].drives[i];
+            media_read_twin(drive->device, 0, LABEL_COPY_BYTES, drive_label_schema(),
+                            &drive->label);
+        }
+    }
+    return media;
+}
+
+void media_close(struct media *media)
+{
+    for (uint32_t node = 0; node < SIM_NODES_MAX; node++)
+        for (uint32_t i = 0; i < SIM_DRIVES_MAX; i++)
+            record_free(drive_label_schema(), &media->drives[node][i].label);
+    free(media);
+}
+
+uint64_t media_locate(const struct found_member *member, uint64_t offset_bytes)
+{
+    return label_locate(&member->drive->label, member->place, offset_bytes, ROW_BYTES);
+}
+
+static bool load_records(struct found_member *member)
+{
+    const struct sim_device *device = member->drive->device;
+    struct marks *marks = &member->marks;
+    sim_device_peek(device, media_locate(member, REGIONS_OFFSET_BYTES), marks->regions.image,
+                    marks->regions.image_bytes);
+    sim_device_peek(device, media_locate(member, EXTENTS_OFFSET_BYTES), marks->extents.image,
+                    marks->extents.image_bytes);
+    return media_read_twin(device, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
+                           member_superblock_schema(), &member->superblock) > 0 &&
+           marks_load(marks);
+}
+
+static void find_member(const struct found_drive *drive, const struct uuid *uuid,
+                        struct found_member *member)
+{
+    for (uint32_t i = 0; i < drive->label.members_count; i++) {
+        if (uuid_equal(&drive->label.members[i].uuid, uuid)) {
+            member->drive = drive;
+            member->place = &drive->label.members[i];
+            member->sound = load_records(member);
+        }
+    }
+}
+
+struct found_volume *media_open_volume(const struct media *media, const struct world *world,
+                                       uint32_t volume)
+{
+    struct found_volume *found = allocate(1, sizeof(*found));
+    found->record = world_volume(world, volume);
+    found->layout = &found->record->spec.layout;
+    found->initial_state = state_initial(&found->record->spec);
+    for (uint32_t role = 0; role < found->layout->members_count; role++) {
+        const struct uuid *uuid = &found->layout->members[role].uuid;
+        uint32_t node = shape_member_node(&world->shape, volume, role);
+        marks_init(&found->members[role].marks, &found->initial_state, uuid);
+        find_member(&media->drives[node][shape_member_drive(&world->shape, volume)], uuid,
+                    &found->members[role]);
+    }
+    return found;
+}
+
+void media_close_volume(struct found_volume *volume)
+{
+    for (uint32_t role = 0; role < volume->layout->members_count; role++) {
+        marks_destroy(&volume->members[role].marks);
+        record_free(member_superblock_schema(), &volume->members[role].superblock);
+    }
+    free(volume);
+}
+
+bool media_is_sound(const struct found_volume *volume)
+{
+    for (uint32_t role = 0; role < volume->layout->members_count; role++)
+        if (!volume->members[role].sound)
+            return false;
+    return true;
+}
+
+bool media_row_sums_to_zero(const struct found_volume *volume, uint64_t offset_bytes)
+{
+    static const uint64_t zeroes[ROW_WORDS];
+    uint64_t sum[ROW_WORDS] = {0};
+    uint64_t page[ROW_WORDS];
+    uint64_t within_bytes = layout_data_offset_bytes(volume->layout) + offset_bytes;
+    for (uint32_t role = 0; role < volume->layout->members_count; role++) {
+        const struct found_member *member = &volume->members[role];
+        if (!marks_is_written(&member->marks, offset_bytes))
+            continue;
+        sim_device_peek(member->drive->device, media_locate(member, within_bytes), page,
+                        sizeof(page));
+        for (size_t i = 0; i < ROW_WORDS; i++)
+            sum[i] ^= page[i];
+    }
+    return memcmp(sum, zeroes, sizeof(sum)) == 0;
+}

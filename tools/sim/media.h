@@ -1,0 +1,50 @@
+/* Reads the drives of a world directly, in the formats of raid/, with no help from any node. */
+#pragma once
+
+#include "raid/label.h"
+#include "raid/marks.h"
+#include "tools/sim/world.h"
+
+struct found_drive {
+    struct sim_device *device;
+    struct drive_label label; /* empty if neither copy is good */
+};
+
+struct found_member {
+    const struct found_drive *drive; /* NULL if no label lists it */
+    const struct label_member *place;
+    struct member_superblock superblock;
+    struct marks marks;
+    bool sound; /* its superblock and its maps are good */
+};
+
+/* It borrows the world's map, so it is good until the next run. */
+struct found_volume {
+    const struct map_volume *record;
+    const struct layout *layout;
+    struct volume_state initial_state;
+    struct found_member members[MEMBERS_MAX];
+};
+
+struct media {
+    struct found_drive drives[SIM_NODES_MAX][SIM_DRIVES_MAX];
+};
+
+struct media *media_open(const struct world *world);
+void media_close(struct media *media);
+
+/* `volume` must be one of the world's, which are never deleted. */
+struct found_volume *media_open_volume(const struct media *media, const struct world *world,
+                                       uint32_t volume);
+void media_close_volume(struct found_volume *volume);
+
+/* Where this offset of a member lies on its drive. */
+uint64_t media_locate(const struct found_member *member, uint64_t offset_bytes);
+
+/* Reads the better of two copies into a zeroed `record`. Returns how many of them are good. */
+uint32_t media_read_twin(const struct sim_device *device, uint64_t offset_bytes,
+                         uint64_t copy_bytes, const struct schema *schema, void *record);
+
+/* For the row of ROW_BYTES at this offset of each member's share. Every member must be sound. */
+bool media_row_sums_to_zero(const struct found_volume *volume, uint64_t offset_bytes);
+bool media_is_sound(const struct found_volume *volume);

@@ -1,0 +1,28 @@
+#include "tools/sim/setting.h"
+
+#define SWITCHES(VALUE)      \
+    VALUE(SWITCH_OFF, "off") \
+    VALUE(SWITCH_ON, "on")
+SCHEMA_ENUM(switch_position, SWITCHES)
+
+#define FIELD(name) .offset_bytes = offsetof(struct shape, name)
+
+const struct setting SETTINGS[] = {
+    {"nodes", FIELD(nodes), .min = 3, .max = SIM_NODES_MAX},
+    {"cores", FIELD(cores), .max = 8},
+    {"drives", FIELD(drives), .min = 1, .max = SIM_DRIVES_MAX},
+    {"hosts", FIELD(hosts), .min = 1, .max = SIM_HOSTS_MAX},
+    {"volumes", FIELD(volumes), .min = 1, .max = SIM_VOLUMES_MAX},
+    {"data", FIELD(data), .min = 2, .max = SIM_NODES_MAX - 1},
+    {"size", FIELD(volume_bytes), .min = 64 * KIB, .max = 32 * MIB},
+    {"chunk", FIELD(chunk_bytes), .min = CHUNK_BYTES_MIN, .max = CHUNK_BYTES_MAX},
+    {"block-size", FIELD(block_bytes), .min = 512, .max = 4096},
+    {"journal", FIELD(journal), .names = journal_mode_names},
+    {"depth", FIELD(depth), .min = 1, .max = 16},
+    {"bulk", FIELD(bulk_percent), .max = 100},
+    {"choppy", FIELD(choppy_percent), .max = 90},
+    {"drift", FIELD(drift_ppm), .max = 100000},
+    {"digests", FIELD(digests), .names = switch_position_names},
+    {"codec", FIELD(through_codec), .names = switch_position_names},
+    {0},
+};

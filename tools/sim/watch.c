@@ -1,0 +1,89 @@
+#include "tools/sim/watch.h"
+
+#include "actors/send.h"
+#include "proto/codec.h"
+#include "proto/nvme.h"
+
+#include <inttypes.h>
+
+static void note_report(struct world *world, struct world_node *node, const struct message *message)
+{
+    const struct volume_report *report = BODY(message, volume_report);
+    uint32_t volume = report->nsid - 1;
+    if (volume >= world->shape.volumes || report->epoch < world->served_epochs[volume])
+        return;
+    node->volume_actors[volume] = message->from;
+    if (report->accessible)
+        world->served_epochs[volume] = report->epoch;
+    hazard_set_whole(&world->hazards[volume], report->health == VOLUME_ONLINE);
+}
+
+/* An owner that only reattaches may find torn stripes, and yet report no change. */
+static void note_resume(struct world *world, const struct world_node *node,
+                        const struct message *message)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (node->volume_actors[volume] == message->from &&
+            BODY(message, shard_resume)->repairs_only)
+            hazard_set_whole(&world->hazards[volume], false);
+}
+
+static void note_request(struct world *world, struct world_node *node,
+                         const struct message *message)
+{
+    const struct volume_request *request = BODY(message, volume_request);
+    uint32_t volume = request->nsid - 1;
+    assert(volume < world->shape.volumes);
+    if (node->reports[volume].epoch < world->served_epochs[volume])
+        *RECORD_APPEND(node, late_commands) =
+            (struct late_command){.path = message->from,
+                                  .request = *request,
+                                  .epoch = node->reports[volume].epoch,
+                                  .served_epoch = world->served_epochs[volume]};
+}
+
+static void check_answer(struct world *world, struct world_node *node,
+                         const struct message *message)
+{
+    const struct io_done *done = BODY(message, io_done);
+    for (uint32_t i = 0; i < node->late_commands_count; i++) {
+        const struct late_command *late = &node->late_commands[i];
+        if (late->path != message->to || late->request.tag != done->tag)
+            continue;
+        if (done->status == STATUS_OK)
+            world_refute(world, CHECK_ONE_OWNER,
+                         "node%td acknowledged a %s of vol%u at epoch %" PRIu64
+                         " that arrived after epoch %" PRIu64 " began to serve",
+                         node - world->nodes + 1, volume_operation_name(late->request.operation),
+                         late->request.nsid, late->epoch, late->served_epoch);
+        node->late_commands[i] = node->late_commands[--node->late_commands_count];
+        return;
+    }
+}
+
+/* NULL on a host. */
+static struct world_node *node_of(struct world *world, const struct actor *actor)
+{
+    const struct sim_machine *machine = sim_machine_of(actor->core);
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        if (world->machines[node] == machine)
+            return &world->nodes[node];
+    return NULL;
+}
+
+void watch_message(struct world *world, const struct actor *actor, const struct message *message)
+{
+    struct world_node *node = message->type < EVENT_TYPE_LIMIT ? NULL : node_of(world, actor);
+    if (node == NULL)
+        return;
+    if (message->type == MESSAGE_io_done)
+        check_answer(world, node, message);
+    else if (message->type == MESSAGE_volume_request)
+        note_request(world, node, message);
+    else if (message->type == MESSAGE_volume_report)
+        note_report(world, node, message);
+    else if (message->type == MESSAGE_shard_resume)
+        note_resume(world, node, message);
+    else if (message->type == MESSAGE_path_open && !BODY(message, path_open)->backend)
+        node->host_connected_ns = sim_now_ns(world->sim);
+}
