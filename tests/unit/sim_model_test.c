@@ -1,5 +1,6 @@
 /* The simulator's model of a volume accepts legal histories and refuses the others. */
 #include "tests/unit/unit.h"
+#include "tools/sim/hazard.h"
 #include "tools/sim/model.h"
 #include "tools/sim/stamp.h"
 
@@ -79,8 +80,33 @@ START_TEST(misplaced_and_damaged_blocks_are_told_apart)
 }
 END_TEST
 
+START_TEST(only_rows_beyond_their_redundancy_may_give_errors)
+{
+    const uint64_t row_bytes = 20 * KIB; /* the second row of the second stripe */
+    struct shape shape = {.data = 2, .chunk_bytes = 16 * KIB, .volume_bytes = 96 * KIB};
+    struct hazard hazard;
+    hazard_init(&hazard, &shape);
+    hazard_set_whole(&hazard, true);
+    hazard_spoil(&hazard, 0, 2);
+    hazard_mend(&hazard, 2);
+    hazard_spoil(&hazard, row_bytes, 0);
+    ck_assert(!hazard_excuses(&hazard, 0, shape.volume_bytes));
+    if (_i == 0)
+        hazard_spoil(&hazard, row_bytes, 1);
+    else if (_i == 1)
+        hazard_set_whole(&hazard, false);
+    else
+        hazard_give_up(&hazard, row_bytes + 512, row_bytes + 1024);
+    hazard_mend(&hazard, 0);
+    for (uint64_t at = 0; at < shape.volume_bytes; at += ROW_BYTES)
+        ck_assert(hazard_excuses(&hazard, at, ROW_BYTES) == (at == 36 * KIB || at == 52 * KIB));
+    hazard_destroy(&hazard);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, only_rows_beyond_their_redundancy_may_give_errors, 0, 3);
     tcase_add_loop_test(tests, histories_are_judged, 0, COUNT_OF(HISTORIES));
     tcase_add_test(tests, misplaced_and_damaged_blocks_are_told_apart);
 }

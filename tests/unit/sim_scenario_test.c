@@ -46,6 +46,11 @@ static const char *const BAD[][2] = {
     {"at 2s heal\nnodes 4", "settings come before"},
     {"nodes 200", "expected 3 to 16"},
     {"journal never", "expected auto or always"},
+    {"at 1s spoil node1:drive1 platter", "expected data, parity, torn"},
+    {"at 1s hog node1 back", "expected for TIME"},
+    {"expect vol1 serving for 1s", "expected within TIME"},
+    {"expect vol1 connected within 1s", "expected for TIME"},
+    {"expect status online within 1s", "expected ok or warning"},
 };
 
 START_TEST(a_bad_line_gets_its_number_and_what_was_expected)
@@ -57,23 +62,44 @@ START_TEST(a_bad_line_gets_its_number_and_what_was_expected)
 }
 END_TEST
 
-START_TEST(generated_steps_can_be_written_in_a_file)
+START_TEST(a_generated_scenario_can_be_written_in_a_file)
 {
     struct scenario generated;
+    struct scenario parsed;
+    struct problem problem;
+    char *text = NULL;
+    size_t text_bytes = 0;
     scenario_generate(&generated, _i);
-    for (uint32_t i = 0; i < generated.steps_count; i++) {
-        char text[STEP_TEXT_BYTES];
-        char again[STEP_TEXT_BYTES];
-        char line[2 * STEP_TEXT_BYTES];
-        struct scenario parsed;
-        struct problem problem;
-        (void)snprintf(line, sizeof(line), "at 0 %s",
-                       step_format(&generated.shape, &generated.steps[i], text));
-        ck_assert_msg(parse(&parsed, line, &problem), "%s", problem.text);
-        ck_assert_str_eq(step_format(&parsed.shape, &parsed.steps[0], again), text);
-        scenario_free(&parsed);
+    FILE *file = open_memstream(&text, &text_bytes);
+    scenario_print(&generated, file);
+    ck_assert_int_eq(fclose(file), 0);
+    ck_assert_msg(parse(&parsed, text, &problem), "%s", problem.text);
+    ck_assert_mem_eq(&parsed.shape, &generated.shape, sizeof(parsed.shape));
+    ck_assert_uint_eq(parsed.steps_count, generated.steps_count);
+    for (uint32_t i = 0; i < parsed.steps_count; i++) {
+        char steps[2][STEP_TEXT_BYTES];
+        ck_assert_str_eq(step_format(&parsed.shape, &parsed.steps[i], steps[0]),
+                         step_format(&generated.shape, &generated.steps[i], steps[1]));
+        ck_assert_uint_eq(parsed.steps[i].time_ns, generated.steps[i].time_ns);
     }
+    free(text);
+    scenario_free(&parsed);
     scenario_free(&generated);
+}
+END_TEST
+
+START_TEST(every_fault_is_in_the_mix)
+{
+    bool seen[ACTION_COUNT] = {false};
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        struct scenario scenario;
+        scenario_generate(&scenario, seed);
+        for (uint32_t i = 0; i < scenario.steps_count; i++)
+            seen[scenario.steps[i].action] = true;
+        scenario_free(&scenario);
+    }
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        ck_assert_msg(seen[action], "no seed has %s", action_word(action));
 }
 END_TEST
 
@@ -81,5 +107,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, text_from_any_editor_is_understood);
     tcase_add_loop_test(tests, a_bad_line_gets_its_number_and_what_was_expected, 0, COUNT_OF(BAD));
-    tcase_add_loop_test(tests, generated_steps_can_be_written_in_a_file, 0, 20);
+    tcase_add_loop_test(tests, a_generated_scenario_can_be_written_in_a_file, 0, 20);
+    tcase_add_test(tests, every_fault_is_in_the_mix);
 }

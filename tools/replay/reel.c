@@ -3,6 +3,7 @@
  * that the replay of that core sent, and a result must be one that the seam could have given.
  */
 #include "actors/send.h"
+#include "actors/view.h"
 #include "tools/replay/parts.h"
 
 #include <inttypes.h>
@@ -37,14 +38,21 @@ bool reel_read_time(struct reel *reel)
     return reel_check(reel, trace_read(&reel->cursor, &record)) && set_time(reel, &record);
 }
 
+/* A node takes two messages from outside: the order to stop, and the simulator's to hog buffers. */
+static uint32_t outside_body_bytes(const struct trace_record *record)
+{
+    return record->subject == MESSAGE_hog_buffers ? sizeof(struct hog_buffers)
+                                                  : sizeof(struct node_stop);
+}
+
 /* Arrivals are recorded before the time of the turn that handles them. */
 static enum trace_read read_past_arrivals(struct trace_cursor *cursor, struct trace_record *record)
 {
     enum trace_read read = TRACE_READ;
     while (read == TRACE_READ && (read = trace_read(cursor, record)) == TRACE_READ) {
-        struct node_stop stop;
+        struct message message;
         if (record->kind == TRACE_OUTSIDE)
-            read = trace_read_bytes(cursor, &stop, sizeof(stop));
+            read = trace_read_bytes(cursor, message.body, outside_body_bytes(record));
         else if (record->kind != TRACE_POST)
             break;
     }
@@ -88,12 +96,21 @@ static bool post_from_core(struct reel *reel, uint64_t index)
     return false;
 }
 
-/* A node takes only one message from outside. */
+static bool may_come_from_outside(const struct reel *reel, const struct trace_record *record)
+{
+    const struct core_view *view = reel->core.context;
+    if (record->subject == MESSAGE_hog_buffers)
+        return record->value == view->agents[reel->core.index];
+    return record->subject == MESSAGE_node_stop && record->value == reel->life->node &&
+           reel->core.index == 0;
+}
+
 static bool post_from_outside(struct reel *reel, const struct trace_record *record)
 {
-    struct message message = {
-        .to = reel->life->node, .type = MESSAGE_node_stop, .size_bytes = sizeof(struct node_stop)};
-    if (record->subject != message.type || record->value != message.to || reel->core.index != 0)
+    struct message message = {.to = record->value,
+                              .type = (uint32_t)record->subject,
+                              .size_bytes = outside_body_bytes(record)};
+    if (!may_come_from_outside(reel, record))
         return reel_check(reel, TRACE_MALFORMED);
     if (!reel_check(reel, trace_read_bytes(&reel->cursor, message.body, message.size_bytes)))
         return false;
