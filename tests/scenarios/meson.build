@@ -20,3 +20,7 @@ test('seeds', braid_program, args: ['sim', '--runs', '50'], suite: 'sim', timeou
 foreach name : ['repeats', 'catches', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
+
+foreach name : ['shrinks', 'jobs', 'coverage']
+  test(name, find_program('batch.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
+endforeach

@@ -9,6 +9,7 @@ unit_tests = [
   'takeover',
   'codec',
   'sim_model',
+  'sim_print',
   'sim_scenario',
   'sim_seam',
   'options',

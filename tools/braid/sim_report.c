@@ -1,6 +1,7 @@
 #include "tools/braid/sim_report.h"
 
 #include "reactor/base.h"
+#include "tools/sim/shrink.h"
 #include "tools/units.h"
 
 #include <inttypes.h>
@@ -73,6 +74,40 @@ static void print_failure(const struct sim_report *report, uint64_t seed, const 
     (void)fprintf(out, " --seed %" PRIu64 "\n", seed);
 }
 
+/* Indented, and fit to be saved as it is. */
+static void print_shrunk(FILE *out, const struct shrunk *shrunk, uint32_t steps_before)
+{
+    (void)fprintf(out,
+                  "  shrunk from %u steps to %u in %u tries; save this as FILE, and run: "
+                  "braid sim FILE --seed %" PRIu64 "\n    # %s\n",
+                  steps_before, shrunk->steps_count, shrunk->tries, shrunk->seed,
+                  shrunk->failure.text);
+    for (const char *line = shrunk->text; *line != '\0';) {
+        size_t bytes = strcspn(line, "\n");
+        (void)fprintf(out, "    %.*s\n", (int)bytes, line);
+        line += bytes + (line[bytes] == '\n');
+    }
+}
+
+static void shrink_failure(struct sim_report *report, uint64_t seed, struct json_object *failure)
+{
+    struct scenario scenario;
+    struct shrunk shrunk;
+    struct problem problem;
+    double before_seconds = cpu_seconds();
+    batch_scenario(report->batch, seed, &scenario);
+    if (shrink(&scenario, seed, &shrunk, &problem)) {
+        print_shrunk(text_stream(report), &shrunk, scenario.steps_count);
+        add_text(failure, "shrunk_scenario", shrunk.text);
+        add_number(failure, "shrunk_seed", shrunk.seed);
+        free(shrunk.text);
+    } else {
+        (void)fprintf(text_stream(report), "  not shrunk: %s\n", problem.text);
+    }
+    scenario_free(&scenario);
+    report->shrinking_seconds = cpu_seconds() - before_seconds;
+}
+
 static void note_failure(struct sim_report *report, uint64_t seed, const char *problem)
 {
     print_failure(report, seed, problem);
@@ -81,6 +116,8 @@ static void note_failure(struct sim_report *report, uint64_t seed, const char *p
     struct json_object *failure = json_object_new_object();
     add_number(failure, "seed", seed);
     add_text(failure, "reason", problem);
+    if (report->failures == 1 && !option_given(report->call, "no-shrink"))
+        shrink_failure(report, seed, failure);
     json_object_array_add(report->failed, failure);
 }
 
