@@ -87,6 +87,7 @@ static const char *const faults[][2] = {
     {REQUIRED "memory-max = 64M\ncpus = 0-3\n", ": memory-max is too small for 4 cores"},
     {REQUIRED "io-uring = maybe\n", ":7: 'maybe' is not a switch"},
     {REQUIRED "log-level = loud\n", ":7: 'loud' is not a log level"},
+    {REQUIRED "trace-max = 4K\n", ":7: '4K' is too small for a trace"},
     {"store = /var/lib/braid\n", ":1: '/var/lib/braid' is not a supported store"},
     {"", ": 'cluster' is missing"},
 };

@@ -7,6 +7,7 @@ unit_tests = [
   'plan',
   'records',
   'takeover',
+  'trace',
   'codec',
   'sim_model',
   'sim_print',
