@@ -1,12 +1,30 @@
 scenarios = [
   'blackout',
+  'clock-drift',
+  'create-and-delete',
+  'damaged-records',
   'degraded-owner-crash',
+  'deposed-reader',
+  'drive-dies-while-degraded',
+  'exhausted-buffers',
+  'forced-start',
   'hung-drive',
+  'idle-drive-dies',
+  'idle-node-restarts',
+  'late-writes',
+  'many-failovers',
   'one-way-partition',
   'paused-owner',
   'planned-moves',
   'power-cut',
+  'read-error-during-resync',
+  'read-error-in-torn-stripe',
+  'read-errors',
+  'reboot',
   'reference-failover',
+  'silent-peer',
+  'single-failover',
+  'starved-nodes',
   'store-outage',
 ]
 
@@ -17,10 +35,11 @@ endforeach
 
 test('seeds', braid_program, args: ['sim', '--runs', '50'], suite: 'sim', timeout: 900)
 
-foreach name : ['repeats', 'catches', 'aborts']
+foreach name : ['repeats', 'catches', 'partitions', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
 
 foreach name : ['shrinks', 'jobs', 'coverage']
   test(name, find_program('batch.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
+test('mutations', find_program('../../tools/mutate'), args: ['--apply-only'], suite: 'sim')

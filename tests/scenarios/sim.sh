@@ -68,6 +68,39 @@ END
 at 1s crash node9
 END
     ;;
+partitions)
+    # Every split of five nodes in two with a host on each side, and every link lost one way.
+    cut_and_heal() {
+        ends_with 0 passed <<END
+volumes 1
+size 128K
+chunk 16K
+bulk 0
+cores 1
+$1
+at 12s heal
+expect vol1 home within 10s
+expect vol1 serving within 10s
+END
+        # Once to leave a cut-off owner, once to a node that reaches enough members, once home.
+        [ "$(grep -o 'epoch [0-9]*' "$directory/output" | sort -u | wc -l)" -le 4 ] ||
+            die "the volume flaps: $(cat "$directory/output")"
+    }
+    for side in $(seq 15); do
+        cut_and_heal "$(for a in 1 2 3 4 5; do
+            echo "at 1s partition host$((1 + (side >> (a - 1) & 1))) node$a"
+            for b in 1 2 3 4 5; do
+                [ $((side >> (a - 1) & ~(side >> (b - 1)) & 1)) = 0 ] ||
+                    echo "at 1s partition node$a node$b"
+            done
+        done)"
+    done
+    for a in 1 2 3 4 5; do
+        for b in 1 2 3 4 5; do
+            [ $a = $b ] || cut_and_heal "at 1s block node$a node$b"
+        done
+    done
+    ;;
 aborts)
     "$braid" sim --runs 3 >"$directory/output" &
     parent=$!

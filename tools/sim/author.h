@@ -67,5 +67,6 @@ void spoil_chunks(struct author *author);
 void harm_one_copy(struct author *author);
 void ruin_member(struct author *author);
 void spoil_while_degraded(struct author *author);
+void spoil_before_failover(struct author *author);
 void spoil_torn_stripes(struct author *author);
 void force_start(struct author *author);

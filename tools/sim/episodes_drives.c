@@ -1,4 +1,4 @@
-/* Episodes in which drives fail, wholly or in part. The last three go beyond the redundancy. */
+/* Episodes in which drives fail, wholly or in part. The last four go beyond the redundancy. */
 #include "tools/sim/author.h"
 
 /* Long enough for nodes that have just started to give up on one that has not. */
@@ -101,6 +101,17 @@ void spoil_while_degraded(struct author *author)
     harm(author, ACTION_SPOIL, victim, PART_DATA);
     harm(author, ACTION_SPOIL, victim, PART_PARITY);
     add(author, between_ms(author, 10, 500), ACTION_RESTART, absent);
+}
+
+void spoil_before_failover(struct author *author)
+{
+    struct victim victim = any_member(author);
+    uint32_t owner = shape_home_node(author->shape, victim.volume);
+    settle(author);
+    harm(author, ACTION_SPOIL, victim, PART_DATA);
+    add(author, short_time_ns(author), ACTION_CRASH, owner);
+    add(author, between_ms(author, 100, 300), ACTION_RESTART, owner);
+    add_to_drive(author, 0, ACTION_MEND, victim);
 }
 
 /* A slow drive draws out the resync, so that hosts read what it has not yet reached. */

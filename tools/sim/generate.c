@@ -40,17 +40,18 @@ static void pick_cluster(struct generator *dice, struct shape *shape)
 typedef void episode(struct author *author);
 
 static episode *const KINDS[] = {
-    bounce_node,         pause_node,
-    lose_all_nodes,      lose_two_nodes,
-    lose_degraded_owner, storm,
-    exhaust_buffers,     move_volume,
-    create_and_delete,   reset_connections,
-    cut_network,         lose_store,
-    depose_owner,        leave_owner_one_member,
-    delay_writes,        trouble_drive,
-    spoil_chunks,        harm_one_copy,
-    ruin_member,         spoil_while_degraded,
-    spoil_torn_stripes,  force_start,
+    bounce_node,           pause_node,
+    lose_all_nodes,        lose_two_nodes,
+    lose_degraded_owner,   storm,
+    exhaust_buffers,       move_volume,
+    create_and_delete,     reset_connections,
+    cut_network,           lose_store,
+    depose_owner,          leave_owner_one_member,
+    delay_writes,          trouble_drive,
+    spoil_chunks,          harm_one_copy,
+    ruin_member,           spoil_while_degraded,
+    spoil_before_failover, spoil_torn_stripes,
+    force_start,
 };
 
 /* With fewer kinds to draw from, a run more often meets the same one twice. */

@@ -23,11 +23,17 @@ static struct hazard_row *row_at(const struct hazard *hazard, uint64_t offset_by
     return &hazard->rows[offset_bytes / ROW_BYTES];
 }
 
+static struct hazard_row *row_holding(const struct hazard *hazard, uint64_t volume_offset_bytes)
+{
+    uint64_t stripe = volume_offset_bytes / hazard->stripe_bytes;
+    return row_at(hazard, stripe * hazard->chunk_bytes + volume_offset_bytes % hazard->chunk_bytes);
+}
+
 void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t node)
 {
     struct hazard_row *row = row_at(hazard, offset_bytes);
     row->unreadable |= bit_of(node);
-    row->excused |= !hazard->whole || count_bits(row->unreadable) > 1;
+    row->excused |= !hazard->whole || row->torn || count_bits(row->unreadable) > 1;
 }
 
 void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_bytes)
@@ -36,10 +42,19 @@ void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_by
         row_at(hazard, at)->excused = true;
 }
 
+void hazard_tear(struct hazard *hazard, uint64_t offset_bytes)
+{
+    struct hazard_row *row = row_holding(hazard, offset_bytes);
+    row->torn = true;
+    row->excused |= row->unreadable != 0;
+}
+
 void hazard_set_whole(struct hazard *hazard, bool whole)
 {
-    for (uint64_t i = 0; hazard->whole && !whole && i < hazard->row_count; i++)
-        hazard->rows[i].excused |= hazard->rows[i].unreadable != 0;
+    for (uint64_t i = 0; i < hazard->row_count; i++) {
+        hazard->rows[i].excused |= !whole && hazard->rows[i].unreadable != 0;
+        hazard->rows[i].torn &= !whole;
+    }
     hazard->whole = whole;
 }
 
@@ -57,10 +72,8 @@ void hazard_clear(struct hazard *hazard)
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes)
 {
     uint64_t end_bytes = offset_bytes + length_bytes;
-    for (uint64_t at = offset_bytes - offset_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES) {
-        uint64_t stripe = at / hazard->stripe_bytes;
-        if (row_at(hazard, stripe * hazard->chunk_bytes + at % hazard->chunk_bytes)->excused)
+    for (uint64_t at = offset_bytes - offset_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES)
+        if (row_holding(hazard, at)->excused)
             return true;
-    }
     return false;
 }

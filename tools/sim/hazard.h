@@ -1,7 +1,7 @@
 /*
  * Where one volume may give a media error. A row is ROW_BYTES at one offset of every member. It is
  * excused once faults have gone beyond its redundancy: two members cannot read it, or one cannot
- * while the volume is not whole, or the operator has agreed to give it up.
+ * while the row is torn or the volume serves without being whole, or the operator has given it up.
  */
 #pragma once
 
@@ -17,6 +17,7 @@ struct hazard {
     uint64_t row_count;
     struct hazard_row {
         uint32_t unreadable; /* a bit per node */
+        bool torn;
         bool excused;
     } * rows;
     bool whole;
@@ -29,6 +30,8 @@ void hazard_destroy(struct hazard *hazard);
 void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t node);
 void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_bytes);
 
+/* A write to this offset of the volume was cut off. That lasts until the volume is next whole. */
+void hazard_tear(struct hazard *hazard, uint64_t offset_bytes);
 void hazard_set_whole(struct hazard *hazard, bool whole);
 
 /* The node's member can read everything again. What was lost meanwhile stays excused. */

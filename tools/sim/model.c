@@ -131,6 +131,14 @@ bool model_end(struct model *model, struct block_access *access, const void *dat
     return legal;
 }
 
+bool model_is_being_written(const struct model *model, uint64_t block)
+{
+    for (const struct version *version = model->versions[block]; version; version = version->next)
+        if (version->acknowledged == NEVER)
+            return true;
+    return false;
+}
+
 void model_abandon(struct model *model, struct block_access *access)
 {
     model->clock++;

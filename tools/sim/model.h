@@ -46,5 +46,7 @@ void model_begin(struct model *model, struct block_access *access, void *data);
 bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem);
 
+bool model_is_being_written(const struct model *model, uint64_t block);
+
 /* For a command that failed or can run no more. A write may or may not have taken effect. */
 void model_abandon(struct model *model, struct block_access *access);

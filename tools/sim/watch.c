@@ -15,17 +15,25 @@ static void note_report(struct world *world, struct world_node *node, const stru
     node->volume_actors[volume] = message->from;
     if (report->accessible)
         world->served_epochs[volume] = report->epoch;
-    hazard_set_whole(&world->hazards[volume], report->health == VOLUME_ONLINE);
+    if (report->health != VOLUME_OFFLINE)
+        hazard_set_whole(&world->hazards[volume], report->health == VOLUME_ONLINE);
 }
 
-/* An owner that only reattaches may find torn stripes, and yet report no change. */
+static void tear_open_writes(const struct model *model, struct hazard *hazard)
+{
+    for (uint64_t block = 0; block < model->blocks; block++)
+        if (model_is_being_written(model, block))
+            hazard_tear(hazard, block * model->block_bytes);
+}
+
+/* An owner that recomputes parity before it serves has cause only where hosts are still writing. */
 static void note_resume(struct world *world, const struct world_node *node,
                         const struct message *message)
 {
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
         if (node->volume_actors[volume] == message->from &&
             BODY(message, shard_resume)->repairs_only)
-            hazard_set_whole(&world->hazards[volume], false);
+            tear_open_writes(&world->models[volume], &world->hazards[volume]);
 }
 
 static void note_request(struct world *world, struct world_node *node,
