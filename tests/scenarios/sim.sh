@@ -20,7 +20,7 @@ digest() {
 ends_with() {
     cat >"$directory/scenario"
     status=0
-    "$braid" sim "$directory/scenario" --seed 3 >"$directory/output" 2>&1 || status=$?
+    "$braid" sim "$directory/scenario" --seed 3 --no-shrink >"$directory/output" 2>&1 || status=$?
     if [ "$status" != "$1" ] || ! grep -q "$2" "$directory/output"; then
         cat "$directory/output"
         die "expected status $1 and \"$2\"; the status was $status"

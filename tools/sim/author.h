@@ -62,7 +62,9 @@ void leave_owner_one_member(struct author *author);
 void delay_writes(struct author *author);
 
 /* episodes_drives.c */
-void trouble_drive(struct author *author);
+void hang_drive(struct author *author);
+void break_drive(struct author *author);
+void hamper_drive(struct author *author);
 void spoil_chunks(struct author *author);
 void harm_one_copy(struct author *author);
 void ruin_member(struct author *author);

@@ -36,19 +36,36 @@ static enum action any_harm(struct author *author)
 }
 
 /* Sometimes another member is away meanwhile, and hosts have to wait. */
-void trouble_drive(struct author *author)
+static void trouble_drive(struct author *author, enum action action, uint64_t duration_ns)
 {
     struct victim victim = any_member(author);
-    enum action action = PICK(&author->dice, ACTION_HANG, ACTION_HANG, ACTION_SLOW, ACTION_BREAK,
-                              ACTION_BREAK, ACTION_FILL);
-    bool degraded = random_percent(&author->dice, 30);
+    bool degraded = random_percent(&author->dice, 40);
     uint32_t absent = another_node(author, victim.node);
     if (degraded)
         add(author, short_time_ns(author), ACTION_CRASH, absent);
     add_to_drive(author, short_time_ns(author), action, victim);
-    add_to_drive(author, 2 * any_time_ns(author), ACTION_MEND, victim);
+    add_to_drive(author, duration_ns, ACTION_MEND, victim);
     if (degraded)
         add(author, short_time_ns(author), ACTION_RESTART, absent);
+}
+
+/* Often for longer than a drive, a link and a volume will wait. */
+void hang_drive(struct author *author)
+{
+    bool lasting = random_percent(&author->dice, 50);
+    trouble_drive(author, ACTION_HANG,
+                  lasting ? between_ms(author, 4000, 18000) : any_time_ns(author));
+}
+
+void break_drive(struct author *author)
+{
+    trouble_drive(author, ACTION_BREAK, any_time_ns(author));
+}
+
+void hamper_drive(struct author *author)
+{
+    enum action action = PICK(&author->dice, ACTION_SLOW, ACTION_FILL);
+    trouble_drive(author, action, any_time_ns(author));
 }
 
 /* Some read errors are left for later episodes to stumble over. */
