@@ -1,3 +1,4 @@
+#include "actors/view.h"
 #include "proto/nvme_tcp.h"
 #include "reactor/assertion.h"
 #include "reactor/sim/random.h"
@@ -8,6 +9,7 @@
 #include "tools/replay/replay.h"
 #include "tools/sim/play.h"
 #include "tools/sim/stamp.h"
+#include "tools/sim/world.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -203,17 +205,36 @@ START_TEST(forgeries_end_in_a_verdict)
     ck_assert_uint_gt(caught, FORGERIES / 4);
 }
 
-static void assert_is_null(void *pointer)
+static void hog_no_reserve(void *context)
 {
-    assert(pointer == NULL);
+    struct world *world = context;
+    struct core *core = world->nodes[0].cores[0];
+    struct message message = {.to = ((struct core_view *)core->context)->agents[0],
+                              .type = MESSAGE_hog_buffers,
+                              .size_bytes = sizeof(struct hog_buffers)};
+    *(struct hog_buffers *)message.body = (struct hog_buffers){.reserve = RESERVE_COUNT};
+    core_post(core, &message);
+    world_run(world, MILLISECOND_NS);
 }
 
-START_TEST(a_guarded_assertion_is_reported)
+START_TEST(a_failed_assertion_is_a_divergence)
 {
-    char text[ASSERTION_TEXT_BYTES];
-    ck_assert(!assertion_guard(assert_is_null, text, text));
-    ck_assert_ptr_nonnull(strstr(text, "'pointer == NULL' at "));
-    ck_assert(assertion_guard(assert_is_null, NULL, text));
+    struct scenario scenario;
+    struct outcome outcome = {0};
+    struct play_options options = {.seed = 1, .trace = "trace"};
+    char assertion[ASSERTION_TEXT_BYTES];
+    scratch_enter();
+    scenario_generate(&scenario, 1);
+    struct world *world = world_create(&scenario.shape, &options, &outcome);
+    ck_assert(!assertion_guard(hog_no_reserve, world, assertion));
+    load();
+    world_destroy(world);
+    scenario_free(&scenario);
+
+    struct replay_outcome replayed = finish(open_part(trace_bytes));
+    ck_assert_msg(replayed.end == REPLAY_DIVERGED && strstr(replayed.text, assertion) != NULL &&
+                      strstr(replayed.text, "handling hog_buffers") != NULL,
+                  "%s", replayed.text);
 }
 
 static struct trace_file *create(const char *build)
@@ -273,7 +294,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_changed_input_is_the_first_divergence);
     tcase_add_test(tests, damage_is_found_by_its_checksum);
     tcase_add_test(tests, forgeries_end_in_a_verdict);
-    tcase_add_test(tests, a_guarded_assertion_is_reported);
+    tcase_add_test(tests, a_failed_assertion_is_a_divergence);
     tcase_add_test(tests, what_cannot_be_replayed_says_why);
     tcase_add_test(tests, zeroes_cost_little_and_the_cap_holds);
 }
