@@ -20,9 +20,11 @@ build_sanitized() {
     -Dc_args=-fno-sanitize-recover=all && ninja -C "$build-sanitized"
 }
 
-# Only the one program and what it links. Line tables are all that a report needs.
+# Only the one program and what it links. Line tables are all that a report needs, and tracing
+# comparisons is slow and of little use on inputs that are choices.
 build_fuzz() {
-  local flags=(-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only
+  local flags=(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
+    -fno-sanitize-recover=all -gline-tables-only
     "-fsanitize-coverage-ignorelist=$root/tests/fuzz/not_measured.txt"
     -Wno-missing-field-initializers)
   CC=clang configure "$build-fuzz" -Db_sanitize=address,undefined -Db_lundef=false \

@@ -33,15 +33,16 @@ static void converse(struct raw_host *host)
         ck_assert_uint_le(header.transfer.length_bytes, sizeof(payload));
         header.common = (struct pdu_common){.type = PDU_H2C_DATA, .flags = PDU_LAST};
         raw_frame(host, header, payload, header.transfer.length_bytes);
-        raw_offer_frame(host);
+        raw_send_frame(host);
     }
 }
 
 static void run(struct raw_host *host, struct nvme_command command, bool in_capsule)
 {
     in_capsule &= command_sends_data(&command) && command.sgl.length_bytes <= PAYLOAD_BYTES_MAX;
+    host->provoking = true;
     frame_command(host, command, in_capsule ? payload : NULL);
-    raw_offer_frame(host);
+    raw_send_frame(host);
     converse(host);
 }
 

@@ -27,7 +27,8 @@ struct input {
     HARNESS(peer)              \
     HARNESS(map)               \
     HARNESS(metadata)          \
-    HARNESS(survey)
+    HARNESS(survey)            \
+    HARNESS(trace)
 
 #define HARNESS_DECLARATION(name) void fuzz_##name(struct input *input);
 ALL_HARNESSES(HARNESS_DECLARATION)

@@ -18,6 +18,7 @@ enum {
 };
 
 static struct sim_device *drives[LONE_DRIVES];
+static struct recording *recording;
 
 static void receive_more(struct wire *wire)
 {
@@ -200,7 +201,8 @@ void lone_restart(void)
 {
     if (sim_running(rig.node))
         sim_crash(rig.node);
-    rig.cores = sim_start(rig.node, 1);
+    uint32_t core_count = recording != NULL ? 2 : 1;
+    rig.cores = sim_start(rig.node, core_count);
     struct node_setup setup = {.cluster_name = "lab", .name = "node1", .drive_count = LONE_DRIVES};
     setup.frontend = listen_on(FRONTEND_PORT);
     setup.backend = listen_on(BACKEND_PORT);
@@ -211,12 +213,20 @@ void lone_restart(void)
                                                DRIVE_BYTES, BACKEND_BLOCK_BYTES};
         snprintf(setup.drives[i].name, NAME_BYTES, "drive%u", i + 1);
     }
-    node_boot(rig.cores, 1, &setup);
+    if (recording != NULL)
+        recording_add_node(recording, rig.cores, core_count, &setup, NULL);
+    node_boot(rig.cores, core_count, &setup);
     rig_settle();
 }
 
 void lone_start(void)
 {
+    lone_start_recorded(NULL);
+}
+
+void lone_start_recorded(struct recording *into)
+{
+    recording = into;
     rig.sim = sim_create(&(struct sim_options){.seed = 1});
     rig.node = sim_add_machine(rig.sim, "node1", NODE_HOST);
     rig.host_core = sim_start(sim_add_machine(rig.sim, "other", OTHER_HOST), 1)[0];

@@ -8,6 +8,7 @@
 #include "proto/admin.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/target_rig.h"
+#include "tools/replay/recording.h"
 
 #define NODE_HOST "192.0.2.1"
 #define OTHER_HOST "192.0.2.2"
@@ -34,6 +35,8 @@ struct wire {
 };
 
 void lone_start(void);
+/* With two cores, and into this recording through all its restarts. */
+void lone_start_recorded(struct recording *into);
 void lone_restart(void);
 /* If the node runs, it must still give a status that can be read, and printed. */
 void lone_finish(void);

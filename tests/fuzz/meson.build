@@ -12,10 +12,12 @@ executable(
   'samples.c',
   'survey.c',
   'target.c',
-  '../unit/raw_host.c',
-  '../unit/scripted_target.c',
-  '../unit/target_rig.c',
-  dependencies: braid_dep,
+  'trace.c',
+  objects: [
+    target_rig.extract_all_objects(recursive: false),
+    unit_main.extract_objects('scripted_target.c'),
+  ],
+  dependencies: tools_dep,
   link_args: '-fsanitize=fuzzer',
   build_by_default: false,
 )

@@ -58,6 +58,7 @@ static void listen_to(struct visit *visit, struct raw_host *host)
 static void take_step(struct input *input, struct visit *visit)
 {
     struct raw_host *host = INPUT_PICK(input, visit->hosts);
+    host->provoking = true;
     switch (input_choice(input, 12)) {
     case 11:
         host->frame_bytes = input_bytes(input, host->frame, sizeof(host->frame));
@@ -78,7 +79,7 @@ static void take_step(struct input *input, struct visit *visit)
     default:
         frame_pdu(input, visit, host);
     }
-    raw_offer_frame(host);
+    raw_send_frame(host);
     listen_to(visit, host);
 }
 

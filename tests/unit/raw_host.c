@@ -16,7 +16,7 @@ static void handle(struct actor *actor, const struct message *message)
 static void await(struct raw_host *host, const struct operation *operation)
 {
     for (uint64_t waited_ns = 0; operation->pending; waited_ns += STEP_NS) {
-        if (waited_ns == SECOND_NS / 2 && host->impatient)
+        if (waited_ns == SECOND_NS / 2 && host->provoking && operation->kind == OPERATION_SEND)
             seam_shut_stream(&host->actor, host->stream);
         if (waited_ns > SECOND_NS)
             ck_abort_msg("a stream operation of kind %d did not complete", operation->kind);
@@ -111,13 +111,6 @@ void raw_send_frame(struct raw_host *host)
     (void)transfer(host, OPERATION_SEND, host->frame, host->frame_bytes);
 }
 
-void raw_offer_frame(struct raw_host *host)
-{
-    host->impatient = true;
-    raw_send_frame(host);
-    host->impatient = false;
-}
-
 void raw_send(struct raw_host *host, union pdu_header header, const void *data, uint32_t data_bytes)
 {
     raw_frame(host, header, data, data_bytes);
@@ -142,16 +135,22 @@ bool raw_silent(struct raw_host *host)
     return host->peek.pending;
 }
 
-static void receive(struct raw_host *host, void *data, size_t bytes)
+static bool receive(struct raw_host *host, void *data, size_t bytes)
 {
-    ck_assert_msg(transfer(host, OPERATION_RECEIVE, data, bytes), "the stream ended within a PDU");
+    bool whole = transfer(host, OPERATION_RECEIVE, data, bytes);
+    ck_assert_msg(whole || host->provoking, "the stream ended within a PDU");
+    return whole;
 }
 
-static void receive_digest(struct raw_host *host, const void *data, size_t bytes)
+static bool receive_digest(struct raw_host *host, uint8_t flag, const void *data, size_t bytes)
 {
     uint32_t digest = 0;
-    receive(host, &digest, sizeof(digest));
+    if ((host->header.common.flags & flag) == 0)
+        return true;
+    if (!receive(host, &digest, sizeof(digest)))
+        return false;
     ck_assert_uint_eq(digest, raw_crc32c(data, bytes));
+    return true;
 }
 
 bool raw_receive(struct raw_host *host)
@@ -164,17 +163,15 @@ bool raw_receive(struct raw_host *host)
 
     const struct pdu_common *common = &host->header.common;
     host->header.bytes[0] = host->peeked;
-    receive(host, host->header.bytes + 1, pdu_header_bytes(host->peeked) - 1);
+    if (!receive(host, host->header.bytes + 1, pdu_header_bytes(host->peeked) - 1))
+        return false;
     ck_assert_uint_eq(common->header_bytes, pdu_header_bytes(common->type));
     uint32_t start = common->header_bytes + (common->flags & PDU_HEADER_DIGEST ? 4 : 0);
     host->data_bytes = common->total_bytes - start - (common->flags & PDU_DATA_DIGEST ? 4 : 0);
     ck_assert_uint_le(host->data_bytes, RAW_DATA_BYTES_MAX);
     ck_assert_uint_eq(common->flags & BOTH_DIGESTS,
                       pdu_digests(common->type, host->digests, host->data_bytes));
-    if (common->flags & PDU_HEADER_DIGEST)
-        receive_digest(host, common, common->header_bytes);
-    receive(host, host->data, host->data_bytes);
-    if (common->flags & PDU_DATA_DIGEST)
-        receive_digest(host, host->data, host->data_bytes);
-    return true;
+    return receive_digest(host, PDU_HEADER_DIGEST, common, common->header_bytes) &&
+           receive(host, host->data, host->data_bytes) &&
+           receive_digest(host, PDU_DATA_DIGEST, host->data, host->data_bytes);
 }

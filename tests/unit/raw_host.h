@@ -19,8 +19,8 @@ struct raw_host {
     uint8_t digests;
     struct operation operation;
     int64_t result;
-    bool impatient;
-    bool peeking; /* at the first byte of the next PDU */
+    bool provoking; /* so the target may stop reading, or hang up within a PDU */
+    bool peeking;   /* at the first byte of the next PDU */
     uint8_t peeked;
     struct iovec peek_vector;
     struct operation peek;
@@ -41,8 +41,6 @@ void raw_close(struct raw_host *host);
 union pdu_header *raw_frame(struct raw_host *host, union pdu_header header, const void *data,
                             uint32_t data_bytes);
 void raw_send_frame(struct raw_host *host);
-/* The same, but if the target has stopped reading, it ends the stream rather than the test. */
-void raw_offer_frame(struct raw_host *host);
 void raw_send(struct raw_host *host, union pdu_header header, const void *data,
               uint32_t data_bytes);
 
