@@ -25,9 +25,8 @@ build_sanitized() {
 build_fuzz() {
   local flags=(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
     -fno-sanitize-recover=all -gline-tables-only
-    "-fsanitize-coverage-ignorelist=$root/tests/fuzz/not_measured.txt"
-    -Wno-missing-field-initializers)
+    "-fsanitize-coverage-ignorelist=$root/tests/fuzz/not_measured.txt")
   CC=clang configure "$build-fuzz" -Db_sanitize=address,undefined -Db_lundef=false \
-    -Doptimization=1 -Ddebug=false -Dc_args="${flags[*]}" &&
+    -Doptimization=1 -Ddebug=false -Dwarning_level=0 -Dwerror=false -Dc_args="${flags[*]}" &&
     ninja -C "$build-fuzz" tests/fuzz/fuzz
 }
