@@ -24,7 +24,8 @@ bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64
     struct volume_state state;
     uint64_t sequence = 0;
     if (seal_read(volume_state_schema(), &state, &sequence, answer, STATE_BYTES_MAX) != SEAL_GOOD ||
-        !state_check(&state) || !spec_same_layout(&state.spec, &survey->latest.spec))
+        !state_check(&state) || state.stamp > STAMP_MAX / 2 /* so that it can rise */ ||
+        !spec_same_layout(&state.spec, &survey->latest.spec))
         return false;
     const struct lane_record *lanes = (const void *)((const char *)answer + STATE_BYTES_MAX);
     for (uint32_t lane = 0; lane < state.spec.layout.lanes; lane++)

@@ -219,6 +219,8 @@ START_TEST(a_malformed_answer_counts_for_nothing)
     last[3].blocks = UINT16_MAX;
     EACH_BIT (role, ALL)
         ck_assert(!answer(role));
+    states[1].stamp = STAMP_MAX - 1;
+    ck_assert(!answer(1));
     ck_assert_uint_eq(survey.answered, 0);
 }
 END_TEST
