@@ -40,6 +40,7 @@ static void converse(struct raw_host *host)
 static void run(struct raw_host *host, struct nvme_command command, bool in_capsule)
 {
     in_capsule &= command_sends_data(&command) && command.sgl.length_bytes <= PAYLOAD_BYTES_MAX;
+    assert(host != NULL);
     host->provoking = true;
     frame_command(host, command, in_capsule ? payload : NULL);
     raw_send_frame(host);
