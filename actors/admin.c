@@ -1,5 +1,6 @@
 #include "actors/admin.h"
 
+#include "actors/describe/page.h"
 #include "cluster/change.h"
 #include "cluster/status.h"
 #include "cluster/text.h"
@@ -182,4 +183,14 @@ actor_id admin_spawn(struct core *core, actor_id acceptor, int32_t stream)
     timer_start(&admin->actor, &admin->timeout, ADMIN_IDLE_SECONDS * SECOND_NS, 0);
     read_request(admin);
     return admin->actor.id;
+}
+
+void describe_admin(struct page page)
+{
+    static const char *const states[] = {[SESSION_READING] = "reading a request",
+                                         [SESSION_CLAIMING] = "claiming a buffer",
+                                         [SESSION_CHANGING] = "awaiting the node",
+                                         [SESSION_REPLYING] = "replying",
+                                         [SESSION_PARTING] = "parting"};
+    page_line(page, "state: %s", NAME_OF(states, ((const struct admin *)page.actor)->state));
 }

@@ -28,6 +28,7 @@ sources += files(
   'describe/subsystem.c',
   'describe/target_queue.c',
   'describe/volume.c',
+  'describe/work.c',
   'hog.c',
   'host.c',
   'host_path.c',

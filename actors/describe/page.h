@@ -59,6 +59,7 @@ const char *liveness_text(uint32_t liveness);
 /* clang-format off */
 #define DESCRIBED_CLASSES(CLASS) \
     CLASS(acceptor) \
+    CLASS(admin) \
     CLASS(agent) \
     CLASS(drive) \
     CLASS(feed) \

@@ -27,6 +27,7 @@ enum option_kind {
 
 enum {
     COMMAND_OPTIONS_MAX = 20,
+    OPTION_REPEATS_MAX = 256,
     OPERANDS_UNLIMITED = INT_MAX,
 };
 
@@ -39,6 +40,8 @@ struct command_option {
     uint64_t min;
     uint64_t max; /* 0 for no limit */
     const char *help;
+    char letter;  /* optional: `-x` means the same */
+    bool repeats; /* every use counts, not only the last; for one text option of a command */
 };
 
 struct invocation;
@@ -67,6 +70,8 @@ struct invocation {
     int operand_count;
     char **operands;
     struct option_value values[COMMAND_OPTIONS_MAX];
+    int repeat_count;
+    const char *repeats[OPTION_REPEATS_MAX]; /* the values of the option that repeats */
 
     /* The flags that every command takes. */
     const char *directory; /* -C, or NULL */

@@ -22,6 +22,7 @@
     COMMAND(node_list) \
     COMMAND(bench) \
     COMMAND(sim) \
+    COMMAND(replay) \
     /* end of the list */
 /* clang-format on */
 

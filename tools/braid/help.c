@@ -63,7 +63,8 @@ static void print_usage(const struct command *command)
 
 static void print_option(const struct command_option *option)
 {
-    int columns = printf("  --%s", option->name);
+    int columns = option->letter != 0 ? printf("  -%c, --%s", option->letter, option->name)
+                                      : printf("  --%s", option->name);
     if (option->kind != OPTION_FLAG)
         columns += printf(" %s", option->value);
     end_label(columns);

@@ -136,18 +136,36 @@ static bool refuse_flag(struct parser *parser, const struct flag *flag)
                   flag->name, command->name);
 }
 
+static bool flag_names(const struct flag *flag, const struct command_option *option)
+{
+    if (flag->name[1] == '-')
+        return strcmp(flag->name + 2, option->name) == 0;
+    return option->letter != 0 && flag->name[1] == option->letter && flag->name[2] == '\0';
+}
+
+static bool take_repeat(struct parser *parser, const struct flag *flag, const char *text)
+{
+    struct invocation *call = parser->call;
+    if (call->repeat_count == OPTION_REPEATS_MAX)
+        return refuse(parser->problem, "%s is given too often; use it at most %d times", flag->name,
+                      OPTION_REPEATS_MAX);
+    call->repeats[call->repeat_count++] = text;
+    return true;
+}
+
 static bool take_option(struct parser *parser, const struct flag *flag)
 {
     const struct command *command = parser->call->command;
     for (int i = 0; command != NULL && i < command_option_count(command); i++) {
         const struct command_option *option = &command->options[i];
         struct option_value *value = &parser->call->values[i];
-        if (flag->name[1] != '-' || strcmp(flag->name + 2, option->name) != 0)
+        if (!flag_names(flag, option))
             continue;
         if (option->kind == OPTION_FLAG)
             return take_switch(parser, flag, &value->given);
         value->given = true;
-        return take_value(parser, flag, option->value, &value->text);
+        return take_value(parser, flag, option->value, &value->text) &&
+               (!option->repeats || take_repeat(parser, flag, value->text));
     }
     return refuse_flag(parser, flag);
 }
