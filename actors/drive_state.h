@@ -1,4 +1,4 @@
-/* The drive actor's insides, shared by drive*.c and member*.c alone. */
+/* The drive actor's insides, shared by drive*.c, member*.c and describe/ alone. */
 #pragma once
 
 #include "actors/drive.h"

@@ -2,6 +2,7 @@
 
 #include "actors/describe/page.h"
 #include "proto/backend.h"
+#include "reactor/coverage.h"
 #include "transports/association.h"
 
 #include <stdio.h>
@@ -115,6 +116,8 @@ static void admit(struct link *link, struct request *request)
 static void finish(struct link *link, struct request *request)
 {
     struct account *account = request->account;
+    if (request->command.io.status == STATUS_CONNECTION_LOST)
+        COVER("member command lost with its link");
     account->commands--;
     account->bytes -= request->command.io.data_bytes;
     answer(link, request, request->command.io.status, request->command.io.result);
@@ -206,6 +209,8 @@ static void follow_association(struct link *link, const struct message *message)
 
     if (association->state == link->seen_state)
         return;
+    if (link->seen_state == ASSOCIATION_READY && message->type == EVENT_TIMER)
+        COVER("link timed out");
     link->seen_state = association->state;
     if (association->state == ASSOCIATION_READY)
         note_connected(link);

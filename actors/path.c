@@ -4,6 +4,7 @@
 #include "actors/route.h"
 #include "proto/io_command.h"
 #include "proto/target.h"
+#include "reactor/coverage.h"
 #include "transports/target_queue.h"
 
 #define HANDSHAKE_NS (10 * SECOND_NS)
@@ -124,13 +125,18 @@ static void submit_to_drive(struct path *path, struct target_request *request)
 static bool host_gave_up(struct path *path, const struct nvme_command *command)
 {
     uint64_t now_ns = path->actor.core->now_ns;
-    if (now_ns >= path->deadline_ns)
+    if (now_ns >= path->deadline_ns) {
+        COVER("command after a missed keep-alive refused");
         return true;
+    }
     if (path->role != PATH_VOLUMES || command->opcode == nvme_cmd_read ||
         now_ns < path->host_present_until_ns)
         return false;
     path->host_present_until_ns = now_ns + PRESENCE_NS;
-    return path->queue->ops->hung_up(path->queue);
+    bool hung_up = path->queue->ops->hung_up(path->queue);
+    if (hung_up)
+        COVER("late write of a departed host refused");
+    return hung_up;
 }
 
 static void execute(struct path *path, struct target_request *request)

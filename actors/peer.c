@@ -1,6 +1,7 @@
 #include "actors/peer.h"
 
 #include "actors/describe/page.h"
+#include "reactor/coverage.h"
 #include "transports/framed.h"
 
 #include <errno.h>
@@ -155,6 +156,7 @@ static void on_tick(struct peer *peer)
     if (peer->state == PEER_RESTING ||
         ++peer->quiet_ticks <= (has_spare ? SILENT_TICKS_MAX / 2 : SILENT_TICKS_MAX))
         return;
+    COVER("quiet control connection replaced");
     peer->redial_ns = REDIAL_MIN_NS;
     framed_close(&peer->stream);
 }

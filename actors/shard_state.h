@@ -1,5 +1,5 @@
 /*
- * The shard actor's insides, shared by shard*.c alone.
+ * The shard actor's insides, shared by shard*.c and describe/ alone.
  *
  * A request is a host's command, and stays on its connection's core. It reads healthy members
  * directly; anything that involves parity becomes a job on the shard that has the stripe's lane.

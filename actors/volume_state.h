@@ -1,5 +1,5 @@
 /*
- * The volume actor's insides, shared by volume*.c alone.
+ * The volume actor's insides, shared by volume*.c and describe/ alone.
  *
  * Whatever changes the set of members goes through one recovery, the same as a takeover:
  *

@@ -43,3 +43,8 @@ foreach name : ['shrinks', 'jobs', 'coverage']
   test(name, find_program('batch.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
 test('mutations', find_program('../../tools/mutate'), args: ['--apply-only'], suite: 'sim')
+
+foreach name : ['checks', 'moves', 'blocks', 'exports', 'refusals']
+  arguments = [braid_program, name]
+  test('replay-' + name, find_program('replay.sh'), args: arguments, suite: 'sim', timeout: 300)
+endforeach
