@@ -133,10 +133,7 @@ static bool host_gave_up(struct path *path, const struct nvme_command *command)
         now_ns < path->host_present_until_ns)
         return false;
     path->host_present_until_ns = now_ns + PRESENCE_NS;
-    bool hung_up = path->queue->ops->hung_up(path->queue);
-    if (hung_up)
-        COVER("late write of a departed host refused");
-    return hung_up;
+    return path->queue->ops->hung_up(path->queue);
 }
 
 static void execute(struct path *path, struct target_request *request)

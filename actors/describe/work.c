@@ -91,7 +91,7 @@ struct place {
 static bool member_range_touches(struct place place, uint64_t start_bytes, uint64_t length_bytes,
                                  struct volume_block block)
 {
-    if (place.nsid != block.nsid)
+    if (place.nsid == 0 || place.nsid != block.nsid)
         return false;
     const struct geometry *geometry = &place.geometry;
     uint64_t chunk = block.offset_bytes / geometry->chunk_bytes;

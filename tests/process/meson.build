@@ -11,6 +11,7 @@ process_tests = {
   'bench': ['bench.sh'],
   'move': ['move.sh'],
   'failover': ['failover.sh'],
+  'trace': ['trace.sh'],
   'catch-up': ['catch_up.sh'],
   'forced-start': ['forced_start.sh'],
   'power-cut': ['power_cut.sh'],

@@ -29,6 +29,8 @@ step "the traces replay, alone and together, and hold no host data"
 prints 'to the end of the recording' braid replay lab/node2/trace --check
 prints 'cut short' braid replay lab/node1/trace.old --check
 prints '[0-9]{5} steps match' braid replay lab/node*/trace lab/node1/trace.old --check
+prints 'node3/link.* -> node./path.* network: write' \
+  braid replay lab/node*/trace lab/node1/trace.old -e 'follow block vol3 0 write'
 grep -q a-secret-of-host lab/node2/drive*.img lab/node3/drive*.img
 grep -qE 'secret-of|braidbv1' lab/node*/trace* && die "a trace holds host data"
 

@@ -1,3 +1,7 @@
+/* Before Check, which has a macro named fail. */
+#include "tools/braid/commands.h"
+#include "tools/braid/options.h"
+
 #include "actors/view.h"
 #include "proto/nvme_tcp.h"
 #include "reactor/assertion.h"
@@ -163,6 +167,16 @@ static uint64_t forge_a_hang_up(void)
     ck_abort_msg("node1 received no response");
 }
 
+static enum exit_status check_as_a_user(char *path)
+{
+    char *arguments[] = {"replay", path, "--check"};
+    struct invocation call;
+    struct problem problem;
+    ck_assert(options_parse((const struct command *const[]){&replay_command, NULL},
+                            COUNT_OF(arguments), arguments, &call, &problem));
+    return call.command->run(&call);
+}
+
 START_TEST(a_changed_input_is_the_first_divergence)
 {
     record(CRASHES, 4);
@@ -176,6 +190,12 @@ START_TEST(a_changed_input_is_the_first_divergence)
     ck_assert_msg(strstr(outcome.text, "on node1 core 0, link@") != NULL &&
                       strstr(outcome.text, "expected 8 bytes witnessed, found seam_shut") != NULL,
                   "%s", outcome.text);
+
+    FILE *file = fopen("forged", "we");
+    ck_assert(file != NULL && fwrite(trace, 1, trace_bytes, file) == trace_bytes &&
+              fclose(file) == 0);
+    ck_assert_int_eq(check_as_a_user("trace"), EXIT_DONE);
+    ck_assert_int_eq(check_as_a_user("forged"), EXIT_REFUSED);
 }
 
 START_TEST(damage_is_found_by_its_checksum)

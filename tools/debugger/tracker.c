@@ -134,7 +134,7 @@ static void join_across_link(struct tracker *tracker, struct span *far)
     struct member_command command = bare_command(far);
     LIST_EACH (near, command_bucket(tracker, &command), struct span, by_command) {
         struct member_command other = bare_command(near);
-        if (memcmp(&command, &other, sizeof(command)) != 0)
+        if (memcmp((const uint8_t *)&command, (const uint8_t *)&other, sizeof(command)) != 0)
             continue;
         list_remove(&near->by_command);
         near->across = far;
