@@ -131,7 +131,7 @@ struct schema {
         static const struct schema_names table = {names, sizeof(names) / sizeof(names[0])}; \
         return &table;                                                                      \
     }                                                                                       \
-    static inline const char *choice##_name(enum choice value)                              \
+    __attribute__((unused)) static inline const char *choice##_name(enum choice value)      \
     {                                                                                       \
         return choice##_names()->names[value];                                              \
     }
