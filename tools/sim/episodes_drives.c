@@ -54,7 +54,7 @@ void hang_drive(struct author *author)
 {
     bool lasting = random_percent(&author->dice, 50);
     trouble_drive(author, ACTION_HANG,
-                  lasting ? between_ms(author, 4000, 18000) : any_time_ns(author));
+                  lasting ? between_ms(author, 4000, 22000) : any_time_ns(author));
 }
 
 void break_drive(struct author *author)

@@ -32,6 +32,7 @@ static struct hazard_row *row_holding(const struct hazard *hazard, uint64_t volu
 void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t node)
 {
     struct hazard_row *row = row_at(hazard, offset_bytes);
+    hazard->ever_spoilt = true;
     row->unreadable |= bit_of(node);
     row->excused |= !hazard->whole || row->torn || count_bits(row->unreadable) > 1;
 }
@@ -67,6 +68,16 @@ void hazard_mend(struct hazard *hazard, uint32_t node)
 void hazard_clear(struct hazard *hazard)
 {
     memset(hazard->rows, 0, hazard->row_count * sizeof(*hazard->rows));
+}
+
+uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes)
+{
+    uint64_t size_bytes =
+        hazard->row_count * ROW_BYTES / hazard->chunk_bytes * hazard->stripe_bytes;
+    for (uint64_t gone = 0; hazard->ever_spoilt && gone < size_bytes; gone += ROW_BYTES)
+        if (row_holding(hazard, (offset_bytes + gone) % size_bytes)->unreadable != 0)
+            return (offset_bytes + gone) % size_bytes;
+    return UINT64_MAX;
 }
 
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes)

@@ -20,6 +20,7 @@ struct hazard {
         bool torn;
         bool excused;
     } * rows;
+    bool ever_spoilt;
     bool whole;
 };
 
@@ -39,6 +40,9 @@ void hazard_mend(struct hazard *hazard, uint32_t node);
 
 /* Once every excused row has been rewritten. */
 void hazard_clear(struct hazard *hazard);
+
+/* The next offset of the volume, going round, in a row that was spoilt. UINT64_MAX if none was. */
+uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes);
 
 /* Whether any of this range of the volume lies in an excused row. */
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes);

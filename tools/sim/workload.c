@@ -81,6 +81,20 @@ static struct block_access pick_range(struct workload *workload, enum access_kin
     return (struct block_access){.kind = kind, .first_block = first, .blocks = (uint32_t)blocks};
 }
 
+/* Left to chance, a read would seldom get to a spoilt row before a repair does. */
+static void aim_at_spoilt_row(struct workload *workload, struct block_access *read)
+{
+    const struct model *model = workload->model;
+    uint64_t from_bytes = random_below(&workload->dice, model->blocks) * model->block_bytes;
+    uint64_t block = hazard_next_spoilt(workload->hazard, from_bytes) / model->block_bytes;
+    if (block >= model->blocks)
+        return;
+    uint64_t stripe_bytes = workload->hazard->stripe_bytes;
+    read->first_block = block;
+    read->blocks =
+        (uint32_t)MIN(model->blocks - block, MIN(stripe_bytes, SWEEP_BYTES) / model->block_bytes);
+}
+
 static void plan_random(struct workload *workload, struct command *command)
 {
     uint64_t luck = workload->probe_wanted ? 0 : random_below(&workload->dice, 100);
@@ -92,6 +106,8 @@ static void plan_random(struct workload *workload, struct command *command)
     command->range_count = luck < 98 ? 1 : RANGES_MAX;
     for (uint32_t i = 0; i < command->range_count; i++)
         command->ranges[i] = pick_range(workload, kind);
+    if (kind == ACCESS_READ && random_percent(&workload->dice, 30))
+        aim_at_spoilt_row(workload, &command->ranges[0]);
     workload->probe_wanted = false;
     workload->credit -= workload->credit > 0;
     workload->world->outcome->commands++;
