@@ -29,7 +29,7 @@ scenarios = [
 ]
 
 foreach name : scenarios
-  arguments = ['sim', files(name + '.txt'), '--runs', '3']
+  arguments = ['sim', files(name + '.txt'), '--runs', '5']
   test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
 endforeach
 

@@ -131,14 +131,14 @@ void spoil_before_failover(struct author *author)
     add_to_drive(author, 0, ACTION_MEND, victim);
 }
 
-/* A slow drive draws out the resync, so that hosts read what it has not yet reached. */
+/* A slow drive tears more writes, and lets hosts read what the resync has not yet reached. */
 void spoil_torn_stripes(struct author *author)
 {
     struct victim victim = any_member(author);
     struct victim laggard = any_member(author);
-    add(author, short_time_ns(author), ACTION_BLACKOUT, 0);
+    add_to_drive(author, short_time_ns(author), ACTION_SLOW, laggard);
+    add(author, between_ms(author, 10, 60), ACTION_BLACKOUT, 0);
     harm(author, ACTION_SPOIL, victim, PART_TORN);
-    add_to_drive(author, 0, ACTION_SLOW, laggard);
     add(author, 0, ACTION_RESTART, EVERY);
     expect_home(author);
     add_to_drive(author, 0, ACTION_MEND, laggard);
