@@ -39,8 +39,8 @@ static enum action any_harm(struct author *author)
 static void trouble_drive(struct author *author, enum action action, uint64_t duration_ns)
 {
     struct victim victim = any_member(author);
-    bool degraded = random_percent(&author->dice, 40);
-    uint32_t absent = another_node(author, victim.node);
+    bool degraded = random_percent(&author->dice, 60);
+    uint32_t absent = any_member_node(author, victim.volume);
     if (degraded)
         add(author, short_time_ns(author), ACTION_CRASH, absent);
     add_to_drive(author, short_time_ns(author), action, victim);
@@ -54,7 +54,7 @@ void hang_drive(struct author *author)
 {
     bool lasting = random_percent(&author->dice, 50);
     trouble_drive(author, ACTION_HANG,
-                  lasting ? between_ms(author, 4000, 22000) : any_time_ns(author));
+                  lasting ? between_ms(author, 8000, 22000) : any_time_ns(author));
 }
 
 void break_drive(struct author *author)

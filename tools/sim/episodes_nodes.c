@@ -36,7 +36,9 @@ void pause_node(struct author *author)
 {
     uint32_t node = any_node(author);
     add(author, short_time_ns(author), ACTION_PAUSE, node);
-    add(author, any_time_ns(author), ACTION_RESUME, node);
+    bool outlasts_keep_alive = random_percent(&author->dice, 40);
+    add(author, outlasts_keep_alive ? between_ms(author, 6000, 10000) : any_time_ns(author),
+        ACTION_RESUME, node);
 }
 
 void lose_all_nodes(struct author *author)

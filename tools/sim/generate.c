@@ -39,6 +39,7 @@ static void pick_cluster(struct generator *dice, struct shape *shape)
 
 typedef void episode(struct author *author);
 
+/* A kind that seldom has its full effect is listed twice. */
 static episode *const KINDS[] = {
     bounce_node,           pause_node,
     lose_all_nodes,        lose_two_nodes,
@@ -52,7 +53,7 @@ static episode *const KINDS[] = {
     spoil_chunks,          harm_one_copy,
     ruin_member,           spoil_while_degraded,
     spoil_before_failover, spoil_torn_stripes,
-    force_start,
+    spoil_torn_stripes,    force_start,
 };
 
 /* With fewer kinds to draw from, a run more often meets the same one twice. */

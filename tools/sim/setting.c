@@ -1,9 +1,11 @@
 #include "tools/sim/setting.h"
 
-#define SWITCHES(VALUE)      \
-    VALUE(SWITCH_OFF, "off") \
-    VALUE(SWITCH_ON, "on")
-SCHEMA_ENUM(switch_position, SWITCHES)
+static const struct schema_names *switch_position_names(void)
+{
+    static const char *const words[] = {"off", "on"};
+    static const struct schema_names names = {.names = words, .count = 2};
+    return &names;
+}
 
 #define FIELD(name) .offset_bytes = offsetof(struct shape, name)
 

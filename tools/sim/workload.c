@@ -70,10 +70,10 @@ static struct block_access pick_range(struct workload *workload, enum access_kin
         count_max *= 16; /* reaches whole extents */
     uint64_t blocks = unit_blocks * random_between(dice, 1, count_max);
 
-    /* Near the last command, or in the few blocks that every host favours, or anywhere. */
+    /* Near the last command, or anywhere; or near the end, which a repair reaches last. */
     uint64_t luck = random_below(dice, 3);
     uint64_t first = luck == 0   ? workload->last_block + random_below(dice, 4)
-                     : luck == 1 ? random_below(dice, model->blocks / 8 + 1)
+                     : luck == 1 ? model->blocks - 1 - random_below(dice, model->blocks / 8)
                                  : random_below(dice, model->blocks);
     first = first % model->blocks / unit_blocks * unit_blocks;
     workload->last_block = first;
