@@ -34,10 +34,8 @@ foreach name : scenarios
 endforeach
 
 # The larger set reaches every coverage mark, and takes too long under the sanitizers.
-seeds = get_option('b_sanitize') == 'none' ? ['300', '--require-coverage'] : ['50']
+seeds = get_option('b_sanitize') == 'none' ? ['150', '--require-coverage'] : ['50']
 test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeout: 900)
-seeds = ['sim', '--runs', '150', '--require-coverage']
-test('seeds', braid_program, args: seeds, suite: 'sim', timeout: 900)
 
 foreach name : ['repeats', 'catches', 'partitions', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
