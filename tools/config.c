@@ -17,7 +17,7 @@
 
 #define CORE_MEMORY_DEFAULT_BYTES (80 * MIB)
 #define CORE_MEMORY_MIN_BYTES (32 * MIB)
-#define MEMORY_MAX_BYTES TIB
+#define MEMORY_MAX_BYTES (64 * GIB)
 #define TRACE_MIN_BYTES MIB
 #define BLANKS " \t"
 

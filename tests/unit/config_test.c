@@ -84,6 +84,7 @@ static const char *const faults[][2] = {
     {REQUIRED "cpus = 99999999999999999999\n", "is not a list of CPUs"},
     {REQUIRED "cpus = 0-64\n", ":7: a node has at most 64 cores"},
     {REQUIRED "memory-max = 80\n", ":7: '80' is out of range"},
+    {REQUIRED "memory-max = 65G\n", ":7: '65G' is out of range"},
     {REQUIRED "memory-max = 64M\ncpus = 0-3\n", ": memory-max is too small for 4 cores"},
     {REQUIRED "io-uring = maybe\n", ":7: 'maybe' is not a switch"},
     {REQUIRED "log-level = loud\n", ":7: 'loud' is not a log level"},

@@ -6,7 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#define ARENA_BYTES_MAX (2 * TIB)
+/* The most that `memory-max` allows, and room for each core's least reserves. */
+#define ARENA_BYTES_MAX (66 * GIB)
 #define DRIVE_BYTES_MAX (UINT64_C(1) << 62)
 
 enum {

@@ -21,7 +21,6 @@ void fail_over(struct author *author)
         uint32_t next = another_node(author, owner);
         lose_node(author, any_death(author), next);
     }
-    author->settled = true;
 }
 
 void bounce_node(struct author *author)
