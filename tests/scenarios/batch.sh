@@ -1,7 +1,7 @@
 #!/bin/sh
 # Tests what `braid sim` does around its runs. Usage: batch.sh BRAID CASE
 set -eu
-braid=$1
+braid=$(realpath "$1")
 directory=$(mktemp -d)
 trap 'rm -rf "$directory"' EXIT
 cd "$directory"
