@@ -35,16 +35,16 @@ cores 2
 size 1M
 chunk 16K
 block-size 4096
-at 1s crash node3
-expect vol3 serving within 3s
-at 2s restart node3
+at 1s crash node4
+expect vol4 serving within 3s
+at 2s restart node4
 END
 "$braid" sim scenario --trace trace >output || die "the run to be traced failed"
 
 case $2 in
 checks)
     replay 0 trace </dev/null
-    shows '^  node3: steps=[0-9]+ cores=2 lives=2$'
+    shows '^  node4: steps=[0-9]+ cores=2 lives=2$'
     replay 0 trace --check
     shows '^[0-9]+ steps match, to the end'
     replay 0 trace --check --json
