@@ -124,6 +124,8 @@ verify_xfs() {
 # Rewrites area 0 with ever later generations, and adds files, until stop_load.
 load() {
   local generation=$1
+  # Linux's initiator may send from the writer's own thread, which gets SIGPIPE if the node has died.
+  trap '' PIPE
   until [[ -e load.stop ]]; do
     generation=$((generation + 1))
     run_fio 0 $generation &
