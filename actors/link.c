@@ -11,6 +11,7 @@
 #define SUSPECTED_SILENCE_NS (250 * MILLISECOND_NS)
 #define BACKOFF_MIN_NS (10 * MILLISECOND_NS)
 #define BACKOFF_MAX_NS (80 * MILLISECOND_NS)
+#define RETEST_NS (500 * MILLISECOND_NS)
 
 enum {
     QUEUE_ENTRIES = 256,
@@ -19,6 +20,7 @@ enum {
     REQUESTS_MAX = 1 << 24, /* never reached: each sender's own table bounds what it has out */
     ACCOUNT_BUCKETS = 61,
     TAG_BACKOFF = ASSOCIATION_TAGS,
+    TAG_RETEST,
 };
 static_assert((int)BUFFER_BYTES_MAX <= (int)MEMBER_BYTES_MAX, "any request can get credit");
 
@@ -55,6 +57,9 @@ struct link {
     uint64_t backoff_ns; /* 0 unless the last thing that happened was a failure */
     uint64_t next_attempt_ns;
     struct timer backoff_timer;
+
+    bool cut; /* as the node was last told */
+    struct timer retest_timer;
 };
 
 static struct request *pop_request(struct list *list)
@@ -131,11 +136,25 @@ static void finish(struct link *link, struct request *request)
     }
 }
 
+/* A cut keeps volumes away from this node, so the link tests it until it has healed. */
+static void set_cut(struct link *link, bool cut)
+{
+    if (cut != link->cut)
+        SEND(&link->actor, view_of(&link->actor)->node, link_changed, .node = link->route.node,
+             .cut = cut);
+    link->cut = cut;
+    if (cut)
+        timer_start(&link->actor, &link->retest_timer, RETEST_NS, TAG_RETEST);
+    else
+        timer_stop(&link->retest_timer);
+}
+
 static void note_connected(struct link *link)
 {
     seam_log(&link->actor, link->backoff_ns != 0 ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
              "connected to the back end at %s", link->route.address);
     link->backoff_ns = 0;
+    set_cut(link, false);
     while (link->unsent.count > 0)
         admit(link, pop_request(&link->unsent));
 }
@@ -147,6 +166,7 @@ static void note_failure(struct link *link, const struct problem *problem)
     link->backoff_ns = MIN(MAX(2 * link->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
     link->next_attempt_ns = link->actor.core->now_ns + link->backoff_ns;
     fail_all(link, &link->unsent);
+    set_cut(link, !link->route.suspected);
 }
 
 static void connect_when_allowed(struct link *link)
@@ -197,6 +217,8 @@ static void take_route(struct link *link, const struct route_changed *route)
         association_close(&link->association, "the peer has just moved there");
     link->route = *route;
     link->association.silence_timeout_ns = route->suspected ? SUSPECTED_SILENCE_NS : 0;
+    if (route->suspected)
+        set_cut(link, false);
 }
 
 static void follow_association(struct link *link, const struct message *message)
@@ -231,7 +253,7 @@ static void handle(struct actor *actor, const struct message *message)
     case EVENT_TIMER:
     case EVENT_COMPLETION:
     case EVENT_TURN_END:
-        if (message_event(message)->tag == TAG_BACKOFF)
+        if (message_event(message)->tag >= TAG_BACKOFF)
             connect_when_allowed(link);
         else
             follow_association(link, message);

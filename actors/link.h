@@ -4,6 +4,7 @@
  *
  * Every request gets one io_done, in bounded time, and only when its buffer is no longer in use.
  * A link never resends: when its connection fails, all that it holds gets STATUS_CONNECTION_LOST.
+ * It tells the node, with link_changed, while it cannot reach a peer that is not suspected.
  */
 #pragma once
 

@@ -129,6 +129,9 @@ static void note(struct node *node, const struct message *message)
     case MESSAGE_peer_changed:
         node_on_peer_changed(node, BODY(message, peer_changed));
         break;
+    case MESSAGE_link_changed:
+        node_on_link_changed(node, BODY(message, link_changed));
+        break;
     case MESSAGE_change_request:
         node_on_change_request(node, message->from, BODY(message, change_request)->data);
         break;

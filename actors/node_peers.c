@@ -60,6 +60,11 @@ void node_on_peer_changed(struct node *node, const struct peer_changed *change)
     node_publish_route(node, map_node(&node->view.map, id));
 }
 
+void node_on_link_changed(struct node *node, const struct link_changed *change)
+{
+    node->neighbours[change->node].links_cut += change->cut ? 1 : -1;
+}
+
 void node_on_host_changed(struct node *node, const struct host_changed *change)
 {
     uint32_t kept = 0;
@@ -80,9 +85,13 @@ static void build_report(const struct node *node, struct peer_report *report)
                                    .leaving = node->phase > NODE_RUNNING,
                                    .store_write_error_number = node->store.write_error_number,
                                    .store_lost = view->store_problem.text[0] != '\0'};
-    for (uint32_t i = 0; i < view->map.nodes_count; i++)
-        if (view->liveness[view->map.nodes[i].id] == LIVENESS_UP)
-            *RECORD_APPEND(report, hears) = view->map.nodes[i].id;
+    for (uint32_t i = 0; i < view->map.nodes_count; i++) {
+        uint16_t id = view->map.nodes[i].id;
+        if (view->liveness[id] == LIVENESS_UP)
+            *RECORD_APPEND(report, hears) = id;
+        if (node->neighbours[id].links_cut > 0)
+            *RECORD_APPEND(report, cut_from) = id;
+    }
     for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++) {
         if (node->terms[nsid].state == TERM_IDLE)
             continue;

@@ -70,6 +70,7 @@ struct neighbour {
     actor_id peer;
     actor_id feed;
     struct route_changed published;
+    uint32_t links_cut; /* of this node's, one per core */
 };
 
 struct erasure {
@@ -149,6 +150,7 @@ void node_publish_view(struct node *node);
 void node_on_heartbeat(struct node *node);
 void node_on_peer_called(struct node *node, actor_id feed, uint16_t id);
 void node_on_peer_changed(struct node *node, const struct peer_changed *change);
+void node_on_link_changed(struct node *node, const struct link_changed *change);
 void node_on_host_changed(struct node *node, const struct host_changed *change);
 void node_report_review(struct node *node);
 

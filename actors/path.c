@@ -133,7 +133,10 @@ static bool host_gave_up(struct path *path, const struct nvme_command *command)
         now_ns < path->host_present_until_ns)
         return false;
     path->host_present_until_ns = now_ns + PRESENCE_NS;
-    return path->queue->ops->hung_up(path->queue);
+    bool hung_up = path->queue->ops->hung_up(path->queue);
+    if (hung_up)
+        COVER("write behind a close refused");
+    return hung_up;
 }
 
 static void execute(struct path *path, struct target_request *request)

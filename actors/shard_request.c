@@ -205,7 +205,10 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
 void request_read_answered(struct shard *shard, const struct call *call, const struct io_done *done)
 {
     struct shard_request *request = slab_at(&shard->requests, call->caller);
-    if (done->status != STATUS_OK || done->result == READ_UNSETTLED)
+    bool unsettled = done->status == STATUS_OK && done->result == READ_UNSETTLED;
+    if (unsettled)
+        COVER("read repeated behind an open write");
+    if (done->status != STATUS_OK || unsettled)
         request_send_stripes(shard, request, STRIPE_READ, call->offset_bytes,
                              slice_bytes(call->data), call->data);
     request_part_done(shard, request, STATUS_OK);

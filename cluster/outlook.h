@@ -43,7 +43,10 @@ const struct peer_drive *outlook_drive(const struct outlook *outlook,
 enum drive_health outlook_drive_health(const struct outlook *outlook,
                                        const struct map_drive *drive);
 
-/* A bit per role that `node` surely reaches: the drive is ok, and the nodes hear each other. */
+/*
+ * A bit per role that `node` reaches: the drive is ok, the nodes hear each other, and its last try
+ * on the back end, if any, did not fail.
+ */
 uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume);
 

@@ -28,6 +28,12 @@ SCHEMA_RECORD(namespace_changed, NAMESPACE_CHANGED_FIELDS)
     FIELD(address, TEXT(ADDRESS_BYTES))
 SCHEMA_RECORD(route_changed, ROUTE_CHANGED_FIELDS)
 
+/* From a link to the node: its connection failed, or that no longer holds. */
+#define LINK_CHANGED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(node, U16)                            \
+    FIELD(cut, BOOL)
+SCHEMA_RECORD(link_changed, LINK_CHANGED_FIELDS)
+
 /* To a drive, once the map is known. Only a drive that is new to the cluster may be labelled. */
 #define DRIVE_START_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(cluster, UUID)                       \
@@ -98,6 +104,7 @@ SCHEMA_RECORD(hog_buffers, HOG_BUFFERS_FIELDS)
     MESSAGE(node_stop)           \
     MESSAGE(namespace_changed)   \
     MESSAGE(route_changed)       \
+    MESSAGE(link_changed)        \
     MESSAGE(drive_start)         \
     MESSAGE(drive_report)        \
     MESSAGE(member_erase)        \

@@ -36,6 +36,7 @@ SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
     FIELD(store_write_error_number, I32) /* of a change that it keeps trying */                 \
     FIELD(store_lost, BOOL)                                                                     \
     LIST(hears, U16, NODES_MAX)                       /* it suspects every other node */        \
+    LIST(cut_from, U16, NODES_MAX)                    /* whose back end it has tried in vain */ \
     LIST(volumes, RECORD(volume_report), VOLUMES_MAX) /* that it runs, or is still releasing */ \
     LIST(losses, RECORD(volume_loss), NODE_LOSSES_MAX)                                          \
     LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                           \

@@ -88,11 +88,24 @@ void sim_reset_streams(struct sim_machine *machine, uint16_t port)
     }
 }
 
+static void give_up_streams(struct sim_machine *from, struct sim_machine *to, bool stranded)
+{
+    LIST_EACH (connection, &from->sim->connections, struct connection, link) {
+        if (connection->ends[0].machine == from && connection->ends[1].machine == to) {
+            connection->stranded |= stranded;
+            stream_give_up(&connection->ends[0]);
+        }
+    }
+}
+
 void sim_strand_streams(struct sim_machine *from, struct sim_machine *to)
 {
-    LIST_EACH (connection, &from->sim->connections, struct connection, link)
-        if (connection->ends[0].machine == from && connection->ends[1].machine == to)
-            stream_strand(&connection->ends[0]);
+    give_up_streams(from, to, true);
+}
+
+void sim_give_up_streams(struct sim_machine *from, struct sim_machine *to)
+{
+    give_up_streams(from, to, false);
 }
 
 uint32_t sim_open_streams(const struct sim_machine *machine, uint16_t port)

@@ -70,8 +70,8 @@ struct stream *stream_open(struct sim_machine *machine);
 void stream_free_spare_rings(struct sim *sim);
 void stream_submit(struct stream *stream, struct operation *operation);
 void stream_resume(struct stream *stream);
-void stream_reset(struct stream *stream);  /* this end learns of it at once */
-void stream_strand(struct stream *stream); /* of the end that connected */
+void stream_reset(struct stream *stream);   /* this end learns of it at once */
+void stream_give_up(struct stream *stream); /* this end alone sees a reset */
 void stream_shut(struct stream *stream);
 void stream_close(struct stream *stream);
 void stream_abandon(struct stream *stream); /* its process is ending */

@@ -93,6 +93,9 @@ void sim_reset_streams(struct sim_machine *machine, uint16_t port);
  */
 void sim_strand_streams(struct sim_machine *from, struct sim_machine *to);
 
+/* The same, but what `from` has sent arrives, and its close behind that. */
+void sim_give_up_streams(struct sim_machine *from, struct sim_machine *to);
+
 /* How many streams on connections to `port` (0 for all) the machine has not closed. */
 uint32_t sim_open_streams(const struct sim_machine *machine, uint16_t port);
 

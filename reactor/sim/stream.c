@@ -242,9 +242,8 @@ void stream_reset(struct stream *stream)
     schedule_transfer(stream);
 }
 
-void stream_strand(struct stream *stream)
+void stream_give_up(struct stream *stream)
 {
-    stream->connection->stranded = true;
     stream->in.read_bytes = stream->in.arrived_bytes;
     stream->in.ending_arrived = ENDING_RESET;
     schedule_transfer(stream);

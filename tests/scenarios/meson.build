@@ -1,4 +1,5 @@
 scenarios = [
+  'back-end-cut',
   'blackout',
   'clock-drift',
   'create-and-delete',
@@ -12,7 +13,6 @@ scenarios = [
   'idle-drive-dies',
   'idle-node-restarts',
   'late-writes',
-  'many-failovers',
   'one-way-partition',
   'paused-owner',
   'planned-moves',
@@ -26,6 +26,7 @@ scenarios = [
   'single-failover',
   'starved-nodes',
   'store-outage',
+  'write-behind-close',
 ]
 
 foreach name : scenarios
@@ -33,11 +34,15 @@ foreach name : scenarios
   test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
 endforeach
 
+# Few seeds meet its race.
+arguments = ['sim', files('unsettled-read.txt'), '--runs', '40']
+test('unsettled-read', braid_program, args: arguments, suite: 'sim', timeout: 300)
+
 # The larger set reaches every coverage mark, and takes too long under the sanitizers.
 seeds = get_option('b_sanitize') == 'none' ? ['150', '--require-coverage'] : ['50']
 test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeout: 900)
 
-foreach name : ['repeats', 'catches', 'partitions', 'aborts']
+foreach name : ['repeats', 'catches', 'partitions', 'failbacks', 'volumes', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
 

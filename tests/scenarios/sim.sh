@@ -101,6 +101,22 @@ END
         done
     done
     ;;
+failbacks)
+    {
+        printf 'volumes 1\nsize 128K\n'
+        for _ in $(seq 100); do
+            printf 'after 0s %s\n' 'crash node1' 'expect vol1 serving within 1s' \
+                'expect vol1 optimized within 1s' 'restart node1' 'expect vol1 home within 20s' \
+                'expect vol1 optimized within 1s'
+        done
+    } | ends_with 0 passed
+    ;;
+volumes)
+    idle=99
+    [ -z "${BRAID_TEST_LONG:-}" ] || idle=999
+    sed "s/^idle-volumes .*/idle-volumes $idle/" "$(dirname "$0")/many-failovers.txt" |
+        ends_with 0 passed
+    ;;
 aborts)
     "$braid" sim --runs 3 >"$directory/output" &
     parent=$!

@@ -63,6 +63,21 @@ START_TEST(successors_take_turns)
     fixture_destroy(fixture);
 }
 
+START_TEST(a_cut_back_end_repels_the_volume)
+{
+    struct fixture *fixture = with_volume(6);
+    *RECORD_APPEND(&fixture->reports[1], cut_from) = 2;
+    *RECORD_APPEND(&fixture->reports[1], cut_from) = 3;
+    fixture->reports[1].volumes[0].health = VOLUME_OFFLINE;
+    struct move move = plan(fixture, 1);
+    ck_assert(move.reason == MOVE_OWNER_STUCK && move.to == 6);
+    stand_in(fixture, 6);
+    ck_assert_int_eq(plan(fixture, 6).reason, MOVE_NONE);
+    fixture->reports[1].cut_from_count = 0;
+    ck_assert_int_eq(plan(fixture, 6).reason, MOVE_HOME);
+    fixture_destroy(fixture);
+}
+
 START_TEST(a_dead_nodes_volumes_are_spread)
 {
     struct fixture *fixture = with_volume(5);
@@ -209,6 +224,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_leaving_owner_is_followed_once_it_has_released);
     tcase_add_test(tests, a_stuck_owner_hands_over_only_to_a_better_one);
     tcase_add_test(tests, hearsay_does_not_make_a_better_owner);
+    tcase_add_test(tests, a_cut_back_end_repels_the_volume);
     tcase_add_test(tests, failback_waits_for_hosts_and_members);
     tcase_add_test(tests, only_a_lasting_lapse_restarts_the_wait);
     tcase_add_test(tests, failback_backs_off_and_forgives);

@@ -12,6 +12,7 @@ static const struct route_changed route = {.node = 2, .address = "tcp://127.0.0.
 static void set_up(void)
 {
     script = script_create();
+    script->view.node = script->client;
     link_id = link_spawn(&script->core, &route);
     buffer = buffer_try_take(&script->core, RESERVE_FRONT, MIB);
 }
@@ -118,6 +119,17 @@ START_TEST(a_refusal_fails_at_once_and_the_next_attempt_waits_briefly)
     ck_assert_uint_eq(script->command_count, 1);
 }
 
+START_TEST(a_cut_is_reported_and_tested_until_it_heals)
+{
+    script->ports[1].refusing = true;
+    post(0, MEMBER_VOUCH, 1, 0);
+    script_wait(script, 2 * SECOND_NS);
+    ck_assert(script->link_cut);
+    script->ports[1].refusing = false;
+    script_wait(script, SECOND_NS);
+    ck_assert(!script->link_cut);
+}
+
 START_TEST(a_peer_of_another_version_is_refused)
 {
     script->backend_version++;
@@ -211,6 +223,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_hung_member_blocks_no_other, 0, 2);
     tcase_add_test(tests, a_reset_fails_everything_in_order_and_nothing_is_resent);
     tcase_add_test(tests, a_refusal_fails_at_once_and_the_next_attempt_waits_briefly);
+    tcase_add_test(tests, a_cut_is_reported_and_tested_until_it_heals);
     tcase_add_test(tests, a_peer_of_another_version_is_refused);
     tcase_add_loop_test(tests, an_unanswered_command_or_handshake_times_out, 0, 4);
     tcase_add_test(tests, a_suspected_peer_that_answers_is_kept);

@@ -301,6 +301,8 @@ static void handle_as_client(struct actor *actor, const struct message *message)
     struct script *script = script_of(actor->core->seam);
     if (message->type == MESSAGE_host_stopped)
         script->host_stopped = true;
+    else if (message->type == MESSAGE_link_changed)
+        script->link_cut = BODY(message, link_changed)->cut;
     else
         script->answers[script->answer_count++] = *BODY(message, io_done);
 }

@@ -71,6 +71,7 @@ struct script {
     uint32_t command_count;
     struct io_done answers[SCRIPT_COMMANDS_MAX]; /* that the client got */
     uint32_t answer_count;
+    bool link_cut; /* as the client, which stands in for the node, was last told */
     bool host_stopped;
     char last_log[512];
 };

@@ -70,6 +70,7 @@ static bool status_is_ok(struct world *world, struct problem *problem)
 
 static void place_volume(const struct shape *shape, uint32_t volume, struct volume_create *create)
 {
+    volume = volume < shape->volumes ? volume : 0;
     machine_format(shape, shape_home_node(shape, volume), create->owner);
     create->drives_count = (uint32_t)shape->data + 1;
     for (uint32_t role = 0; role < create->drives_count; role++)
@@ -83,7 +84,9 @@ static bool create_volume(struct world *world, uint32_t volume)
     const struct shape *shape = &world->shape;
     struct admin_request request = {
         .command = ADMIN_VOLUME_CREATE,
-        .create = {.size_bytes = world->models[volume].blocks * shape->block_bytes,
+        .create = {.size_bytes = volume < shape->volumes
+                                     ? world->models[volume].blocks * shape->block_bytes
+                                     : shape->block_bytes,
                    .data = (uint32_t)shape->data,
                    .chunk_bytes = (uint32_t)shape->chunk_bytes,
                    .block_bytes = (uint32_t)shape->block_bytes,
@@ -105,7 +108,8 @@ static bool create_volume(struct world *world, uint32_t volume)
 bool world_prepare(struct world *world)
 {
     bool good = await(world, CHECK_HEALING, status_is_ok);
-    for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
+    for (uint32_t volume = 0; good && volume < world->shape.volumes + world->shape.idle_volumes;
+         volume++)
         good = create_volume(world, volume);
     return good && await_home(world) && await(world, CHECK_HEALING, status_is_ok);
 }

@@ -7,6 +7,8 @@
 #define SERVING_AFTER_CRASH_NS (3 * SECOND_NS)
 #define SERVING_AFTER_SILENCE_NS (12 * SECOND_NS) /* hosts wait for a keep-alive to fail */
 
+#define SERVING_AFTER_CUT_NS (25 * SECOND_NS) /* links time out, then attempts to connect do */
+
 #define PICK(generator, ...)                        \
     ((const uint64_t[]){__VA_ARGS__})[random_below( \
         (generator), sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))]
@@ -56,10 +58,12 @@ void create_and_delete(struct author *author);
 /* episodes_networks.c */
 void reset_connections(struct author *author);
 void cut_network(struct author *author);
+void cut_back_end(struct author *author);
 void lose_store(struct author *author);
 void depose_owner(struct author *author);
 void leave_owner_one_member(struct author *author);
 void delay_writes(struct author *author);
+void hang_up_on_owner(struct author *author);
 
 /* episodes_drives.c */
 void hang_drive(struct author *author);

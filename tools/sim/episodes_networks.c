@@ -42,6 +42,22 @@ void cut_network(struct author *author)
     add(author, any_time_ns(author), ACTION_HEAL, 0);
 }
 
+/* Heartbeats go on, so only the links can tell that the volume must move. */
+void cut_back_end(struct author *author)
+{
+    uint32_t volume = any_volume(author);
+    uint32_t owner = shape_home_node(author->shape, volume);
+    settle(author);
+    if (random_percent(&author->dice, 50))
+        add(author, short_time_ns(author), ACTION_ISOLATE, owner)->network = NETWORK_BACKEND;
+    else
+        for (int i = 0; i < 2; i++)
+            add_pair(author, ACTION_PARTITION, owner, any_member_node(author, volume),
+                     NETWORK_BACKEND);
+    expect_serving(author, volume, SERVING_AFTER_CUT_NS);
+    add(author, any_time_ns(author), ACTION_HEAL, 0);
+}
+
 /* Either the outage is the only fault, and I/O must go on, or a failover has to wait for it. */
 void lose_store(struct author *author)
 {
@@ -115,4 +131,16 @@ void delay_writes(struct author *author)
     add(author, 0, ACTION_ISOLATE, owner)->network = NETWORK_CONTROL;
     add(author, between_ms(author, 5000, 8000), ACTION_HEAL, 0)->network = NETWORK_CONTROL;
     add(author, between_ms(author, 0, 2000), ACTION_HEAL, 0);
+}
+
+/* Hosts close their connections to a paused owner, which wakes with their writes in its sockets. */
+void hang_up_on_owner(struct author *author)
+{
+    uint32_t owner = shape_home_node(author->shape, any_volume(author));
+    settle(author);
+    add(author, short_time_ns(author), ACTION_PAUSE, owner);
+    for (uint32_t host = 0; host < author->shape->hosts; host++)
+        add_pair(author, ACTION_HANG_UP, (uint32_t)author->shape->nodes + host, owner, NETWORK_ALL)
+            ->time_ns = 5 * MILLISECOND_NS;
+    add(author, short_time_ns(author), ACTION_RESUME, owner);
 }

@@ -35,6 +35,25 @@ static bool is_served(const struct world *world, uint32_t volume)
     return true;
 }
 
+static bool only_owner_is_optimized(const struct world *world, const struct map_volume *record)
+{
+    uint32_t owner = world_node_with_id(world, record->owner);
+    for (uint32_t node = 0; node < world->shape.nodes; node++)
+        if (world_says_optimized(world, node, record->spec.nsid) != (node == owner))
+            return false;
+    return true;
+}
+
+/* `all` takes in the volumes that get no load, which are judged along with the first. */
+static bool is_optimized(const struct world *world, const struct step *step, uint32_t volume)
+{
+    for (uint32_t i = 0; step->volume == EVERY && volume == 0 && i < world->map.volumes_count; i++)
+        if (world->map.volumes[i].phase != PHASE_DELETING &&
+            !only_owner_is_optimized(world, &world->map.volumes[i]))
+            return false;
+    return only_owner_is_optimized(world, world_volume(world, volume));
+}
+
 static bool holds(const struct world *world, const struct expectation *expectation, uint32_t volume)
 {
     const struct step *step = expectation->step;
@@ -50,6 +69,8 @@ static bool holds(const struct world *world, const struct expectation *expectati
         return truth.report.health == VOLUME_ONLINE && truth.report.accessible && truth.home;
     case CONDITION_ON:
         return truth.report.accessible && truth.owner == step->machine;
+    case CONDITION_OPTIMIZED:
+        return is_optimized(world, step, volume);
     case CONDITION_CONNECTED:
         return truth.report.accessible &&
                world->nodes[truth.owner].host_connected_ns <= expectation->began_ns;

@@ -180,6 +180,8 @@ void fault_apply(struct world *world, const struct step *step)
         black_out(world);
     else if (step->action == ACTION_STRAND)
         strand(world, step);
+    else if (step->action == ACTION_HANG_UP)
+        sim_give_up_streams(world->machines[step->machine], world->machines[step->other_machine]);
     else if (step->action == ACTION_HEAL)
         heal(world, step->network);
     else

@@ -54,6 +54,7 @@ static episode *const KINDS[] = {
     ruin_member,           spoil_while_degraded,
     spoil_before_failover, spoil_torn_stripes,
     spoil_torn_stripes,    force_start,
+    cut_back_end,          hang_up_on_owner,
 };
 
 /* With fewer kinds to draw from, a run more often meets the same one twice. */

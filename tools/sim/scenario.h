@@ -21,6 +21,7 @@ struct shape {
     uint64_t drives;
     uint64_t hosts;
     uint64_t volumes;
+    uint64_t idle_volumes; /* more, which get no load and are all at home on the first node */
     uint64_t data;
     uint64_t volume_bytes;
     uint64_t chunk_bytes;
@@ -68,6 +69,7 @@ static inline uint32_t shape_member_drive(const struct shape *shape, uint32_t vo
     ACTION(ACTION_PARTITION, "partition", "mmw")   \
     ACTION(ACTION_BLOCK, "block", "mmw")           \
     ACTION(ACTION_STRAND, "strand", "mm")          \
+    ACTION(ACTION_HANG_UP, "hang-up", "mm")        \
     ACTION(ACTION_HEAL, "heal", "w")               \
     ACTION(ACTION_HANG, "hang", "d")               \
     ACTION(ACTION_SLOW, "slow", "d")               \
@@ -114,15 +116,16 @@ SCHEMA_ENUM(part, PARTS)
 /* By enum reserve. */
 const struct schema_names *reserve_words(void);
 
-#define CONDITIONS(VALUE)                                                                      \
-    VALUE(CONDITION_ONLINE, "online")                                                          \
-    VALUE(CONDITION_DEGRADED, "degraded")                                                      \
-    VALUE(CONDITION_OFFLINE, "offline")                                                        \
-    VALUE(CONDITION_HOME, "home")           /* online, and on its home node */                 \
-    VALUE(CONDITION_SERVING, "serving")     /* each host has had a new write done */           \
-    VALUE(CONDITION_ON, "on")               /* accessible on the step's machine */             \
-    VALUE(CONDITION_CONNECTED, "connected") /* no host has had to connect to its owner anew */ \
-    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */   \
+#define CONDITIONS(VALUE)                                                                        \
+    VALUE(CONDITION_ONLINE, "online")                                                            \
+    VALUE(CONDITION_DEGRADED, "degraded")                                                        \
+    VALUE(CONDITION_OFFLINE, "offline")                                                          \
+    VALUE(CONDITION_HOME, "home")           /* online, and on its home node */                   \
+    VALUE(CONDITION_SERVING, "serving")     /* each host has had a new write done */             \
+    VALUE(CONDITION_ON, "on")               /* accessible on the step's machine */               \
+    VALUE(CONDITION_OPTIMIZED, "optimized") /* ANA says so on its owner, and on no other node */ \
+    VALUE(CONDITION_CONNECTED, "connected") /* no host has had to connect to its owner anew */   \
+    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */     \
     VALUE(CONDITION_WARNING, "warning")
 SCHEMA_ENUM(condition, CONDITIONS)
 

@@ -15,6 +15,7 @@ const struct setting SETTINGS[] = {
     {"drives", FIELD(drives), .min = 1, .max = SIM_DRIVES_MAX},
     {"hosts", FIELD(hosts), .min = 1, .max = SIM_HOSTS_MAX},
     {"volumes", FIELD(volumes), .min = 1, .max = SIM_VOLUMES_MAX},
+    {"idle-volumes", FIELD(idle_volumes), .max = VOLUMES_MAX - SIM_VOLUMES_MAX - 1},
     {"data", FIELD(data), .min = 2, .max = SIM_NODES_MAX - 1},
     {"size", FIELD(volume_bytes), .min = 64 * KIB, .max = 32 * MIB},
     {"chunk", FIELD(chunk_bytes), .min = CHUNK_BYTES_MIN, .max = CHUNK_BYTES_MAX},

@@ -69,6 +69,16 @@ static void check_answer(struct world *world, struct world_node *node,
     }
 }
 
+static void check_ana_states(struct world *world, uint32_t node)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (world_says_optimized(world, node, volume + 1) &&
+            world->nodes[node].reports[volume].epoch == 0)
+            world_refute(world, CHECK_ONE_OWNER,
+                         "node%u reports its paths to vol%u as optimized, and does not run it",
+                         node + 1, volume + 1);
+}
+
 /* NULL on a host. */
 static struct world_node *node_of(struct world *world, const struct actor *actor)
 {
@@ -92,6 +102,8 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
         note_report(world, node, message);
     else if (message->type == MESSAGE_shard_resume)
         note_resume(world, node, message);
+    else if (message->type == MESSAGE_admin_command)
+        check_ana_states(world, (uint32_t)(node - world->nodes));
     else if (message->type == MESSAGE_path_open && !BODY(message, path_open)->backend)
         node->host_connected_ns = sim_now_ns(world->sim);
 }

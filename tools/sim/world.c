@@ -2,6 +2,7 @@
 
 #include "actors/boot.h"
 #include "actors/host.h"
+#include "actors/view.h"
 #include "proto/codec.h"
 #include "tools/replay/recording.h"
 #include "tools/sim/observer.h"
@@ -41,7 +42,7 @@ static struct sim_machine *add_machine(struct world *world, uint32_t machine, co
 static void add_drives(struct world *world, struct world_node *node)
 {
     struct sim_device_options options = {
-        .size_bytes = SIM_DRIVE_BYTES,
+        .size_bytes = SIM_DRIVE_BYTES + world->shape.idle_volumes * SEGMENT_BYTES_MIN,
         /* Writes tear at sector bounds, and braid needs a block to be written whole. */
         .sector_bytes = world->shape.block_bytes < 4096 ? 512 : 4096,
         .atomic_bytes = (uint32_t)world->shape.block_bytes, /* as docs/failure-model.md requires */
@@ -150,6 +151,14 @@ uint32_t world_node_with_id(const struct world *world, uint16_t id)
             if (strcmp(world->map.nodes[i].name, sim_machine_name(world->machines[node])) == 0)
                 return node;
     return EVERY;
+}
+
+bool world_says_optimized(const struct world *world, uint32_t node, uint32_t nsid)
+{
+    if (!sim_running(world->machines[node]) || world->nodes[node].paused)
+        return false;
+    const struct core_view *view = world->nodes[node].cores[0]->context;
+    return view->node_view->accessible[nsid];
 }
 
 uint32_t world_any_live_node(struct world *world)

@@ -113,6 +113,9 @@ const struct map_volume *world_volume(const struct world *world, uint32_t volume
 /* EVERY if the map has no such node. */
 uint32_t world_node_with_id(const struct world *world, uint16_t id);
 
+/* What the node would put in its ANA log page, if it can be asked. */
+bool world_says_optimized(const struct world *world, uint32_t node, uint32_t nsid);
+
 /* One that runs and is not paused, if there is any. */
 uint32_t world_any_live_node(struct world *world);
 
