@@ -22,7 +22,7 @@ static void on_route(struct agent *agent, const struct route_changed *route)
 {
     actor_id *link = &agent->view.links[route->node];
     if (*link == 0)
-        *link = link_spawn(agent->actor.core, route);
+        *link = link_spawn(agent->actor.core, route, agent->actor.core->index == 0);
     else
         SEND_BODY(&agent->actor, *link, route_changed, route);
 }

@@ -143,7 +143,7 @@ static void set_cut(struct link *link, bool cut)
         SEND(&link->actor, view_of(&link->actor)->node, link_changed, .node = link->route.node,
              .cut = cut);
     link->cut = cut;
-    if (cut)
+    if (cut && !link->route.suspected)
         timer_start(&link->actor, &link->retest_timer, RETEST_NS, TAG_RETEST);
     else
         timer_stop(&link->retest_timer);
@@ -166,7 +166,7 @@ static void note_failure(struct link *link, const struct problem *problem)
     link->backoff_ns = MIN(MAX(2 * link->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
     link->next_attempt_ns = link->actor.core->now_ns + link->backoff_ns;
     fail_all(link, &link->unsent);
-    set_cut(link, !link->route.suspected);
+    set_cut(link, true);
 }
 
 static void connect_when_allowed(struct link *link)
@@ -217,8 +217,8 @@ static void take_route(struct link *link, const struct route_changed *route)
         association_close(&link->association, "the peer has just moved there");
     link->route = *route;
     link->association.silence_timeout_ns = route->suspected ? SUSPECTED_SILENCE_NS : 0;
-    if (route->suspected)
-        set_cut(link, false);
+    if (link->cut && !route->suspected)
+        connect_when_allowed(link);
 }
 
 static void follow_association(struct link *link, const struct message *message)
@@ -271,7 +271,7 @@ static void destroy(struct actor *actor)
     slab_destroy(&link->accounts);
 }
 
-actor_id link_spawn(struct core *core, const struct route_changed *route)
+actor_id link_spawn(struct core *core, const struct route_changed *route, bool watchful)
 {
     static const struct actor_class class = {"link", sizeof(struct link), handle, destroy};
     struct link *link = actor_spawn(core, &class);
@@ -283,6 +283,7 @@ actor_id link_spawn(struct core *core, const struct route_changed *route)
     (void)snprintf(setup->host_nqn, NVME_NQN_LENGTH, "nqn.2026-12.io.braid.node:%s:core%u",
                    view->node_name, core->index);
     setup->backend = true;
+    setup->keep_alive_ns = watchful ? COMMAND_TIMEOUT_NS : 0;
     setup->queue_entries = QUEUE_ENTRIES;
     setup->handshake_timeout_ns = COMMAND_TIMEOUT_NS;
     setup->command_timeout_ns = COMMAND_TIMEOUT_NS;
@@ -290,6 +291,8 @@ actor_id link_spawn(struct core *core, const struct route_changed *route)
     association_init(&link->association, &link->actor, setup, 0);
     slab_init(&link->requests, sizeof(struct request), REQUESTS_MAX);
     slab_init(&link->accounts, sizeof(struct account), REQUESTS_MAX);
+    link->route = *route;
+    set_cut(link, watchful);
     take_route(link, route);
     return link->actor.id;
 }

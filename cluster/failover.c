@@ -130,6 +130,16 @@ static bool home_is_ready(const struct outlook *outlook, const struct map_volume
     return true;
 }
 
+static bool is_cut_from_member(const struct outlook *outlook, const struct map_volume *volume)
+{
+    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
+        uint16_t holder = map_member_drive(outlook->map, volume, role)->node;
+        if (outlook_staying(outlook, holder) && outlook_cut_from(outlook, volume->owner, holder))
+            return true;
+    }
+    return false;
+}
+
 static struct wish wish_for(struct failover_round *round, const struct map_volume *volume,
                             const struct move_memory *memory)
 {
@@ -149,6 +159,8 @@ static struct wish wish_for(struct failover_round *round, const struct map_volum
         return relieve(round, volume);
     if (volume->owner == outlook->self && home_is_ready(outlook, volume))
         return (struct wish){MOVE_HOME, volume->home, memory->failback_wait_ns};
+    if (volume->owner == outlook->self && is_cut_from_member(outlook, volume))
+        return relieve(round, volume);
     return none;
 }
 

@@ -22,7 +22,7 @@ bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t sp
     return false;
 }
 
-static bool is_cut_from(const struct outlook *outlook, uint16_t node, uint16_t other)
+bool outlook_cut_from(const struct outlook *outlook, uint16_t node, uint16_t other)
 {
     const struct peer_report *report = outlook_report(outlook, node);
     for (uint32_t i = 0; report != NULL && i < report->cut_from_count; i++)
@@ -81,7 +81,7 @@ enum drive_health outlook_drive_health(const struct outlook *outlook, const stru
 static bool reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive)
 {
     return outlook_hears(outlook, node, drive->node) && outlook_hears(outlook, drive->node, node) &&
-           !is_cut_from(outlook, node, drive->node) && outlook_staying(outlook, drive->node) &&
+           !outlook_cut_from(outlook, node, drive->node) && outlook_staying(outlook, drive->node) &&
            outlook_drive_health(outlook, drive) == DRIVE_OK;
 }
 
@@ -102,7 +102,7 @@ uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
     for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
         uint16_t holder = map_member_drive(outlook->map, volume, role)->node;
         if (outlook_report(outlook, holder) == NULL && outlook_hears(outlook, node, holder) &&
-            !is_cut_from(outlook, node, holder))
+            !outlook_cut_from(outlook, node, holder))
             roles |= 1U << role;
     }
     return roles;

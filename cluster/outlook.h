@@ -26,6 +26,9 @@ bool outlook_staying(const struct outlook *outlook, uint16_t node);
 /* Whether `listener` is up and says that it hears `speaker`. */
 bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t speaker);
 
+/* Whether `node` is up and says that its back end does not reach `other`. */
+bool outlook_cut_from(const struct outlook *outlook, uint16_t node, uint16_t other);
+
 /* What `node` says of the volume, at whichever epoch it runs it; or NULL. */
 const struct volume_report *outlook_running(const struct outlook *outlook, uint16_t node,
                                             const struct map_volume *volume);
@@ -44,8 +47,8 @@ enum drive_health outlook_drive_health(const struct outlook *outlook,
                                        const struct map_drive *drive);
 
 /*
- * A bit per role that `node` reaches: the drive is ok, the nodes hear each other, and its last try
- * on the back end, if any, did not fail.
+ * A bit per role that `node` reaches: the drive is ok, the nodes hear each other, and its back end
+ * is not cut.
  */
 uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume);
