@@ -152,6 +152,8 @@ static void handle(struct actor *actor, const struct message *message)
         node_on_heartbeat(node);
     } else if (message->type == MESSAGE_volume_loss) {
         node_on_volume_loss(node, BODY(message, volume_loss));
+    } else if (message->type == MESSAGE_volume_progress) {
+        node_on_volume_progress(node, BODY(message, volume_progress));
     } else if (message->type == MESSAGE_volume_report) {
         node_on_volume_report(node, BODY(message, volume_report));
     } else {

@@ -98,6 +98,8 @@ static void build_report(const struct node *node, struct peer_report *report)
         struct volume_report *entry = RECORD_APPEND(report, volumes);
         *entry = node->terms[nsid].report;
         entry->accessible = view->accessible[nsid];
+        if (node->terms[nsid].progress.activity != ACTIVITY_NONE)
+            *RECORD_APPEND(report, progress) = node->terms[nsid].progress;
         for (uint32_t i = 0;
              i < MIN(entry->losses, VOLUME_LOSSES_MAX) && report->losses_count < NODE_LOSSES_MAX;
              i++)

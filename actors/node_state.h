@@ -54,6 +54,7 @@ struct term {
     enum term_state state;
     actor_id actor;
     struct volume_report report;
+    struct volume_progress progress;
     struct volume_loss *losses; /* VOLUME_LOSSES_MAX of them, once there is one */
     uint32_t losses_received;   /* since the last report */
     uint64_t spent_epoch;       /* a volume actor here needs a later one */
@@ -156,6 +157,7 @@ void node_report_review(struct node *node);
 
 /* node_terms.c */
 void node_on_volume_report(struct node *node, const struct volume_report *report);
+void node_on_volume_progress(struct node *node, const struct volume_progress *progress);
 void node_on_volume_loss(struct node *node, const struct volume_loss *loss);
 void node_on_volume_ended(struct node *node, const struct volume_ended *ended);
 void node_terms_review(struct node *node);

@@ -31,11 +31,18 @@ void node_on_volume_report(struct node *node, const struct volume_report *report
     term->losses_received = 0;
     term->report = *report;
     term->report.epoch = older.epoch;
-    /* Mere progress can wait for the next heartbeat. */
-    older.repair_done_bytes = report->repair_done_bytes;
-    node->progress_is_new = true;
     if (!record_equal(volume_report_schema(), &older, &term->report))
         actor_defer(&node->actor);
+}
+
+/* Mere progress can wait for the next heartbeat. */
+void node_on_volume_progress(struct node *node, const struct volume_progress *progress)
+{
+    struct term *term = &node->terms[progress->nsid];
+    if (progress->activity != term->progress.activity)
+        actor_defer(&node->actor);
+    term->progress = *progress;
+    node->progress_is_new = true;
 }
 
 /*
@@ -113,6 +120,7 @@ static void review_idle(struct node *node, const struct map_volume *volume)
     term->state = TERM_RUNNING;
     term->spent_epoch = volume->epoch;
     term->lost = false;
+    term->progress = (struct volume_progress){0};
     term->report = (struct volume_report){
         .nsid = volume->spec.nsid, .wait = WAIT_STARTING, .epoch = volume->epoch};
     term->actor = volume_spawn(node->actor.core, volume);

@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-    PROGRESS_STEPS = 50
-};
-
 static bool has_served(const struct volume *volume)
 {
     return volume->accessible && volume->wait == WAIT_NONE;
@@ -31,16 +27,6 @@ static enum member_health member_health_of(const struct volume *volume, uint32_t
     uint32_t current =
         has_served(volume) ? volume->served.current : ~state_stale_members(&volume->survey.latest);
     return (current & bit_of(role)) != 0 ? MEMBER_ONLINE : MEMBER_REBUILDING;
-}
-
-static void add_progress(const struct volume *volume, struct volume_report *report)
-{
-    const struct sweep *sweep = &volume->sweep;
-    if (!sweep->running)
-        return;
-    uint64_t step = howmany(sweep->stripes_total, PROGRESS_STEPS);
-    report->repair_total_bytes = sweep->stripes_total * volume->geometry.chunk_bytes;
-    report->repair_done_bytes = sweep->stripes_done / step * step * volume->geometry.chunk_bytes;
 }
 
 static void log_change(struct volume *volume, const struct volume_report *report)
@@ -77,7 +63,6 @@ void volume_report_changes(struct volume *volume)
     };
     EACH_BIT (role, all_members(volume))
         report.members[role] = member_health_of(volume, role);
-    add_progress(volume, &report);
     if (record_equal(volume_report_schema(), &report, &volume->reported))
         return;
     log_change(volume, &report);

@@ -48,6 +48,16 @@ const struct volume_report *outlook_owner_report(const struct outlook *outlook,
     return report != NULL && report->epoch == volume->epoch ? report : NULL;
 }
 
+const struct volume_progress *outlook_progress(const struct outlook *outlook,
+                                               const struct map_volume *volume)
+{
+    const struct peer_report *report = outlook_report(outlook, volume->owner);
+    for (uint32_t i = 0; report != NULL && i < report->progress_count; i++)
+        if (report->progress[i].nsid == volume->spec.nsid)
+            return &report->progress[i];
+    return NULL;
+}
+
 bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume)
 {
     const struct volume_report *report = outlook_owner_report(outlook, volume);

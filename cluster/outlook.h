@@ -37,6 +37,10 @@ const struct volume_report *outlook_running(const struct outlook *outlook, uint1
 const struct volume_report *outlook_owner_report(const struct outlook *outlook,
                                                  const struct map_volume *volume);
 
+/* NULL unless the owner says that it has work in the background. */
+const struct volume_progress *outlook_progress(const struct outlook *outlook,
+                                               const struct map_volume *volume);
+
 bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume);
 
 /* What the drive's node says of it, or of what has taken its name; or NULL. */

@@ -129,8 +129,11 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
     /* Until a resync ends, some stripes have no parity to rely on. */
     status->failures_tolerated = status->state == VOLUME_RESYNCING ? 0 : status->parity - lacking;
     status->has_bad_blocks = report->losses > 0;
-    status->repair_done_bytes = report->repair_done_bytes;
-    status->repair_total_bytes = report->repair_total_bytes;
+    const struct volume_progress *progress = outlook_progress(outlook, volume);
+    if (progress != NULL) {
+        status->repair_done_bytes = progress->done_bytes;
+        status->repair_total_bytes = progress->total_bytes;
+    }
     explain_reduced(status);
 }
 

@@ -18,31 +18,41 @@ enum {
     ADMIN_REPLY_BYTES_MAX = 32 * 1024 * 1024,
     ADMIN_CHANGE_SECONDS = 5,
     ADMIN_IDLE_SECONDS = 60,
+    ASSIGNMENTS_MAX = 16,
 };
 
-#define ADMIN_VERBS(VALUE)                              \
-    VALUE(ADMIN_NONE, "none") /* always refused */      \
-    VALUE(ADMIN_STATUS, "status")                       \
-    VALUE(ADMIN_VOLUME_CREATE, "volume-create")         \
-    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")         \
-    VALUE(ADMIN_VOLUME_MOVE, "volume-move")             \
-    VALUE(ADMIN_VOLUME_BAD_BLOCKS, "volume-bad-blocks") \
-    VALUE(ADMIN_VOLUME_START, "volume-start")
+#define ADMIN_VERBS(VALUE)                                                           \
+    VALUE(ADMIN_NONE, "none") /* always refused */                                   \
+    VALUE(ADMIN_STATUS, "status")                                                    \
+    VALUE(ADMIN_VOLUME_CREATE, "volume-create")                                      \
+    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")                                      \
+    VALUE(ADMIN_VOLUME_MOVE, "volume-move")                                          \
+    VALUE(ADMIN_VOLUME_BAD_BLOCKS, "volume-bad-blocks")                              \
+    VALUE(ADMIN_VOLUME_START, "volume-start")                                        \
+    VALUE(ADMIN_VOLUME_RESIZE, "volume-resize")                                      \
+    VALUE(ADMIN_VOLUME_SET, "volume-set")                                            \
+    VALUE(ADMIN_VOLUME_SCRUB, "volume-scrub")                                        \
+    VALUE(ADMIN_CLUSTER_SET, "cluster-set")                                          \
+    VALUE(ADMIN_DRIVE_ADD, "drive-add")                                              \
+    VALUE(ADMIN_DRIVE_FAIL, "drive-fail") /* this and the next three take `drive` */ \
+    VALUE(ADMIN_DRIVE_RESTORE, "drive-restore")                                      \
+    VALUE(ADMIN_DRIVE_REPLACE, "drive-replace")                                      \
+    VALUE(ADMIN_DRIVE_REMOVE, "drive-remove")
 SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
 
 /* Only the name and size are needed: zero or empty means the default. */
-#define VOLUME_CREATE_FIELDS(FIELD, ARRAY, LIST)                   \
-    FIELD(name, TEXT(NAME_BYTES))                                  \
-    FIELD(size_bytes, U64) /* rounded up to whole blocks */        \
-    FIELD(level, ENUM(raid_level))                                 \
-    FIELD(data, U32)        /* 3, or as many as `drives` leaves */ \
-    FIELD(parity, U32)      /* 1 */                                \
-    FIELD(chunk_bytes, U32) /* 128 KiB */                          \
-    FIELD(block_bytes, U32) /* 4096 */                             \
-    FIELD(owner, TEXT(NAME_BYTES))                                 \
-    ARRAY(drives, TEXT(DRIVE_NAME_BYTES), MEMBERS_MAX)             \
-    FIELD(journal, ENUM(journal_mode))                             \
-    FIELD(failure_domain, ENUM(failure_domain))                    \
+#define VOLUME_CREATE_FIELDS(FIELD, ARRAY, LIST)                                             \
+    FIELD(name, TEXT(NAME_BYTES))                                                            \
+    FIELD(size_bytes, U64) /* rounded up to whole blocks */                                  \
+    FIELD(level, ENUM(raid_level))                                                           \
+    FIELD(data, U32)        /* what `drives` leaves; else 3, or 1 for RAID 1 and 2 for 10 */ \
+    FIELD(parity, U32)      /* the least that the level has, but 2 for `ec` */               \
+    FIELD(chunk_bytes, U32) /* 128 KiB */                                                    \
+    FIELD(block_bytes, U32) /* 4096 */                                                       \
+    FIELD(owner, TEXT(NAME_BYTES))                                                           \
+    ARRAY(drives, TEXT(DRIVE_NAME_BYTES), MEMBERS_MAX)                                       \
+    FIELD(journal, ENUM(journal_mode))                                                       \
+    FIELD(failure_domain, ENUM(failure_domain))                                              \
     FIELD(dry_run, BOOL)
 SCHEMA_RECORD(volume_create, VOLUME_CREATE_FIELDS)
 
@@ -61,6 +71,53 @@ SCHEMA_RECORD(volume_bad_blocks, VOLUME_DELETE_FIELDS)
     FIELD(torn_id, U32) /* from the reply that listed the losses; 0 accepts any */
 SCHEMA_RECORD(volume_start, VOLUME_START_FIELDS)
 
+#define VOLUME_RESIZE_FIELDS(FIELD, ARRAY, LIST)            \
+    FIELD(name, TEXT(NAME_BYTES))                           \
+    FIELD(size_bytes, U64) /* rounded up to whole blocks */ \
+    FIELD(relative, BOOL)  /* grow by that much */
+SCHEMA_RECORD(volume_resize, VOLUME_RESIZE_FIELDS)
+
+#define VOLUME_SCRUB_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(name, TEXT(NAME_BYTES))               \
+    FIELD(repair, BOOL)                         \
+    FIELD(stop, BOOL)
+SCHEMA_RECORD(volume_scrub, VOLUME_SCRUB_FIELDS)
+
+/* Values are in the units of struct cluster_settings; else 0 or 1, or an enum's position. */
+#define SETTING_KEYS(VALUE)                                        \
+    VALUE(KEY_NONE, "none")           /* always refused */         \
+    VALUE(KEY_PROTECTED, "protected") /* of a volume */            \
+    VALUE(KEY_JOURNAL, "journal")                                  \
+    VALUE(KEY_REBUILD_AFTER, "rebuild-after") /* of the cluster */ \
+    VALUE(KEY_REBUILD_FLOOR, "rebuild-floor")                      \
+    VALUE(KEY_REBUILD_CAP, "rebuild-cap")                          \
+    VALUE(KEY_REBUILD_PAUSED, "rebuild-paused")                    \
+    VALUE(KEY_SCRUB_EVERY, "scrub-every")
+SCHEMA_ENUM(setting_key, SETTING_KEYS)
+
+#define ASSIGNMENT_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(key, ENUM(setting_key))             \
+    FIELD(value, U64)
+SCHEMA_RECORD(assignment, ASSIGNMENT_FIELDS)
+
+#define ASSIGNMENTS_FIELDS(FIELD, ARRAY, LIST)                        \
+    FIELD(name, TEXT(NAME_BYTES)) /* of the volume, if it is one's */ \
+    ARRAY(values, RECORD(assignment), ASSIGNMENTS_MAX)
+SCHEMA_RECORD(assignments, ASSIGNMENTS_FIELDS)
+
+#define DRIVE_ADD_FIELDS(FIELD, ARRAY, LIST)                               \
+    FIELD(node, TEXT(NAME_BYTES))                                          \
+    FIELD(device, TEXT(DEVICE_PATH_BYTES))                                 \
+    FIELD(name, TEXT(NAME_BYTES)) /* by default, made from the device's */ \
+    FIELD(spare, BOOL)                                                     \
+    FIELD(wipe, BOOL)
+SCHEMA_RECORD(drive_add, DRIVE_ADD_FIELDS)
+
+#define DRIVE_CHANGE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(name, TEXT(DRIVE_NAME_BYTES))         \
+    FIELD(with, TEXT(DRIVE_NAME_BYTES)) /* for a replacement; empty for any */
+SCHEMA_RECORD(drive_change, DRIVE_CHANGE_FIELDS)
+
 /* `command` says which of the records after it counts. */
 #define ADMIN_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(version, U32)                          \
@@ -69,7 +126,12 @@ SCHEMA_RECORD(volume_start, VOLUME_START_FIELDS)
     FIELD(delete, RECORD(volume_delete))         \
     FIELD(move, RECORD(volume_move))             \
     FIELD(bad_blocks, RECORD(volume_bad_blocks)) \
-    FIELD(start, RECORD(volume_start))
+    FIELD(start, RECORD(volume_start))           \
+    FIELD(resize, RECORD(volume_resize))         \
+    FIELD(scrub, RECORD(volume_scrub))           \
+    FIELD(set, RECORD(assignments))              \
+    FIELD(add, RECORD(drive_add))                \
+    FIELD(drive, RECORD(drive_change))
 SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
 
 /* A node that has not yet joined the map answers everything with an error and `starting`. */

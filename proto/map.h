@@ -16,13 +16,25 @@ enum {
     ARRAY(control, TEXT(ADDRESS_BYTES), NODE_ADDRESSES_MAX)
 SCHEMA_RECORD(map_node, MAP_NODE_FIELDS)
 
-#define MAP_DRIVE_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(uuid, UUID)                        \
-    FIELD(node, U16)                         \
-    FIELD(name, TEXT(NAME_BYTES))            \
-    FIELD(size_bytes, U64)                   \
-    FIELD(sector_bytes, U32)                 \
-    FIELD(segment_bytes, U64)                \
+/* What the operator has said of a drive. Only one that is in use is given new members. */
+#define DRIVE_ORDERS(VALUE)                                                                    \
+    VALUE(ORDER_USE, "use")                                                                    \
+    VALUE(ORDER_FAIL, "fail") /* volumes do without it if they can, and rebuild its members */ \
+    VALUE(ORDER_REPLACE, "replace") /* its members are copied away */                          \
+    VALUE(ORDER_REMOVE, "remove")   /* the same, and then it leaves the cluster */
+SCHEMA_ENUM(drive_order, DRIVE_ORDERS)
+
+#define MAP_DRIVE_FIELDS(FIELD, ARRAY, LIST)                                      \
+    FIELD(uuid, UUID)                                                             \
+    FIELD(node, U16)                                                              \
+    FIELD(name, TEXT(NAME_BYTES))                                                 \
+    FIELD(size_bytes, U64)                                                        \
+    FIELD(sector_bytes, U32)                                                      \
+    FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */          \
+    FIELD(spare, BOOL)       /* kept for rebuilds */                              \
+    FIELD(order, ENUM(drive_order))                                               \
+    FIELD(replace_with, UUID) /* under ORDER_REPLACE: a drive, or zero for any */ \
+    FIELD(segment_bytes, U64)                                                     \
     FIELD(segments, U32) /* that members can use */
 SCHEMA_RECORD(map_drive, MAP_DRIVE_FIELDS)
 
@@ -38,14 +50,16 @@ SCHEMA_ENUM(journal_mode, JOURNAL_MODES)
 SCHEMA_ENUM(failure_domain, FAILURE_DOMAINS)
 
 /* What a volume is. Its members record this too, so that the drives alone are enough. */
-#define VOLUME_SPEC_FIELDS(FIELD, ARRAY, LIST)  \
-    FIELD(uuid, UUID)                           \
-    FIELD(name, TEXT(NAME_BYTES))               \
-    FIELD(nsid, U32)                            \
-    FIELD(size_bytes, U64)                      \
-    FIELD(block_bytes, U32)                     \
-    FIELD(journal, ENUM(journal_mode))          \
-    FIELD(failure_domain, ENUM(failure_domain)) \
+#define VOLUME_SPEC_FIELDS(FIELD, ARRAY, LIST)                                            \
+    FIELD(uuid, UUID)                                                                     \
+    FIELD(name, TEXT(NAME_BYTES))                                                         \
+    FIELD(nsid, U32)                                                                      \
+    FIELD(size_bytes, U64)                                                                \
+    FIELD(block_bytes, U32)                                                               \
+    FIELD(journal, ENUM(journal_mode))                                                    \
+    FIELD(failure_domain, ENUM(failure_domain))                                           \
+    FIELD(protected, BOOL) /* from deletion, and from the tools' writes */                \
+    FIELD(revision, U32)   /* rises with each change to it, or to map_volume.withdrawn */ \
     FIELD(layout, RECORD(layout))
 SCHEMA_RECORD(volume_spec, VOLUME_SPEC_FIELDS)
 
@@ -55,21 +69,59 @@ SCHEMA_RECORD(volume_spec, VOLUME_SPEC_FIELDS)
     VALUE(PHASE_DELETING, "deleting") /* stays until every member has been erased */
 SCHEMA_ENUM(volume_phase, VOLUME_PHASES)
 
-#define MAP_VOLUME_FIELDS(FIELD, ARRAY, LIST)                                            \
-    FIELD(spec, RECORD(volume_spec))                                                     \
-    FIELD(phase, ENUM(volume_phase))                                                     \
-    FIELD(home, U16)                                                                     \
-    FIELD(owner, U16)                                                                    \
-    FIELD(epoch, U64)                                                                    \
-    FIELD(handed_over_by, U16) /* the last owner, if this epoch began by its plan */     \
-    FIELD(forced_id, U32)      /* the torn_id of a loss that an operator has accepted */ \
+enum {
+    SCRUB_RANGES_MAX = 16
+};
+
+#define VOLUME_RANGE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(offset_bytes, U64)                    \
+    FIELD(length_bytes, U64)
+SCHEMA_RECORD(volume_range, VOLUME_RANGE_FIELDS)
+
+/* A volume's latest scrub. A mismatch is a row, one block high, whose members disagree. */
+#define SCRUB_RECORD_FIELDS(FIELD, ARRAY, LIST)                                                   \
+    FIELD(serial, U32) /* 0 before the first */                                                   \
+    FIELD(running, BOOL)                                                                          \
+    FIELD(repair, BOOL) /* where the wrong member cannot be told, trust the data */               \
+    FIELD(next_stripe, U64)                                                                       \
+    FIELD(mismatches, U64)                                                                        \
+    FIELD(repaired, U64)                                  /* of the mismatches */                 \
+    FIELD(rewritten, U64)                                 /* blocks that gave read errors */      \
+    FIELD(ended_unix_s, U64)                              /* or when the schedule began */        \
+    ARRAY(ranges, RECORD(volume_range), SCRUB_RANGES_MAX) /* the first that were left as they are \
+                                                           */
+SCHEMA_RECORD(scrub_record, SCRUB_RECORD_FIELDS)
+
+#define MAP_VOLUME_FIELDS(FIELD, ARRAY, LIST)                                                      \
+    FIELD(spec, RECORD(volume_spec))                                                               \
+    FIELD(phase, ENUM(volume_phase))                                                               \
+    FIELD(home, U16)                                                                               \
+    FIELD(owner, U16)                                                                              \
+    FIELD(epoch, U64)                                                                              \
+    FIELD(handed_over_by, U16) /* the last owner, if this epoch began by its plan */               \
+    FIELD(forced_id, U32)      /* the torn_id of a loss that an operator has accepted */           \
+    FIELD(visible_bytes, U64)  /* its size for hosts: the spec's, once the members have grown */   \
+    FIELD(withdrawn, U32)      /* roles whose newcomers are no longer wanted */                    \
+    FIELD(least_epoch, U64) /* with the next, a state: members that know none as late are stale */ \
+    FIELD(least_stamp, U32)                                                                        \
+    FIELD(scrub, RECORD(scrub_record))                                                             \
     FIELD(erased_members, U32) /* a bit per role, while deleting */
 SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)
+
+/* Rates are per volume, in bytes of one member. */
+#define CLUSTER_SETTINGS_FIELDS(FIELD, ARRAY, LIST)           \
+    FIELD(rebuild_after_ms, U64) /* of a node's absence */    \
+    FIELD(rebuild_floor_bytes_per_second, U64)                \
+    FIELD(rebuild_cap_bytes_per_second, U64) /* 0 for none */ \
+    FIELD(rebuild_paused, BOOL)                               \
+    FIELD(scrub_every_ms, U64) /* 0 for never */
+SCHEMA_RECORD(cluster_settings, CLUSTER_SETTINGS_FIELDS)
 
 #define CLUSTER_MAP_FIELDS(FIELD, ARRAY, LIST)  \
     FIELD(version, U32)                         \
     FIELD(uuid, UUID)                           \
     FIELD(name, TEXT(NAME_BYTES))               \
+    FIELD(settings, RECORD(cluster_settings))   \
     FIELD(last_nsid, U32)                       \
     LIST(nodes, RECORD(map_node), NODES_MAX)    \
     LIST(drives, RECORD(map_drive), DRIVES_MAX) \

@@ -65,11 +65,43 @@ SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
     FIELD(epoch, U64)                                                                              \
     FIELD(census, U32) /* counts the lists of volume_loss messages, each sent before its report */ \
     FIELD(losses, U32) /* in the last list, which holds at most VOLUME_LOSSES_MAX of them */       \
-    FIELD(torn_id, U32) /* under WAIT_TORN: names the loss that a forced start accepts */          \
-    FIELD(repair_done_bytes, U64)                                                                  \
-    FIELD(repair_total_bytes, U64)                                                                 \
+    FIELD(torn_id, U32)        /* under WAIT_TORN: names the loss that a forced start accepts */   \
+    FIELD(revision, U32)       /* of the spec under which it serves, or last did */                \
+    FIELD(promoted, U32)       /* the roles that the newcomers of that revision hold for good */   \
+    FIELD(newcomers, U32)      /* the roles whose newcomers are attached */                        \
+    FIELD(stamp_to_store, U32) /* it waits until the map has this as least_stamp, at its epoch */  \
     FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */
 SCHEMA_RECORD(volume_report, VOLUME_REPORT_FIELDS)
+
+/* From a volume to the node, when its work changes and about once a second. Bytes of one member. */
+#define VOLUME_PROGRESS_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(nsid, U32)                               \
+    FIELD(activity, ENUM(activity))                \
+    FIELD(held, BOOL)                              \
+    FIELD(done_bytes, U64)                         \
+    FIELD(total_bytes, U64)                        \
+    FIELD(bytes_per_second, U64) /* of late */
+SCHEMA_RECORD(volume_progress, VOLUME_PROGRESS_FIELDS)
+
+/* To a volume, which starts out without floor or cap: see struct cluster_settings. */
+#define VOLUME_PACE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(floor_bytes_per_second, U64)         \
+    FIELD(cap_bytes_per_second, U64)           \
+    FIELD(held, BOOL) /* no rebuild goes on: it is paused, or other volumes come first */
+SCHEMA_RECORD(volume_pace, VOLUME_PACE_FIELDS)
+
+/* From a volume that scrubs, which goes on from the map's scrub_record: its new totals. */
+#define SCRUB_PROGRESS_FIELDS(FIELD, ARRAY, LIST)                                             \
+    FIELD(nsid, U32)                                                                          \
+    FIELD(serial, U32)                                                                        \
+    FIELD(finished, BOOL)                                                                     \
+    FIELD(next_stripe, U64)                                                                   \
+    FIELD(mismatches, U64)                                                                    \
+    FIELD(repaired, U64)                                                                      \
+    FIELD(rewritten, U64)                                                                     \
+    FIELD(offset_bytes, U64) /* a stripe just left with a mismatch, if the length is not 0 */ \
+    FIELD(length_bytes, U64)
+SCHEMA_RECORD(scrub_progress, SCRUB_PROGRESS_FIELDS)
 
 /* To a volume: finish the writes in flight, leave the members clean, and end. */
 #define VOLUME_RELEASE_FIELDS(FIELD, ARRAY, LIST) FIELD(nsid, U32)
@@ -110,6 +142,9 @@ SCHEMA_RECORD(hog_buffers, HOG_BUFFERS_FIELDS)
     MESSAGE(member_erase)        \
     MESSAGE(member_erased)       \
     MESSAGE(volume_report)       \
+    MESSAGE(volume_progress)     \
+    MESSAGE(volume_pace)         \
+    MESSAGE(scrub_progress)      \
     MESSAGE(volume_loss)         \
     MESSAGE(volume_release)      \
     MESSAGE(volume_ended)        \

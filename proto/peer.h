@@ -30,16 +30,17 @@ SCHEMA_RECORD(peer_hello, PEER_HELLO_FIELDS)
 SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
 
 /* All that a node has to say about itself. Each report replaces the last. */
-#define PEER_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                  \
-    FIELD(map_revision, U64)                                                                    \
-    FIELD(leaving, BOOL)                                                                        \
-    FIELD(store_write_error_number, I32) /* of a change that it keeps trying */                 \
-    FIELD(store_lost, BOOL)                                                                     \
-    LIST(hears, U16, NODES_MAX)                       /* it suspects every other node */        \
-    LIST(cut_from, U16, NODES_MAX)                    /* whose back end it has tried in vain */ \
-    LIST(volumes, RECORD(volume_report), VOLUMES_MAX) /* that it runs, or is still releasing */ \
-    LIST(losses, RECORD(volume_loss), NODE_LOSSES_MAX)                                          \
-    LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                           \
+#define PEER_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                     \
+    FIELD(map_revision, U64)                                                                       \
+    FIELD(leaving, BOOL)                                                                           \
+    FIELD(store_write_error_number, I32) /* of a change that it keeps trying */                    \
+    FIELD(store_lost, BOOL)                                                                        \
+    LIST(hears, U16, NODES_MAX)                          /* it suspects every other node */        \
+    LIST(cut_from, U16, NODES_MAX)                       /* whose back end it has tried in vain */ \
+    LIST(volumes, RECORD(volume_report), VOLUMES_MAX)    /* that it runs, or is still releasing */ \
+    LIST(progress, RECORD(volume_progress), VOLUMES_MAX) /* of those that have work */             \
+    LIST(losses, RECORD(volume_loss), NODE_LOSSES_MAX)                                             \
+    LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                              \
     LIST(hosts, U64, NODE_HOSTS_MAX)
 SCHEMA_RECORD(peer_report, PEER_REPORT_FIELDS)
 

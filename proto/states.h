@@ -36,9 +36,18 @@ SCHEMA_ENUM(drive_health, DRIVE_HEALTHS)
 SCHEMA_ENUM(drive_fault, DRIVE_FAULTS)
 
 /* Why an owner does not serve its volume. */
-#define VOLUME_WAITS(VALUE)                \
-    VALUE(WAIT_NONE, "none")               \
-    VALUE(WAIT_STARTING, "starting")       \
-    VALUE(WAIT_TOO_FEW, "too-few-members") \
+#define VOLUME_WAITS(VALUE)                                                                       \
+    VALUE(WAIT_NONE, "none")                                                                      \
+    VALUE(WAIT_STARTING, "starting")                                                              \
+    VALUE(WAIT_TOO_FEW, "too-few-members")                                                        \
+    VALUE(WAIT_STORE, "store")       /* it must record there that its absent members are stale */ \
     VALUE(WAIT_TORN, "torn-stripes") /* which only the missing member can make whole */
 SCHEMA_ENUM(volume_wait, VOLUME_WAITS)
+
+/* A volume's work in the background, one kind at a time and in this order. */
+#define ACTIVITIES(VALUE)                                                         \
+    VALUE(ACTIVITY_NONE, "none")                                                  \
+    VALUE(ACTIVITY_RESYNC, "resync")                                              \
+    VALUE(ACTIVITY_REBUILD, "rebuild") /* of stale members and newcomers alike */ \
+    VALUE(ACTIVITY_SCRUB, "scrub")
+SCHEMA_ENUM(activity, ACTIVITIES)

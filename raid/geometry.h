@@ -13,26 +13,6 @@ struct geometry {
     uint32_t lanes;
 };
 
-#define EACH_BIT(bit, mask)                                                      \
-    for (uint32_t bit##_rest = (mask), bit = 0;                                  \
-         bit##_rest != 0 && ((bit) = (uint32_t)__builtin_ctz(bit##_rest), true); \
-         bit##_rest &= bit##_rest - 1)
-
-static inline uint32_t bit_of(uint32_t index)
-{
-    return UINT32_C(1) << index;
-}
-
-static inline uint32_t bits_below(uint32_t index)
-{
-    return (uint32_t)((UINT64_C(1) << index) - 1);
-}
-
-static inline uint32_t count_bits(uint32_t mask)
-{
-    return (uint32_t)__builtin_popcount(mask);
-}
-
 struct geometry geometry_of(const struct layout *layout);
 
 static inline uint32_t geometry_stripe_bytes(const struct geometry *geometry)
