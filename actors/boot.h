@@ -21,6 +21,7 @@ struct drive_setup {
     int32_t device; /* or a negated errno, if it could not be opened */
     uint64_t size_bytes;
     uint32_t sector_bytes;
+    uint32_t atomic_bytes; /* the most that a power cut cannot tear; 0 for one sector */
 };
 
 struct node_setup {

@@ -97,11 +97,13 @@ static void describe_self(const struct node *node, struct enrolment *enrolment)
         if (!node->drive_reported[i] || report->fault != FAULT_NONE)
             continue;
         struct map_drive *drive = &enrolment->drives[enrolment->drive_count++];
-        *drive = (struct map_drive){.uuid = report->uuid,
-                                    .size_bytes = setup->drives[i].size_bytes,
-                                    .sector_bytes = setup->drives[i].sector_bytes,
-                                    .segment_bytes = report->segment_bytes,
-                                    .segments = report->segments};
+        *drive = (struct map_drive){
+            .uuid = report->uuid,
+            .size_bytes = setup->drives[i].size_bytes,
+            .sector_bytes = setup->drives[i].sector_bytes,
+            .atomic_bytes = MAX(setup->drives[i].atomic_bytes, setup->drives[i].sector_bytes),
+            .segment_bytes = report->segment_bytes,
+            .segments = report->segments};
         TEXT_SET(drive->name, "%s", setup->drives[i].name);
     }
 }

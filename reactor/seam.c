@@ -42,6 +42,12 @@ uint64_t seam_random(struct actor *actor)
     return actor->core->seam->random(actor->core->seam);
 }
 
+uint64_t seam_unix_ns(struct actor *actor)
+{
+    struct seam *seam = actor->core->seam;
+    return seam->unix_ns != NULL ? seam->unix_ns(seam) : 0;
+}
+
 void seam_log(struct actor *actor, enum log_level level, const char *format, ...)
 {
     struct seam *seam = actor->core->seam;

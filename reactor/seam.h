@@ -85,6 +85,7 @@ struct seam {
     bool (*stream_hung_up)(struct seam *seam, int32_t handle);
     void (*forward)(struct seam *seam, const struct message *message); /* to another core */
     uint64_t (*random)(struct seam *seam);
+    uint64_t (*unix_ns)(struct seam *seam); /* optional */
     void (*log)(struct seam *seam, enum log_level level, const char *text);
     void (*stop)(struct seam *seam, int exit_status);
     enum log_level log_level; /* the most detailed that log() wants */
@@ -105,6 +106,9 @@ void seam_close_stream(struct actor *actor, int32_t handle);
 bool seam_stream_hung_up(struct actor *actor, int32_t handle);
 
 uint64_t seam_random(struct actor *actor);
+
+/* The wall clock, for dates. It may jump either way, and is 0 under a driver that has none. */
+uint64_t seam_unix_ns(struct actor *actor);
 
 /*
  * A trace holds no byte that was received or read, so in a replay such memory has any content.

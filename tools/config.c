@@ -136,6 +136,18 @@ static bool add_drive(struct parser *parser, const char *value)
     return true;
 }
 
+static bool set_atomic_write(struct parser *parser, const char *value)
+{
+    uint64_t bytes = 0;
+    if (!size_parse(value, &bytes, parser->problem))
+        return false;
+    if (bytes < 512 || bytes > MIB || !powerof2(bytes))
+        return refuse(parser->problem,
+                      "'%s' is not a power of two from 512 to 1M; write one like 4K", value);
+    parser->config->atomic_bytes = (uint32_t)bytes;
+    return true;
+}
+
 static bool set_socket(struct parser *parser, const char *value)
 {
     return take_path(parser, value, parser->config->socket);
@@ -248,6 +260,7 @@ static const struct key {
     {"backend", add_backend, "tcp://192.0.2.1:4430", .required = true, .repeatable = true},
     {"control", add_control, "192.0.2.1:4440", .required = true, .repeatable = true},
     {"drive", add_drive, "drive1:/dev/nvme1n1", .repeatable = true},
+    {"atomic-write", set_atomic_write, .example = "4K"},
     {"socket", set_socket, .example = CONFIG_SOCKET_DEFAULT},
     {"pid-file", set_pid_file, .example = "/run/braid/braidd.pid"},
     {"cpus", set_cpus, .example = "0-3"},
@@ -331,7 +344,7 @@ bool config_read(const char *path, struct config *config, struct problem *proble
 void config_print_keys(FILE *stream)
 {
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        (void)fprintf(stream, "  %-10s = %-24s # %s%s\n", keys[i].name, keys[i].example,
+        (void)fprintf(stream, "  %-12s = %-24s # %s%s\n", keys[i].name, keys[i].example,
                       keys[i].required ? "required" : "optional",
                       keys[i].repeatable ? ", repeatable" : "");
 }

@@ -30,6 +30,7 @@ struct config {
     struct config_network control;
     uint32_t drive_count;
     struct config_drive drives[NODE_DRIVES_MAX];
+    uint32_t atomic_bytes; /* of every drive, or 0 for what each reports */
     char socket[PATH_MAX];
     char pid_file[PATH_MAX]; /* or empty; a running braidd holds an exclusive flock() on it */
     uint32_t cpu_count;      /* 0 for one core that is not pinned */

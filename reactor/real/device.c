@@ -33,13 +33,22 @@ static int open_exclusive(const char *path, bool block_device)
     }
 }
 
+/*
+ * Linux caps an NVMe drive's physical block at its atomic unit for power failures. The larger
+ * atomic_write_unit_max holds only for writes with RWF_ATOMIC, which are never split on the way.
+ */
 static int measure_block_device(struct device *device)
 {
     int sector_bytes = 0;
+    unsigned physical_bytes = 0;
+    int misalignment_bytes = 0;
     if (ioctl(device->handle, BLKGETSIZE64, &device->size_bytes) != 0 ||
-        ioctl(device->handle, BLKSSZGET, &sector_bytes) != 0)
+        ioctl(device->handle, BLKSSZGET, &sector_bytes) != 0 ||
+        ioctl(device->handle, BLKPBSZGET, &physical_bytes) != 0 ||
+        ioctl(device->handle, BLKALIGNOFF, &misalignment_bytes) != 0)
         return -errno;
     device->sector_bytes = (uint32_t)sector_bytes;
+    device->atomic_bytes = misalignment_bytes == 0 ? physical_bytes : device->sector_bytes;
     return 0;
 }
 
@@ -56,6 +65,7 @@ static int measure_file(struct device *device)
         device->sector_bytes = MAX(status.stx_dio_offset_align, SECTOR_BYTES_MIN);
     else
         device->sector_bytes = SECTOR_BYTES_SAFE;
+    device->atomic_bytes = MAX(device->sector_bytes, SECTOR_BYTES_SAFE);
     device->size_bytes = status.stx_size - status.stx_size % device->sector_bytes;
     return 0;
 }

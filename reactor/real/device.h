@@ -7,7 +7,8 @@ struct device {
     int32_t handle; /* a file descriptor; closing it gives up the claim */
     uint64_t size_bytes;
     uint32_t sector_bytes;
-    bool direct; /* false on a file system that has no direct I/O */
+    uint32_t atomic_bytes; /* the largest aligned write that a power cut does not tear */
+    bool direct;           /* false on a file system that has no direct I/O */
 };
 
 /*

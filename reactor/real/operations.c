@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
 static struct loop *loop_of(struct seam *seam)
@@ -166,6 +167,14 @@ static uint64_t real_random(struct seam *seam)
     return loop->random[--loop->random_count];
 }
 
+static uint64_t real_unix_ns(struct seam *seam)
+{
+    (void)seam;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
 static void real_log(struct seam *seam, enum log_level level, const char *text)
 {
     (void)seam;
@@ -187,6 +196,7 @@ struct seam operations_seam(enum log_level log_level)
         .stream_hung_up = real_stream_hung_up,
         .forward = real_forward,
         .random = real_random,
+        .unix_ns = real_unix_ns,
         .log = real_log,
         .stop = real_stop,
         .log_level = log_level,

@@ -173,6 +173,11 @@ static uint64_t draw(struct seam *seam)
     return random_word(&machine_of(seam)->sim->generator);
 }
 
+static uint64_t unix_ns(struct seam *seam)
+{
+    return SIM_START_UNIX_NS + machine_of(seam)->sim->now_ns;
+}
+
 static void log_line(struct seam *seam, enum log_level level, const char *text)
 {
     const struct sim_options *options = &machine_of(seam)->sim->options;
@@ -208,6 +213,7 @@ struct core *driver_create(struct sim_machine *machine, uint32_t index,
         .stream_hung_up = hung_up,
         .forward = forward,
         .random = draw,
+        .unix_ns = unix_ns,
         .log = log_line,
         .stop = stop,
         .log_level = machine->sim->options.log_level,

@@ -17,6 +17,9 @@
 
 #include "reactor/core.h"
 
+/* What every wall clock shows when a simulation begins: 2030-01-01, 00:00 UTC. */
+#define SIM_START_UNIX_NS (1893456000 * SECOND_NS)
+
 struct sim;
 struct sim_machine;
 struct sim_device;

@@ -68,6 +68,7 @@ enum trace_call {
     TRACE_CALL_STOP,
     TRACE_CALL_OUTPUT,
     TRACE_CALL_REVISION,
+    TRACE_CALL_UNIX_NS,
     TRACE_CALL_LIMIT,
 };
 

@@ -162,6 +162,12 @@ static uint64_t draw(struct seam *seam)
     return gave(seam, TRACE_CALL_RANDOM, inner->random(inner));
 }
 
+static uint64_t unix_ns(struct seam *seam)
+{
+    struct seam *inner = TRACK_OF(seam)->inner;
+    return gave(seam, TRACE_CALL_UNIX_NS, inner->unix_ns != NULL ? inner->unix_ns(inner) : 0);
+}
+
 static void log_text(struct seam *seam, enum log_level level, const char *text)
 {
     struct seam *inner = TRACK_OF(seam)->inner;
@@ -179,8 +185,8 @@ static struct track *start_track(struct recorder *recorder, struct core *core, u
     assert(core->actors_spawned == 0 && core->tap == NULL);
     struct track *track = allocate(1, sizeof(*track));
     *track = (struct track){
-        .seam = {submit, open_stream, shut_stream, close_stream, hung_up, forward, draw, log_text,
-                 stop, core->seam->log_level},
+        .seam = {submit, open_stream, shut_stream, close_stream, hung_up, forward, draw, unix_ns,
+                 log_text, stop, core->seam->log_level},
         .tap = {on_post, on_complete, on_begin, on_send, on_witness, on_payload, on_output},
         .inner = core->seam,
         .core = core,

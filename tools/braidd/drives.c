@@ -115,6 +115,7 @@ static bool claim_drive(const struct config_drive *drive, struct drive_setup *se
 
     setup->size_bytes = device.size_bytes;
     setup->sector_bytes = device.sector_bytes;
+    setup->atomic_bytes = device.atomic_bytes;
     if (!device.direct)
         log_line(LOG_LEVEL_WARNING, "drive %s (%s) has no direct I/O; using the page cache",
                  drive->name, drive->path);
@@ -129,6 +130,8 @@ bool drives_claim(const struct config *config, struct node_setup *setup, struct 
         if (!claim_drive(&config->drives[setup->drive_count], &setup->drives[setup->drive_count],
                          problem))
             return false;
+    for (uint32_t i = 0; i < setup->drive_count && config->atomic_bytes != 0; i++)
+        setup->drives[i].atomic_bytes = config->atomic_bytes;
     return true;
 }
 

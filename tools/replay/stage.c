@@ -209,6 +209,13 @@ static uint64_t draw(struct seam *seam)
     return number;
 }
 
+static uint64_t unix_ns(struct seam *seam)
+{
+    uint64_t time_ns = 0;
+    ask(REEL_OF(seam), TRACE_RESULT, TRACE_CALL_UNIX_NS, &time_ns);
+    return time_ns;
+}
+
 static void log_text(struct seam *seam, enum log_level level, const char *text)
 {
     struct replay_output *output = add_output(REEL_OF(seam), REPLAY_LOGGED);
@@ -223,8 +230,9 @@ static void stop(struct seam *seam, int exit_status)
 
 void stage_install(struct reel *reel)
 {
-    reel->seam = (struct seam){submit,  open_stream, shut_stream, close_stream, hung_up,
-                               forward, draw,        log_text,    stop,         LOG_LEVEL_DEBUG};
+    reel->seam =
+        (struct seam){submit, open_stream, shut_stream, close_stream, hung_up,        forward,
+                      draw,   unix_ns,     log_text,    stop,         LOG_LEVEL_DEBUG};
     reel->tap =
         (struct tap){on_post, on_complete, on_begin, on_send, on_witness, on_payload, on_output};
     reel->core.tap = &reel->tap;

@@ -24,8 +24,8 @@ static const char *phrase(const struct trace_record *record, char text[PHRASE_BY
                                              "read",       "write",      "zero",    "store get",
                                              "store swap", "store watch"};
     static const char *const calls[TRACE_CALL_LIMIT] = {
-        "open_stream", "shut_stream", "close_stream", "stream_hung_up",
-        "random",      "stop",        "note_output",  "revision"};
+        "open_stream", "shut_stream", "close_stream", "stream_hung_up", "random",
+        "stop",        "note_output", "revision",     "unix_ns"};
     uint64_t subject = record->subject;
     uint64_t value = record->value;
     if (record->kind == TRACE_STEP)

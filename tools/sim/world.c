@@ -189,6 +189,7 @@ static void open_drives(struct world *world, uint32_t node, struct node_setup *s
         drive->device = sim_open_device(world->machines[node], device);
         drive->size_bytes = sim_device_options(device)->size_bytes;
         drive->sector_bytes = sim_device_options(device)->sector_bytes;
+        drive->atomic_bytes = sim_device_options(device)->atomic_bytes;
     }
 }
 
