@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/limits.h"
+#include "proto/problem.h"
 #include "reactor/core.h"
 
 /* A socket that is already bound and listening. */
@@ -21,7 +22,10 @@ struct drive_setup {
     int32_t device; /* or a negated errno, if it could not be opened */
     uint64_t size_bytes;
     uint32_t sector_bytes;
-    uint32_t atomic_bytes; /* the most that a power cut cannot tear; 0 for one sector */
+    uint32_t atomic_bytes;        /* the most that a power cut cannot tear; 0 for one sector */
+    char path[DEVICE_PATH_BYTES]; /* at which to try again if it could not be opened; or empty */
+    struct problem
+        objection; /* if not empty, the node must not start, unless the drive was removed */
 };
 
 struct node_setup {
@@ -34,6 +38,7 @@ struct node_setup {
     int32_t admin_listener;
     uint32_t drive_count;
     struct drive_setup drives[NODE_DRIVES_MAX];
+    uint32_t atomic_bytes; /* of every drive, or 0 for what each says */
 };
 
 /*

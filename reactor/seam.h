@@ -6,8 +6,8 @@
  * follows, never from within the call, whose result is as listed below or a negated errno. Until
  * then the seam owns the operation, its vectors and the memory that they point to.
  *
- * Listeners and devices are opened by the program before its actors start. A handle is good on
- * any core of the process, but is used by one at a time.
+ * Listeners are opened by the program before its actors start, as devices may be. A handle is good
+ * on any core of the process, but is used by one at a time.
  */
 #pragma once
 
@@ -18,6 +18,7 @@
 enum {
     OPERATION_VECTORS_MAX = 256,
     ENDPOINT_HOST_BYTES = 108,
+    SIGNATURE_BYTES = 48,
     STORE_VALUE_BYTES_MAX = 1536 * 1024,
 };
 
@@ -25,6 +26,20 @@ enum {
 struct endpoint {
     char host[ENDPOINT_HOST_BYTES];
     uint16_t port;
+};
+
+/* What opening a device finds. It comes from outside: see seam_witness(). */
+struct device_facts {
+    uint64_t size_bytes;
+    uint32_t sector_bytes;
+    uint32_t atomic_bytes;           /* the most that a power cut cannot tear */
+    char signature[SIGNATURE_BYTES]; /* of a file system, a partition table or the like; or empty */
+    int32_t search_error_number;     /* not 0 if there may be a signature that was not found */
+};
+
+struct device_opening {
+    const char *path;
+    struct device_facts facts;
 };
 
 enum operation_kind {
@@ -41,6 +56,15 @@ enum operation_kind {
     OPERATION_READ,  /* handle, offset_bytes, vectors */
     OPERATION_WRITE, /* handle, offset_bytes, vectors */
     OPERATION_ZERO,  /* handle, offset_bytes, length_bytes; gives the space back where it can */
+
+    /*
+     * Each of these needs the device to itself. To open is to claim, and writes nothing. It gives
+     * -EBUSY for a device that is mounted or otherwise in use, -ENOTBLK for what is neither file
+     * nor block device, and -EDEADLK for one that is, or lies on, a braid volume.
+     */
+    OPERATION_OPEN,  /* opening; gives the handle and sets the facts */
+    OPERATION_WIPE,  /* handle; erases every signature, and gives 0 */
+    OPERATION_CLOSE, /* handle; gives 0 */
 
     /*
      * The store holds one value with a rising revision; an empty store is at revision 0. A get or
@@ -61,7 +85,10 @@ struct operation {
     uint64_t offset_bytes;
     uint64_t length_bytes;
     uint64_t revision;
-    const struct endpoint *endpoint;
+    union {
+        const struct endpoint *endpoint;
+        struct device_opening *opening;
+    };
 
     bool pending;
     uint32_t tap_slot; /* its name in a trace, while pending */

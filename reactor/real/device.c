@@ -1,6 +1,8 @@
 #include "reactor/real/device.h"
 
 #include "reactor/real/clock.h"
+#include "reactor/real/signature.h"
+#include "reactor/real/stacking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,6 +72,13 @@ static int measure_file(struct device *device)
     return 0;
 }
 
+/* QEMU and databases claim their files with record locks, which flock() does not see. */
+static bool has_record_lock(int32_t handle)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return fcntl(handle, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 /*
  * The lock belongs to the open file, which the kernel keeps until its last write has ended, even
  * if the process was killed. So whoever gets the lock cannot overtake such a write. The sync then
@@ -77,7 +86,7 @@ static int measure_file(struct device *device)
  */
 static int claim(struct device *device, bool block_device)
 {
-    int result = patience_lock(device->handle);
+    int result = has_record_lock(device->handle) ? -EBUSY : patience_lock(device->handle);
     if (result < 0)
         return result;
     if (fsync(device->handle) != 0)
@@ -93,6 +102,10 @@ int device_open(const char *path, struct device *device)
         return -errno;
     if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
         return -ENOTBLK;
+    if (stacked_on_braid("/sys", &status))
+        return -EDEADLK;
+    if (stacked_under_loop("/sys", &status))
+        return -EBUSY;
     *device = (struct device){.handle = open_exclusive(path, S_ISBLK(status.st_mode))};
     if (device->handle < 0)
         return device->handle;
@@ -165,7 +178,33 @@ static int zero(const struct operation *operation)
     return write_zeroes(operation);
 }
 
+static int32_t open_and_search(struct device_opening *opening)
+{
+    struct device device = {0};
+    int result = device_open(opening->path, &device);
+    if (result < 0)
+        return result;
+    struct device_facts *facts = &opening->facts;
+    facts->size_bytes = device.size_bytes;
+    facts->sector_bytes = device.sector_bytes;
+    facts->atomic_bytes = device.atomic_bytes;
+    facts->search_error_number = -signature_find(device.handle, facts->signature);
+    return device.handle;
+}
+
 int64_t device_execute(const struct operation *operation)
 {
-    return operation->kind == OPERATION_ZERO ? zero(operation) : transfer(operation);
+    switch (operation->kind) {
+    case OPERATION_OPEN:
+        return open_and_search(operation->opening);
+    case OPERATION_WIPE:
+        return signature_wipe_all(operation->handle);
+    case OPERATION_CLOSE:
+        (void)close(operation->handle); /* every write was durable already */
+        return 0;
+    case OPERATION_ZERO:
+        return zero(operation);
+    default:
+        return transfer(operation);
+    }
 }

@@ -13,7 +13,7 @@ struct device {
 
 /*
  * Claims the device for this process, and gives 0 or a negated errno. -EBUSY, after a short wait,
- * means that it is mounted or claimed already; -ENOTBLK that it is neither file nor block device.
+ * means that it is mounted or claimed already. OPERATION_OPEN lists the other errors.
  */
 int device_open(const char *path, struct device *device);
 

@@ -13,7 +13,7 @@ enum {
 };
 
 enum handle_flag {
-    HANDLE_OWNED = 1, /* a stream that the seam opened or accepted */
+    HANDLE_OWNED = 1, /* the seam closes it in the end, if no actor has */
     HANDLE_SHUT = 2,
 };
 
@@ -74,3 +74,4 @@ void loop_stop_all(struct runtime *runtime, int exit_status);
 struct seam operations_seam(enum log_level log_level);
 void operations_start(struct loop *loop);
 void operations_reap(struct loop *loop);
+void operations_on_worked(struct job *job); /* on the worker's thread */

@@ -20,8 +20,8 @@ static _Atomic uint8_t *handle_flags(const struct loop *loop, int32_t handle)
     return &loop->runtime->handle_flags[handle];
 }
 
-/* Takes a new stream's handle, or a negated errno. */
-static int32_t own_stream(const struct loop *loop, int32_t handle)
+/* Takes a new handle, or a negated errno. */
+static int32_t own_handle(const struct loop *loop, int32_t handle)
 {
     if (handle >= HANDLES_MAX) {
         close(handle);
@@ -65,7 +65,7 @@ static void attempt(struct loop *loop, struct job *job)
     if (result == -EAGAIN)
         await_socket(loop, job);
     else if (operation->kind == OPERATION_ACCEPT)
-        finish(job, own_stream(loop, (int32_t)result));
+        finish(job, own_handle(loop, (int32_t)result));
     else
         finish(job, result);
 }
@@ -79,6 +79,8 @@ static bool moves_data(const struct operation *operation)
 static void start(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
+    if (operation->kind == OPERATION_CLOSE)
+        *handle_flags(loop, operation->handle) = 0;
     if (operation_on_stream(operation) && (*handle_flags(loop, operation->handle) & HANDLE_SHUT))
         finish(job, -ESHUTDOWN);
     else if (loop->runtime->uses_io_uring && moves_data(operation))
@@ -118,6 +120,13 @@ void operations_reap(struct loop *loop)
         conclude(loop, job);
 }
 
+void operations_on_worked(struct job *job)
+{
+    if (job_operation(job)->kind == OPERATION_OPEN)
+        job->result = own_handle(job->loop, (int32_t)job->result);
+    loop_post_job(job);
+}
+
 static void real_submit(struct seam *seam, struct operation *operation)
 {
     struct job *job = job_of(operation);
@@ -128,7 +137,7 @@ static void real_submit(struct seam *seam, struct operation *operation)
 
 static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoint)
 {
-    return own_stream(loop_of(seam), socket_open(endpoint));
+    return own_handle(loop_of(seam), socket_open(endpoint));
 }
 
 static void real_shut_stream(struct seam *seam, int32_t handle)

@@ -106,7 +106,7 @@ struct runtime *runtime_create(const struct runtime_options *options)
     assert(options->core_count >= 1 && options->core_count <= CORES_MAX);
     struct runtime *runtime = allocate(1, sizeof(*runtime));
     runtime->handle_flags = allocate(HANDLES_MAX, sizeof(*runtime->handle_flags));
-    runtime->workers = workers_create(options->store, loop_post_job);
+    runtime->workers = workers_create(options->store, operations_on_worked);
     if (runtime->workers == NULL || !choose_cpus(runtime, options) ||
         !map_arena(runtime, options) || !add_loops(runtime, options)) {
         int error = errno;
@@ -159,6 +159,12 @@ int runtime_run(struct runtime *runtime)
     for (uint32_t i = 1; i < running; i++)
         pthread_join(runtime->loops[i]->thread, NULL);
     return runtime->exit_status;
+}
+
+void runtime_adopt_device(struct runtime *runtime, int32_t handle)
+{
+    assert(handle >= 0 && handle < HANDLES_MAX);
+    runtime->handle_flags[handle] = HANDLE_OWNED;
 }
 
 void runtime_destroy(struct runtime *runtime)

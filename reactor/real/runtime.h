@@ -35,11 +35,14 @@ struct core *const *runtime_cores(const struct runtime *runtime);
 void runtime_stop_on_signal(struct runtime *runtime, const struct message *message,
                             uint64_t grace_ns);
 
+/* Before it runs: takes over a device that the program has opened, which actors may then close. */
+void runtime_adopt_device(struct runtime *runtime, int32_t handle);
+
 /* Once. Runs core 0 on the calling thread until seam_stop(), and returns that exit status. */
 int runtime_run(struct runtime *runtime);
 
 /*
- * Destroys the actors that remain and closes the streams that they left open. Operations that were
- * in flight have ended by then, unreported. Listeners and devices stay their opener's to close.
+ * Destroys the actors that remain and closes what they left open. Operations that were in flight
+ * have ended by then, unreported. Listeners, and devices that it did not adopt, stay open.
  */
 void runtime_destroy(struct runtime *runtime);

@@ -4,18 +4,22 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
-    DEVICE_LANES = 128, /* a node opens its drives in a row, so no two share a lane */
+    DEVICE_LANES = 128, /* one for each, so that a device that hangs holds up no other */
     STORE_LANE = DEVICE_LANES,
+    OPENING_LANE,
+    LANE_COUNT,
     LANE_THREADS_MAX = 8,
     STACK_BYTES = 512 * 1024,
 };
 
 struct lane {
     struct workers *workers;
+    _Atomic uint32_t device; /* one more than its handle, or 0 */
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct list jobs;
@@ -30,7 +34,7 @@ struct workers {
     void (*done)(struct job *job);
     int cancel;
     pthread_attr_t attributes;
-    struct lane lanes[DEVICE_LANES + 1];
+    struct lane lanes[LANE_COUNT];
 };
 
 static int64_t execute(const struct workers *workers, struct operation *operation)
@@ -71,11 +75,34 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* The lane that it has, or else a free one, or else one to share. */
+static struct lane *device_lane(struct workers *workers, uint32_t handle)
+{
+    for (uint32_t i = 0; i < 2 * DEVICE_LANES; i++) {
+        struct lane *lane = &workers->lanes[(handle + i) % DEVICE_LANES];
+        uint32_t none = 0;
+        if (i < DEVICE_LANES ? lane->device == handle + 1
+                             : atomic_compare_exchange_strong(&lane->device, &none, handle + 1))
+            return lane;
+    }
+    return &workers->lanes[handle % DEVICE_LANES];
+}
+
+static struct lane *choose_lane(struct workers *workers, const struct operation *operation)
+{
+    if (operation_on_store(operation))
+        return &workers->lanes[STORE_LANE];
+    if (operation->kind == OPERATION_OPEN)
+        return &workers->lanes[OPENING_LANE];
+    struct lane *lane = device_lane(workers, (uint32_t)operation->handle);
+    if (operation->kind == OPERATION_CLOSE)
+        lane->device = 0;
+    return lane;
+}
+
 void workers_add(struct workers *workers, struct job *job)
 {
-    const struct operation *operation = job_operation(job);
-    uint32_t device_lane = (uint32_t)operation->handle % DEVICE_LANES;
-    struct lane *lane = &workers->lanes[operation_on_store(operation) ? STORE_LANE : device_lane];
+    struct lane *lane = choose_lane(workers, job_operation(job));
 
     pthread_mutex_lock(&lane->mutex);
     if (lane->idle_count <= lane->jobs.count && lane->thread_count < LANE_THREADS_MAX &&

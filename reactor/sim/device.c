@@ -3,6 +3,7 @@
 #include "reactor/sim/parts.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define DEVICE_NS (100 * MICROSECOND_NS)
 #define SLOW_DEVICE_NS (10 * MILLISECOND_NS)
@@ -12,6 +13,10 @@ struct sim_device {
     struct sim *sim;
     struct medium medium;
     enum sim_device_fault fault;
+    uint64_t worn_from_bytes;
+    struct sim_device_traits traits;
+    const struct sim_machine *machine; /* that it is attached to, or NULL */
+    char *path;
     bool open;
     struct list operations; /* in flight */
 };
@@ -34,7 +39,38 @@ const struct sim_device_options *sim_device_options(const struct sim_device *dev
 void sim_device_destroy(struct sim_device *device)
 {
     medium_destroy(&device->medium);
+    free(device->path);
     free(device);
+}
+
+static struct sim_device *device_at(const struct sim_machine *machine, const char *path)
+{
+    LIST_EACH (device, &machine->sim->devices, struct sim_device, link)
+        if (device->machine == machine && strcmp(device->path, path) == 0)
+            return device;
+    return NULL;
+}
+
+void sim_attach_device(struct sim_machine *machine, struct sim_device *device, const char *path)
+{
+    struct sim_device *former = machine != NULL ? device_at(machine, path) : NULL;
+    if (former != NULL)
+        former->machine = NULL;
+    device->machine = machine;
+    if (machine == NULL)
+        return;
+    device->path = reallocate(device->path, strlen(path) + 1, 1);
+    memcpy(device->path, path, strlen(path) + 1);
+}
+
+struct sim_device_traits *sim_device_traits(struct sim_device *device)
+{
+    return &device->traits;
+}
+
+bool sim_device_is_open(const struct sim_device *device)
+{
+    return device->open;
 }
 
 int32_t sim_open_device(struct sim_machine *machine, struct sim_device *device)
@@ -91,7 +127,8 @@ static struct walk walk_of(const struct operation *operation)
 static int read_pages(const struct sim_device *device, struct walk walk)
 {
     while (next_part(&walk)) {
-        if (medium_is_spoiled(&device->medium, walk.offset_bytes))
+        bool worn = device->worn_from_bytes != 0 && walk.offset_bytes >= device->worn_from_bytes;
+        if (worn || medium_is_spoiled(&device->medium, walk.offset_bytes))
             return -EIO;
         medium_read(&device->medium, walk.offset_bytes, walk.memory, walk.bytes);
     }
@@ -123,6 +160,26 @@ static void write_some_sectors(struct sim_device *device, struct walk walk)
                              walk.memory != NULL ? walk.memory + at : NULL, sector_bytes);
 }
 
+static int32_t finish_open(const struct sim_device *device, struct operation *operation)
+{
+    const struct sim_device_options *options = &device->medium.options;
+    struct device_facts *facts = &operation->opening->facts;
+    facts->size_bytes = options->size_bytes;
+    facts->sector_bytes = options->sector_bytes;
+    facts->atomic_bytes = MAX(options->atomic_bytes, options->sector_bytes);
+    if (device->fault == SIM_DEVICE_DEAD)
+        facts->search_error_number = EIO;
+    else
+        memcpy(facts->signature, device->traits.signature, SIGNATURE_BYTES);
+    return (int32_t)request_of(operation)->result;
+}
+
+static int wipe(struct sim_device *device)
+{
+    memset(device->traits.signature, 0, SIGNATURE_BYTES);
+    return 0;
+}
+
 static void execute(struct sim *sim, struct sim_event *event)
 {
     (void)sim;
@@ -132,8 +189,12 @@ static void execute(struct sim *sim, struct sim_event *event)
     if (device->fault == SIM_DEVICE_HUNG)
         return;
     list_remove(&request->link);
-    if (device->fault == SIM_DEVICE_DEAD)
+    if (operation->kind == OPERATION_OPEN)
+        driver_complete(operation, finish_open(device, operation));
+    else if (device->fault == SIM_DEVICE_DEAD)
         driver_complete(operation, -EIO);
+    else if (operation->kind == OPERATION_WIPE)
+        driver_complete(operation, wipe(device));
     else if (operation->kind == OPERATION_READ)
         driver_complete(operation, read_pages(device, walk_of(operation)));
     else
@@ -161,7 +222,8 @@ static void check_alignment(const struct sim_device *device, const struct operat
 
 void sim_device_submit(struct sim_device *device, struct operation *operation)
 {
-    check_alignment(device, operation);
+    if (operation->kind <= OPERATION_ZERO)
+        check_alignment(device, operation);
     struct sim_request *request = request_of(operation);
     request->device = device;
     request->event.fire = execute;
@@ -169,10 +231,37 @@ void sim_device_submit(struct sim_device *device, struct operation *operation)
     schedule(device, request);
 }
 
+/* It claims the device at once, so that a crash finds the operation through the handle. */
+void sim_device_submit_open(struct sim_machine *machine, struct operation *operation)
+{
+    struct sim_device *device = device_at(machine, operation->opening->path);
+    int32_t handle = device == NULL                ? -ENOENT
+                     : device->traits.braid_volume ? -EDEADLK
+                     : device->traits.mounted      ? -EBUSY
+                                                   : sim_open_device(machine, device);
+    request_of(operation)->result = handle;
+    if (handle < 0)
+        driver_complete(operation, handle);
+    else
+        sim_device_submit(device, operation);
+}
+
+void sim_device_submit_close(struct sim_device *device, struct operation *operation)
+{
+    assert(device->operations.count == 0);
+    device->open = false;
+    driver_complete(operation, 0);
+}
+
+static bool is_write(const struct operation *operation)
+{
+    return operation->kind == OPERATION_WRITE || operation->kind == OPERATION_ZERO;
+}
+
 static void cut_off_writes(struct sim_device *device)
 {
     LIST_EACH (request, &device->operations, struct sim_request, link)
-        if (operation_of(request)->kind != OPERATION_READ && device->fault != SIM_DEVICE_DEAD)
+        if (is_write(operation_of(request)) && device->fault != SIM_DEVICE_DEAD)
             write_some_sectors(device, walk_of(operation_of(request)));
 }
 
@@ -198,6 +287,11 @@ void sim_device_set_fault(struct sim_device *device, enum sim_device_fault fault
 void sim_device_spoil(struct sim_device *device, uint64_t offset_bytes)
 {
     medium_spoil(&device->medium, offset_bytes);
+}
+
+void sim_device_wear_out(struct sim_device *device, uint64_t offset_bytes)
+{
+    device->worn_from_bytes = offset_bytes;
 }
 
 void sim_device_peek(const struct sim_device *device, uint64_t offset_bytes, void *data,

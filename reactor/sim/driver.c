@@ -128,7 +128,15 @@ static void submit(struct seam *seam, struct operation *operation)
     case OPERATION_READ:
     case OPERATION_WRITE:
     case OPERATION_ZERO:
+    case OPERATION_WIPE:
         sim_device_submit(open_object(seam, operation->handle, HANDLE_DEVICE), operation);
+        break;
+    case OPERATION_OPEN:
+        sim_device_submit_open(machine_of(seam), operation);
+        break;
+    case OPERATION_CLOSE:
+        sim_device_submit_close(open_object(seam, operation->handle, HANDLE_DEVICE), operation);
+        machine_of(seam)->handles[operation->handle].kind = HANDLE_FREE;
         break;
     case OPERATION_STORE_GET:
     case OPERATION_STORE_SWAP:

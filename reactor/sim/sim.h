@@ -129,6 +129,26 @@ void sim_device_set_fault(struct sim_device *device, enum sim_device_fault fault
 /* Reading the 4096 bytes around this offset fails with -EIO until they are written again. */
 void sim_device_spoil(struct sim_device *device, uint64_t offset_bytes);
 
+/* Reads from this offset on fail with -EIO, however often it is written. 0 ends that. */
+void sim_device_wear_out(struct sim_device *device, uint64_t offset_bytes);
+
+/*
+ * Lets OPERATION_OPEN find the device at `path` on this machine, in place of what was there and of
+ * where it was. With a NULL machine it is nowhere. A process that has it open is not disturbed.
+ */
+void sim_attach_device(struct sim_machine *machine, struct sim_device *device, const char *path);
+
+/* What OPERATION_OPEN finds out beside the content, which these neither follow nor change. */
+struct sim_device_traits {
+    bool mounted;
+    bool braid_volume;
+    char signature[SIGNATURE_BYTES]; /* such as "xfs"; OPERATION_WIPE empties it */
+};
+
+/* To read or to change. */
+struct sim_device_traits *sim_device_traits(struct sim_device *device);
+bool sim_device_is_open(const struct sim_device *device);
+
 /* Behind the back of whoever has it open; at any alignment. */
 void sim_device_peek(const struct sim_device *device, uint64_t offset_bytes, void *data,
                      size_t bytes);

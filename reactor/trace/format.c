@@ -20,6 +20,8 @@ uint32_t trace_operation_hash(const struct operation *operation)
                         operation->length_bytes, operation->revision};
     uint32_t hash =
         operation->kind == OPERATION_CONNECT ? trace_endpoint_hash(operation->endpoint) : 0;
+    if (operation->kind == OPERATION_OPEN)
+        hash = trace_hash(0, operation->opening->path, strlen(operation->opening->path));
     for (uint32_t i = 0; i < operation->vector_count; i++)
         hash = trace_hash(hash, &operation->vectors[i].iov_len, sizeof(size_t));
     return trace_hash(hash, words, sizeof(words));

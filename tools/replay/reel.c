@@ -125,7 +125,8 @@ static int64_t result_max(const struct operation *operation)
         operation->kind == OPERATION_STORE_GET)
         for (uint32_t i = 0; i < operation->vector_count; i++)
             bytes += (int64_t)operation->vectors[i].iov_len;
-    return operation->kind == OPERATION_ACCEPT ? INT32_MAX : bytes;
+    bool gives_handle = operation->kind == OPERATION_ACCEPT || operation->kind == OPERATION_OPEN;
+    return gives_handle ? INT32_MAX : bytes;
 }
 
 static bool read_revision(struct reel *reel, struct operation *operation)

@@ -20,9 +20,9 @@ static const char *type_name(uint64_t type)
 
 static const char *phrase(const struct trace_record *record, char text[PHRASE_BYTES])
 {
-    static const char *const operations[] = {"accept",     "connect",    "receive", "send",
-                                             "read",       "write",      "zero",    "store get",
-                                             "store swap", "store watch"};
+    static const char *const operations[] = {
+        "accept", "connect", "receive", "send",      "read",       "write",      "zero",
+        "open",   "wipe",    "close",   "store get", "store swap", "store watch"};
     static const char *const calls[TRACE_CALL_LIMIT] = {
         "open_stream", "shut_stream", "close_stream", "stream_hung_up", "random",
         "stop",        "note_output", "revision",     "unix_ns"};

@@ -1,0 +1,16 @@
+/* What Linux has stacked under and over a file or a block device. `sysfs` is normally "/sys". */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/*
+ * Whether its bytes end up in a namespace of a braid subsystem: directly, or through partitions,
+ * device-mapper, md, loop devices and file systems.
+ */
+bool stacked_on_braid(const char *sysfs, const struct stat *status);
+
+/* A loop device takes no claim on what backs it, even while it is mounted. */
+bool stacked_under_loop(const char *sysfs, const struct stat *status);
+
+bool same_file_or_device(const struct stat *one, const struct stat *other);
