@@ -89,6 +89,7 @@ static void begin_change(struct admin *admin)
 static void on_change_done(struct admin *admin)
 {
     struct change *change = slice_data(admin->actor.core, admin->claim.buffer);
+    change->reply.status.map_revision = view_of(&admin->actor)->node_view->map_revision;
     reply(admin, &change->reply);
     buffer_drop(&admin->claim);
 }

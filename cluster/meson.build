@@ -9,6 +9,9 @@ sources += files(
   'outlook.c',
   'placement.c',
   'status.c',
+  'status_drive.c',
+  'status_explain.c',
+  'status_health.c',
   'status_volume.c',
   'text.c',
 )

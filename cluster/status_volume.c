@@ -1,9 +1,16 @@
-#include "cluster/status.h"
-#include "cluster/text.h"
+#include "cluster/status_parts.h"
 
 static const char *name_of(const struct outlook *outlook, uint16_t node)
 {
     return map_node(outlook->map, node)->name;
+}
+
+/* NULL if the slot is empty. */
+static const struct map_drive *drive_in(const struct outlook *outlook,
+                                        const struct map_volume *volume, uint32_t slot)
+{
+    const struct layout_member *member = layout_slot(&volume->spec.layout, slot);
+    return member == NULL ? NULL : map_drive(outlook->map, &member->drive);
 }
 
 /* Without word from an owner, a member whose drive is there is shown as online. */
@@ -19,74 +26,90 @@ static enum member_health member_state(const struct outlook *outlook, const stru
                                                                 : MEMBER_MISSING;
 }
 
-/* Returns how many are not online. */
-static uint32_t list_members(const struct outlook *outlook, const struct map_volume *volume,
-                             const struct volume_report *report, struct volume_status *status)
+/* The members promote a newcomer before the map does. */
+static uint32_t promoted_roles(const struct map_volume *volume, const struct volume_report *report)
 {
-    uint32_t lacking = 0;
+    if (report == NULL || report->revision != volume->spec.revision)
+        return 0;
+    return report->promoted & newcomers_in(layout_slots(&volume->spec.layout));
+}
+
+/* Returns whether a newcomer is taking the role's data. */
+static bool list_member(const struct outlook *outlook, const struct map_volume *volume,
+                        const struct volume_report *report, uint32_t role,
+                        struct member_status *member)
+{
+    bool promoted = has_bit(promoted_roles(volume, report), role);
+    const struct map_drive *newcomer = drive_in(outlook, volume, newcomer_slot(role));
+    const struct map_drive *holder = promoted ? newcomer : drive_in(outlook, volume, role);
+    map_drive_name(outlook->map, holder, member->drive);
+    TEXT_SET(member->node, "%s", name_of(outlook, holder->node));
+    member->state = member_state(outlook, holder, report, role);
+    if (newcomer == NULL || promoted || has_bit(volume->withdrawn, role))
+        return false;
+    map_drive_name(outlook->map, newcomer, member->newcomer);
+    return report != NULL && has_bit(report->newcomers, role) &&
+           outlook_drive_health(outlook, newcomer) == DRIVE_OK;
+}
+
+/* An owner lets go of a failed drive a moment after the order, if it can do without it. */
+static bool is_being_failed(const struct outlook *outlook, const struct map_volume *volume,
+                            const struct volume_status *status, uint32_t role)
+{
+    return status->members[role].state == MEMBER_ONLINE &&
+           drive_in(outlook, volume, role)->order == ORDER_FAIL &&
+           roles_suffice(layout_grouping(&volume->spec.layout),
+                         status_online_roles(status) & ~bit_of(role));
+}
+
+static void list_members(const struct outlook *outlook, const struct map_volume *volume,
+                         const struct volume_report *report, struct volume_status *status)
+{
+    uint32_t building = 0;
     status->members_count = volume->spec.layout.members_count;
+    for (uint32_t role = 0; role < status->members_count; role++)
+        if (list_member(outlook, volume, report, role, &status->members[role]))
+            building |= bit_of(role);
     for (uint32_t role = 0; role < status->members_count; role++) {
-        const struct map_drive *drive = map_member_drive(outlook->map, volume, role);
         struct member_status *member = &status->members[role];
-        map_drive_name(outlook->map, drive, member->drive);
-        TEXT_SET(member->node, "%s", name_of(outlook, drive->node));
-        member->state = member_state(outlook, drive, report, role);
-        lacking += member->state != MEMBER_ONLINE;
+        if (!has_bit(promoted_roles(volume, report), role) &&
+            is_being_failed(outlook, volume, status, role))
+            member->state = MEMBER_FAILED;
+        if (member->state != MEMBER_ONLINE && has_bit(building, role))
+            member->state = MEMBER_REBUILDING;
     }
-    return lacking;
 }
 
-static void explain_offline(const struct outlook *outlook, const struct map_volume *volume,
-                            const struct volume_report *report, uint32_t lacking,
-                            struct volume_status *status)
+/* The members may show a loss that the owner has yet to report. */
+static enum volume_health health_of(const struct volume_status *status,
+                                    const struct volume_report *report)
 {
-    bool starting = report == NULL || report->wait == WAIT_STARTING;
-    if (!starting && report->wait == WAIT_TORN)
-        TEXT_SET(status->reason,
-                 "writes were cut short that only its missing member can make "
-                 "whole; bring that member back, or see braid volume start %s",
-                 status->name);
-    else if (lacking > status->parity || (!starting && report->wait == WAIT_TOO_FEW))
-        TEXT_SET(status->reason,
-                 "it needs %u current members of its %u; bring the missing nodes or drives back",
-                 status->data, status->members_count);
-    else if (outlook->liveness[volume->owner] != LIVENESS_UP)
-        TEXT_SET(status->reason, "its owner %s is down, and no node has taken over yet",
-                 status->owner);
-    else if (volume->phase == PHASE_CREATING)
-        TEXT_SET(status->reason, "%s is creating it, which needs all of its drives", status->owner);
-    else
-        TEXT_SET(status->reason, "%s is taking it over", status->owner);
-}
-
-static void explain_reduced(struct volume_status *status)
-{
+    bool rebuilding = false;
     for (uint32_t role = 0; role < status->members_count; role++) {
-        const struct member_status *member = &status->members[role];
-        if (member->state == MEMBER_ONLINE)
-            continue;
-        TEXT_SET(status->reason, "its member on %s is %s; %s", member->drive,
-                 member_health_name(member->state),
-                 member->state == MEMBER_REBUILDING ? "this needs no action"
-                                                    : "it catches up once that drive is back");
-        return;
+        enum member_health state = status->members[role].state;
+        if (state != MEMBER_ONLINE && state != MEMBER_REBUILDING)
+            return report->health == VOLUME_REBUILDING ? VOLUME_REBUILDING : VOLUME_DEGRADED;
+        rebuilding |= state == MEMBER_REBUILDING;
     }
-    if (status->state != VOLUME_ONLINE)
-        TEXT_SET(status->reason, "its redundancy is being restored; this needs no action");
+    return rebuilding ? VOLUME_REBUILDING : report->health;
 }
 
-static void add_note(const struct outlook *outlook, const struct map_volume *volume,
-                     struct volume_status *status)
+static void add_progress(const struct outlook *outlook, const struct map_volume *volume,
+                         struct volume_status *status)
 {
-    bool holds = map_roles_on(outlook->map, volume, volume->owner) != 0;
-    const char *rule = holds ? "holds one of its members, against placement rule 1, so its writes "
-                               "are journalled"
-                             : "stands in";
-    if (volume->owner != volume->home)
-        TEXT_SET(status->note, "its owner %s %s until it can go home to %s", status->owner, rule,
-                 status->home);
-    else if (holds)
-        TEXT_SET(status->note, "its owner %s %s", status->owner, rule);
+    const struct volume_progress *progress = outlook_progress(outlook, volume);
+    if (progress == NULL)
+        return;
+    status->activity = progress->activity;
+    status->repair_total_bytes = progress->total_bytes;
+    status->repair_done_bytes = MIN(progress->done_bytes, progress->total_bytes);
+    if (progress->held) {
+        status->hold = outlook->map->settings.rebuild_paused ? HOLD_PAUSED : HOLD_QUEUED;
+    } else if (progress->bytes_per_second > 0) {
+        status->repair_bytes_per_second = progress->bytes_per_second;
+        status->repair_seconds_left =
+            (progress->total_bytes - status->repair_done_bytes) / progress->bytes_per_second + 1;
+    }
 }
 
 static void describe(const struct outlook *outlook, const struct map_volume *volume,
@@ -95,7 +118,8 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
     const struct volume_spec *spec = &volume->spec;
     *status = (struct volume_status){
         .nsid = spec->nsid,
-        .size_bytes = spec->size_bytes,
+        .size_bytes = volume->visible_bytes != 0 ? volume->visible_bytes : spec->size_bytes,
+        .target_size_bytes = spec->size_bytes,
         .epoch = volume->epoch,
         .uuid = spec->uuid,
         .raid = spec->layout.level,
@@ -106,11 +130,14 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
         .member_bytes = layout_member_bytes(&spec->layout),
         .journal = spec->journal,
         .failure_domain = spec->failure_domain,
+        .protected = spec->protected,
+        .scrub = volume->scrub,
+        .scrub_complete = volume->scrub.serial > 0 && !volume->scrub.running &&
+                          volume->scrub.next_stripe >= spec->layout.stripes,
     };
     TEXT_SET(status->name, "%s", spec->name);
     TEXT_SET(status->owner, "%s", name_of(outlook, volume->owner));
     TEXT_SET(status->home, "%s", name_of(outlook, volume->home));
-    add_note(outlook, volume, status);
 }
 
 void status_of_volume(const struct outlook *outlook, const struct map_volume *volume,
@@ -118,23 +145,19 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
 {
     const struct volume_report *report = outlook_owner_report(outlook, volume);
     describe(outlook, volume, status);
-    uint32_t lacking = list_members(outlook, volume, report, status);
-    if (report == NULL || !outlook_serving(outlook, volume) || lacking > status->parity) {
-        status->state = VOLUME_OFFLINE;
-        explain_offline(outlook, volume, report, lacking, status);
-        return;
+    list_members(outlook, volume, report, status);
+    int32_t to_spare =
+        roles_to_spare(layout_grouping(&volume->spec.layout), status_online_roles(status));
+    status->state = VOLUME_OFFLINE;
+    if (report != NULL && outlook_serving(outlook, volume) && to_spare >= 0) {
+        status->state = health_of(status, report);
+        /* Until a resync ends, some stripes have no parity to rely on. Any copy will do, though. */
+        bool torn = status->state == VOLUME_RESYNCING && !level_has_copies(status->raid);
+        status->failures_tolerated = torn ? 0 : (uint32_t)to_spare;
+        status->has_bad_blocks = report->losses > 0;
+        add_progress(outlook, volume, status);
     }
-    bool owner_lags = lacking > 0 && report->health != VOLUME_REBUILDING;
-    status->state = owner_lags ? VOLUME_DEGRADED : report->health;
-    /* Until a resync ends, some stripes have no parity to rely on. */
-    status->failures_tolerated = status->state == VOLUME_RESYNCING ? 0 : status->parity - lacking;
-    status->has_bad_blocks = report->losses > 0;
-    const struct volume_progress *progress = outlook_progress(outlook, volume);
-    if (progress != NULL) {
-        status->repair_done_bytes = progress->done_bytes;
-        status->repair_total_bytes = progress->total_bytes;
-    }
-    explain_reduced(status);
+    status_explain(outlook, volume, status);
 }
 
 void status_of_losses(const struct outlook *outlook, const char *name, struct admin_reply *reply)

@@ -34,29 +34,41 @@ SCHEMA_ENUM(node_state, NODE_STATES)
     FIELD(hosts, U32)   /* that are connected to it */
 SCHEMA_RECORD(node_status, NODE_STATUS_FIELDS)
 
-#define DRIVE_STATUS_FIELDS(FIELD, ARRAY, LIST)     \
-    FIELD(name, TEXT(DRIVE_NAME_BYTES))             \
-    FIELD(state, ENUM(drive_health))                \
-    FIELD(size_bytes, U64)                          \
-    FIELD(free_bytes, U64)                          \
-    FIELD(node, TEXT(NAME_BYTES))                   \
-    FIELD(uuid, UUID) /* zero if it never joined */ \
-    FIELD(sector_bytes, U32)                        \
-    FIELD(members, U32)                             \
-    FIELD(fault, ENUM(drive_fault))                 \
-    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */
+#define DRIVE_STATUS_FIELDS(FIELD, ARRAY, LIST)                         \
+    FIELD(name, TEXT(DRIVE_NAME_BYTES))                                 \
+    FIELD(state, ENUM(drive_health))                                    \
+    FIELD(size_bytes, U64)                                              \
+    FIELD(free_bytes, U64)                                              \
+    FIELD(node, TEXT(NAME_BYTES))                                       \
+    FIELD(uuid, UUID) /* zero if it never joined */                     \
+    FIELD(sector_bytes, U32)                                            \
+    FIELD(members, U32)                                                 \
+    FIELD(fault, ENUM(drive_fault))                                     \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */ \
+    FIELD(atomic_bytes, U32)                                            \
+    FIELD(spare, BOOL)                                                  \
+    FIELD(order, ENUM(drive_order))                                     \
+    FIELD(replace_with, TEXT(DRIVE_NAME_BYTES))
 SCHEMA_RECORD(drive_status, DRIVE_STATUS_FIELDS)
 
 #define MEMBER_STATUS_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(drive, TEXT(DRIVE_NAME_BYTES))         \
     FIELD(node, TEXT(NAME_BYTES))                \
-    FIELD(state, ENUM(member_health))
+    FIELD(state, ENUM(member_health))            \
+    FIELD(newcomer, TEXT(DRIVE_NAME_BYTES)) /* the drive that it is being built on, or empty */
 SCHEMA_RECORD(member_status, MEMBER_STATUS_FIELDS)
+
+/* Why a volume's work in the background stands still. */
+#define WORK_HOLDS(VALUE)        \
+    VALUE(HOLD_NONE, "none")     \
+    VALUE(HOLD_PAUSED, "paused") \
+    VALUE(HOLD_QUEUED, "queued") /* behind less protected volumes */
+SCHEMA_ENUM(work_hold, WORK_HOLDS)
 
 #define VOLUME_STATUS_FIELDS(FIELD, ARRAY, LIST)                                       \
     FIELD(name, TEXT(NAME_BYTES))                                                      \
     FIELD(nsid, U32)                                                                   \
-    FIELD(size_bytes, U64)                                                             \
+    FIELD(size_bytes, U64) /* that hosts see */                                        \
     FIELD(state, ENUM(volume_health))                                                  \
     FIELD(owner, TEXT(NAME_BYTES))                                                     \
     FIELD(epoch, U64)                                                                  \
@@ -73,8 +85,16 @@ SCHEMA_RECORD(member_status, MEMBER_STATUS_FIELDS)
     FIELD(journal, ENUM(journal_mode))                                                 \
     FIELD(failure_domain, ENUM(failure_domain))                                        \
     FIELD(has_bad_blocks, BOOL)                                                        \
-    FIELD(repair_done_bytes, U64)                                                      \
+    FIELD(protected, BOOL)                                                             \
+    FIELD(target_size_bytes, U64) /* above size_bytes while it grows */                \
+    FIELD(activity, ENUM(activity))                                                    \
+    FIELD(hold, ENUM(work_hold))                                                       \
+    FIELD(repair_done_bytes, U64) /* of any activity, in bytes of one member */        \
     FIELD(repair_total_bytes, U64)                                                     \
+    FIELD(repair_bytes_per_second, U64)                                                \
+    FIELD(repair_seconds_left, U64) /* 0 if that is not known */                       \
+    FIELD(scrub, RECORD(scrub_record))                                                 \
+    FIELD(scrub_complete, BOOL)        /* the latest one ran to its end */             \
     FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */            \
     FIELD(note, TEXT(PROBLEM_BYTES))   /* worth knowing, but no fault; or empty */
 SCHEMA_RECORD(volume_status, VOLUME_STATUS_FIELDS)
@@ -89,5 +109,11 @@ SCHEMA_RECORD(volume_status, VOLUME_STATUS_FIELDS)
     LIST(volumes, RECORD(volume_status), VOLUMES_MAX)  \
     FIELD(cluster, TEXT(NAME_BYTES))                   \
     FIELD(answered_by, TEXT(NAME_BYTES))               \
-    FIELD(map_revision, U64)
+    FIELD(map_revision, U64)                           \
+    FIELD(settings, RECORD(cluster_settings))
 SCHEMA_RECORD(cluster_status, CLUSTER_STATUS_FIELDS)
+
+static inline uint64_t scrub_unrepaired(const struct scrub_record *scrub)
+{
+    return scrub->mismatches > scrub->repaired ? scrub->mismatches - scrub->repaired : 0;
+}

@@ -31,7 +31,7 @@ refused 1 'already exists' braid volume create first --size 4M
 head -c 60M /dev/urandom >data
 put first 0 data
 compare_all
-prints '^first +[0-9]+ +60M +raid5 3\+1 +online +4/4 +node1$' braid volume list
+prints '^first +[0-9]+ +60M +raid5 3\+1 +online +4/4 +1 +node1$' braid volume list
 prints 'node5:drive1 +online' braid volume show first
 prints '^node2:drive1 +ok +32M' braid drive list
 prints "^node2 +up .* tcp://127.0.0.1:$((port + 1))$" braid node list

@@ -39,7 +39,8 @@ static bool check_volume(const struct bench_plan *plan, const struct volume_stat
                          struct problem *problem)
 {
     uint64_t cells = (uint64_t)plan->jobs * (plan->verify ? plan->depth : 1);
-    if (!frontend_check_volume(volume, problem))
+    bool writes = plan->workload != WORKLOAD_READ && plan->workload != WORKLOAD_RANDOM_READ;
+    if (!frontend_check_volume(volume, problem) || (writes && !frontend_may_write(volume, problem)))
         return false;
     if (plan->cell_bytes % volume->block_bytes != 0)
         return refuse(problem, "--bs %u is not whole blocks of %s; use a multiple of %u",

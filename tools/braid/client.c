@@ -199,3 +199,19 @@ const struct volume_status *find_volume(const struct cluster_status *status, con
         refuse(problem, "there is no volume '%.64s'; braid volume list shows them", name);
     return NULL;
 }
+
+const struct drive_status *find_drive(const struct cluster_status *status, const char *name,
+                                      struct problem *problem)
+{
+    struct hint hint = {.typed = name};
+    for (uint32_t i = 0; i < status->drives_count; i++) {
+        if (strcmp(status->drives[i].name, name) == 0)
+            return &status->drives[i];
+        hint_consider(&hint, status->drives[i].name);
+    }
+    if (hint.best != NULL)
+        refuse(problem, "there is no drive '%.128s'; did you mean %s?", name, hint.best);
+    else
+        refuse(problem, "there is no drive '%.128s'; braid drive list shows them", name);
+    return NULL;
+}

@@ -34,3 +34,5 @@ enum exit_status fetch_status(const struct invocation *call, struct cluster_stat
 /* NULL, with a problem that suggests the nearest name, if there is none. */
 const struct volume_status *find_volume(const struct cluster_status *status, const char *name,
                                         struct problem *problem);
+const struct drive_status *find_drive(const struct cluster_status *status, const char *name,
+                                      struct problem *problem);

@@ -95,6 +95,14 @@ bool frontend_check_volume(const struct volume_status *volume, struct problem *p
     return true;
 }
 
+bool frontend_may_write(const struct volume_status *volume, struct problem *problem)
+{
+    return !volume->protected ||
+           refuse(problem,
+                  "%s is protected; to write to it, run braid volume set %s protected=false",
+                  volume->name, volume->name);
+}
+
 bool frontend_refuse_io(struct problem *problem, const struct volume_status *volume, bool writing,
                         uint64_t offset_bytes, uint64_t bytes, uint16_t status)
 {

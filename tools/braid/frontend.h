@@ -26,6 +26,8 @@ actor_id frontend_spawn_host(struct core *core, const struct invocation *call,
 /* Whether a host can use the volume as the status describes it. */
 bool frontend_check_volume(const struct volume_status *volume, struct problem *problem);
 
+bool frontend_may_write(const struct volume_status *volume, struct problem *problem);
+
 /* Explains the status of a failed read or write. Returns false. */
 bool frontend_refuse_io(struct problem *problem, const struct volume_status *volume, bool writing,
                         uint64_t offset_bytes, uint64_t bytes, uint16_t status);

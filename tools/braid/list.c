@@ -58,6 +58,24 @@ static enum exit_status show_volume(const struct invocation *call)
     return result;
 }
 
+static enum exit_status show_drive(const struct invocation *call)
+{
+    struct cluster_status status;
+    enum exit_status result = fetch_status(call, &status);
+    if (result != EXIT_DONE)
+        return result;
+    struct problem problem;
+    const struct drive_status *drive = find_drive(&status, call->operands[0], &problem);
+    if (drive == NULL)
+        result = fail(EXIT_REFUSED, "%s", problem.text);
+    else if (call->json)
+        print_json(drive_to_json(&status, drive));
+    else
+        report_drive(&status, drive);
+    record_free(cluster_status_schema(), &status);
+    return result;
+}
+
 const struct command volume_list_command = {
     .name = "volume list",
     .summary = "List the volumes",
@@ -77,9 +95,19 @@ const struct command volume_show_command = {
 
 const struct command drive_list_command = {
     .name = "drive list",
-    .summary = "List the drives and their free space",
+    .summary = "List the drives, their use and their free space",
     .example = "braid -C lab drive list",
     .run = list_drives,
+};
+
+const struct command drive_show_command = {
+    .name = "drive show",
+    .operands = "DRIVE",
+    .operands_min = 1,
+    .operands_max = 1,
+    .summary = "Show a drive's state, and the volumes that it has members of",
+    .example = "braid -C lab drive show node2:drive1",
+    .run = show_drive,
 };
 
 const struct command node_list_command = {

@@ -1,11 +1,13 @@
 /* braid status: what is wrong, what that means, and what to do. */
 #include "proto/print.h"
+#include "tools/braid/advice.h"
 #include "tools/braid/client.h"
 #include "tools/braid/clock.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/report.h"
 #include "tools/units.h"
 
+#include <inttypes.h>
 #include <json.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -13,74 +15,67 @@
 #define WATCH_NS SECOND_NS
 #define CLEAR_SCREEN "\033[H\033[2J"
 
-struct tally {
-    uint32_t nodes_down;
-    uint32_t drives_ok;
-    uint32_t offline;
-    uint32_t exposed; /* volumes that serve, but would not after one more failure */
-    uint32_t repairing;
-    uint64_t size_bytes;
-    uint64_t free_bytes;
-};
-
-static struct tally tally_of(const struct cluster_status *status)
+static void print_advice(const struct client *client, const struct cluster_status *status)
 {
-    struct tally tally = {0};
-    for (uint32_t i = 0; i < status->nodes_count; i++)
-        tally.nodes_down += status->nodes[i].state == NODE_DOWN;
+    struct advice advice;
+    advise(status, client->directory, &advice);
+    report_line("impact", "%s", advice.impact);
+    for (uint32_t i = 0; i < advice.action_count; i++)
+        report_line(i == 0 ? "action" : "", "%s", advice.actions[i]);
+}
+
+static void print_drives(const struct cluster_status *status)
+{
+    uint32_t ok = 0;
+    uint32_t spares = 0;
+    uint64_t size_bytes = 0;
+    uint64_t free_bytes = 0;
     for (uint32_t i = 0; i < status->drives_count; i++) {
-        tally.drives_ok += status->drives[i].state == DRIVE_OK;
-        tally.size_bytes += status->drives[i].size_bytes;
-        tally.free_bytes += status->drives[i].free_bytes;
+        const struct drive_status *drive = &status->drives[i];
+        bool usable = drive->state == DRIVE_OK && drive->order == ORDER_USE;
+        ok += drive->state == DRIVE_OK;
+        spares += usable && drive->spare;
+        size_bytes += drive->size_bytes;
+        free_bytes += usable ? drive->free_bytes : 0;
     }
+    report_line("drives", "%u of %u ok, %u spare, %s of %s free", ok, status->drives_count, spares,
+                SIZE_TEXT(free_bytes), SIZE_TEXT(size_bytes));
+}
+
+static void print_scrubs(const struct cluster_status *status)
+{
+    uint32_t scrubbed = 0;
+    uint64_t oldest_unix_s = UINT64_MAX;
+    uint64_t mismatches = 0;
+    uint64_t repaired = 0;
     for (uint32_t i = 0; i < status->volumes_count; i++) {
-        enum volume_health state = status->volumes[i].state;
-        tally.offline += state == VOLUME_OFFLINE;
-        tally.exposed += state != VOLUME_OFFLINE && status->volumes[i].failures_tolerated == 0;
-        tally.repairing += state == VOLUME_REBUILDING || state == VOLUME_RESYNCING;
+        const struct scrub_record *scrub = &status->volumes[i].scrub;
+        if (!status->volumes[i].scrub_complete)
+            continue;
+        scrubbed++;
+        oldest_unix_s = MIN(oldest_unix_s, scrub->ended_unix_s);
+        mismatches += scrub->mismatches;
+        repaired += scrub->repaired;
     }
-    return tally;
-}
-
-static const char *impact_of(const struct tally *tally)
-{
-    if (tally->offline > 0)
-        return "Hosts' I/O to the offline volumes waits until they serve again.";
-    if (tally->exposed > 0)
-        return "Every volume serves, but one more failure would stop some of them.";
-    return "Every volume serves.";
-}
-
-static void print_action(const struct client *client, const struct cluster_status *status,
-                         const struct tally *tally)
-{
-    if (tally->nodes_down > 0 && client->directory != NULL)
-        report_line("action", "Run braid up %s. Volumes then heal and go home by themselves.",
-                    client->directory);
-    else if (tally->nodes_down > 0)
-        report_line("action", "Start braidd on the nodes that are down. Volumes then heal and go "
-                              "home by themselves.");
-    else if (tally->drives_ok < status->drives_count)
-        report_line("action", "See braid drive list, and the log of each drive's node.");
-    else if (tally->repairing > 0)
-        report_line("action", "None: repair is under way. braid volume wait --all awaits its end.");
-    else
-        report_line("action", "If this lasts, see braid volume show NAME and the nodes' logs.");
+    if (scrubbed > 0)
+        report_line(
+            "scrub", "%u of %u volumes since %s; mismatches: %" PRIu64 ", repaired: %" PRIu64,
+            scrubbed, status->volumes_count, DATE_TEXT(oldest_unix_s), mismatches, repaired);
+    else if (status->volumes_count > 0)
+        report_line("scrub", "none finished");
 }
 
 static void print_summary(const struct client *client, const struct cluster_status *status)
 {
-    struct tally tally = tally_of(status);
     report_line("cluster", "%s (%s)", status->cluster, status->subsystem);
     report_line("health", "%s", cluster_health_name(status->health));
     for (uint32_t i = 0; i < status->reasons_count; i++)
         report_line(i == 0 ? "status" : "", "%s", status->reasons[i]);
-    if (status->health != HEALTH_OK) {
-        report_line("impact", "%s", impact_of(&tally));
-        print_action(client, status, &tally);
-    }
-    report_line("drives", "%u of %u ok, %s of %s free", tally.drives_ok, status->drives_count,
-                SIZE_TEXT(tally.free_bytes), SIZE_TEXT(tally.size_bytes));
+    if (status->health != HEALTH_OK)
+        print_advice(client, status);
+    print_drives(status);
+    print_scrubs(status);
+    report_settings(&status->settings);
 }
 
 static void print_notes(const struct cluster_status *status)

@@ -202,6 +202,8 @@ static enum exit_status write_volume(const struct invocation *call,
     enum exit_status result = transfer_plan(&transfer, call, status);
     if (result != EXIT_DONE)
         return result;
+    if (!frontend_may_write(transfer.volume, &transfer.problem))
+        return fail(EXIT_REFUSED, "%s", transfer.problem.text);
     bool piped = strcmp(transfer.file_name, "-") == 0;
     transfer.file = piped ? dup(STDIN_FILENO) : open(transfer.file_name, O_RDONLY | O_CLOEXEC);
     if (piped)

@@ -1,0 +1,129 @@
+/* A volume's reason and note: what is wrong or worth knowing, and what to do. */
+#include "cluster/status_parts.h"
+
+static void explain_too_few(struct volume_status *status)
+{
+    const char *fix = "bring the missing nodes or drives back";
+    if (level_has_copies(status->raid))
+        TEXT_SET(status->reason, "it needs a current copy of every column; %s", fix);
+    else
+        TEXT_SET(status->reason, "it needs %u current members of its %u; %s", status->data,
+                 status->members_count, fix);
+}
+
+static void explain_offline(const struct outlook *outlook, const struct map_volume *volume,
+                            struct volume_status *status)
+{
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    enum volume_wait wait = report != NULL ? report->wait : WAIT_STARTING;
+    if (wait == WAIT_TORN)
+        TEXT_SET(status->reason,
+                 "writes were cut short that only its missing member can make "
+                 "whole; bring that member back, or see braid volume start %s",
+                 status->name);
+    else if (wait == WAIT_TOO_FEW ||
+             !roles_suffice(layout_grouping(&volume->spec.layout), status_online_roles(status)))
+        explain_too_few(status);
+    else if (wait == WAIT_STORE)
+        TEXT_SET(status->reason,
+                 "its missing members could serve alone, so %s must first record in the store that "
+                 "they are stale; bring the store or those members back",
+                 status->owner);
+    else if (outlook->liveness[volume->owner] != LIVENESS_UP)
+        TEXT_SET(status->reason, "its owner %s is down, and no node has taken over yet",
+                 status->owner);
+    else if (volume->phase == PHASE_CREATING)
+        TEXT_SET(status->reason, "%s is creating it, which needs all of its drives", status->owner);
+    else
+        TEXT_SET(status->reason, "%s is taking it over", status->owner);
+}
+
+static const char *pace_of(const struct volume_status *status)
+{
+    static const char *const paces[] = {
+        [HOLD_NONE] = "this needs no action",
+        [HOLD_PAUSED] = "that is paused until braid cluster set rebuild-paused=false",
+        [HOLD_QUEUED] = "less protected volumes go first",
+    };
+    return paces[status->hold];
+}
+
+static void explain_member(struct volume_status *status, const struct member_status *member)
+{
+    if (member->state == MEMBER_REBUILDING && member->newcomer[0] != '\0')
+        TEXT_SET(status->reason, "its member on %s is being rebuilt on %s; %s", member->drive,
+                 member->newcomer, pace_of(status));
+    else if (member->state == MEMBER_REBUILDING)
+        TEXT_SET(status->reason, "its member on %s is catching up; %s", member->drive,
+                 pace_of(status));
+    else
+        TEXT_SET(status->reason, "its member on %s is %s; it catches up once that drive is back",
+                 member->drive, member_health_name(member->state));
+}
+
+/* A member that nothing is being done about matters more than one that is being rebuilt. */
+static void explain_reduced(struct volume_status *status)
+{
+    const struct member_status *worst = NULL;
+    EACH_BIT (role, bits_below(status->members_count) & ~status_online_roles(status))
+        if (worst == NULL || worst->state == MEMBER_REBUILDING)
+            worst = &status->members[role];
+    if (worst != NULL)
+        explain_member(status, worst);
+    else if (status->state != VOLUME_ONLINE)
+        TEXT_SET(status->reason, "its redundancy is being restored; %s", pace_of(status));
+}
+
+/* Returns where the next note goes. */
+static char *next_note(struct volume_status *status)
+{
+    size_t length = strlen(status->note);
+    if (length > 0)
+        text_set(status->note + length, PROBLEM_BYTES - length, "; ");
+    return status->note + strlen(status->note);
+}
+
+#define ADD_NOTE(status, ...)                                                 \
+    do {                                                                      \
+        char *note = next_note(status);                                       \
+        text_set(note, PROBLEM_BYTES - (note - (status)->note), __VA_ARGS__); \
+    } while (0)
+
+static void note_owner(const struct outlook *outlook, const struct map_volume *volume,
+                       struct volume_status *status)
+{
+    bool holds = map_roles_on(outlook->map, volume, volume->owner) != 0;
+    const char *rule = holds ? "holds one of its members, against placement rule 1" : "stands in";
+    const char *cost = holds && status->raid != RAID_0 ? ", so its writes are journalled" : "";
+    if (volume->owner != volume->home)
+        ADD_NOTE(status, "its owner %s %s%s until it can go home to %s", status->owner, rule, cost,
+                 status->home);
+    else if (holds)
+        ADD_NOTE(status, "its owner %s %s%s", status->owner, rule, cost);
+}
+
+static void note_atomic_unit(const struct outlook *outlook, const struct map_volume *volume,
+                             struct volume_status *status)
+{
+    for (uint32_t role = 0; role < status->members_count; role++) {
+        const struct map_drive *drive = map_member_drive(outlook->map, volume, role);
+        if (drive->atomic_bytes >= status->block_bytes)
+            continue;
+        ADD_NOTE(status,
+                 "its writes are always journalled, as a power cut can tear its blocks on %s, "
+                 "which writes only %u bytes at once",
+                 status->members[role].drive, drive->atomic_bytes);
+        return;
+    }
+}
+
+void status_explain(const struct outlook *outlook, const struct map_volume *volume,
+                    struct volume_status *status)
+{
+    if (status->state == VOLUME_OFFLINE)
+        explain_offline(outlook, volume, status);
+    else
+        explain_reduced(status);
+    note_owner(outlook, volume, status);
+    note_atomic_unit(outlook, volume, status);
+}

@@ -1,0 +1,80 @@
+#include "cluster/status_parts.h"
+
+#include <inttypes.h>
+
+/* Returns where to write the reason. Once the list is full, later ones are left out. */
+static char *add_reason(struct cluster_status *status, enum cluster_health health,
+                        char spare[PROBLEM_BYTES])
+{
+    status->health = MAX(status->health, health);
+    return status->reasons_count < REASONS_MAX ? *RECORD_APPEND(status, reasons) : spare;
+}
+
+#define ADD_REASON(status, health, ...) \
+    text_set(add_reason((status), (health), (char[PROBLEM_BYTES]){0}), PROBLEM_BYTES, __VA_ARGS__)
+
+static void judge_volumes(struct cluster_status *status, enum cluster_health health)
+{
+    for (uint32_t i = 0; i < status->volumes_count; i++) {
+        const struct volume_status *volume = &status->volumes[i];
+        if (volume->state != VOLUME_ONLINE &&
+            (volume->state == VOLUME_OFFLINE) == (health == HEALTH_CRITICAL))
+            ADD_REASON(status, health, "volume %s is %s: %s", volume->name,
+                       volume_health_name(volume->state), volume->reason);
+    }
+}
+
+static void judge_node(const struct outlook *outlook, const struct node_status *node,
+                       struct cluster_status *status)
+{
+    const struct peer_report *report = outlook_report(outlook, node->id);
+    if (outlook->liveness[node->id] == LIVENESS_UNKNOWN)
+        ADD_REASON(status, HEALTH_WARNING, "%s has not been heard from yet", node->name);
+    else if (report == NULL)
+        ADD_REASON(status, HEALTH_WARNING, "%s is down; start its braidd, or check its network",
+                   node->name);
+    else if (report->leaving)
+        ADD_REASON(status, HEALTH_WARNING, "%s is stopping", node->name);
+    else if (node->id == outlook->self && outlook->store_problem[0] != '\0')
+        ADD_REASON(status, HEALTH_WARNING, "failovers and changes wait on %s: %s", node->name,
+                   outlook->store_problem);
+    else if (report->store_lost)
+        ADD_REASON(status, HEALTH_WARNING, "%s cannot read the store; see its log", node->name);
+    else if (report->store_write_error_number != 0)
+        ADD_REASON(status, HEALTH_WARNING,
+                   "failovers and changes wait, as %s cannot write the store: %s", node->name,
+                   strerror(report->store_write_error_number));
+}
+
+static void judge_contents(const struct volume_status *volume, struct cluster_status *status)
+{
+    uint64_t mismatches = scrub_unrepaired(&volume->scrub);
+    if (volume->has_bad_blocks)
+        ADD_REASON(status, HEALTH_WARNING,
+                   "volume %s has blocks that cannot be read until they are rewritten; see "
+                   "braid volume bad-blocks",
+                   volume->name);
+    if (mismatches > 0)
+        ADD_REASON(status, HEALTH_WARNING,
+                   "volume %s has %" PRIu64 " %s that its scrub could not mend; see braid volume "
+                   "show %s",
+                   volume->name, mismatches, mismatches == 1 ? "mismatch" : "mismatches",
+                   volume->name);
+}
+
+/* The worst comes first. A node that is down stands for its drives. */
+void status_judge(const struct outlook *outlook, struct cluster_status *status)
+{
+    judge_volumes(status, HEALTH_CRITICAL);
+    for (uint32_t i = 0; i < status->nodes_count; i++)
+        judge_node(outlook, &status->nodes[i], status);
+    for (uint32_t i = 0; i < status->drives_count; i++) {
+        const struct drive_status *drive = &status->drives[i];
+        uint16_t node = map_node_named(outlook->map, drive->node)->id;
+        if (drive->state != DRIVE_OK && outlook->liveness[node] == LIVENESS_UP)
+            ADD_REASON(status, HEALTH_WARNING, "drive %s %s", drive->name, drive->reason);
+    }
+    judge_volumes(status, HEALTH_WARNING);
+    for (uint32_t i = 0; i < status->volumes_count; i++)
+        judge_contents(&status->volumes[i], status);
+}

@@ -1,0 +1,29 @@
+/* Shared by the files that build a status. */
+#pragma once
+
+#include "cluster/status.h"
+#include "cluster/text.h"
+
+/* status_drive.c: the map's drives, and those that nodes have but could not bring into it. */
+void status_list_drives(const struct outlook *outlook, struct cluster_status *status);
+
+/* status_explain.c: fills in `reason` and `note`, once the rest is there. */
+void status_explain(const struct outlook *outlook, const struct map_volume *volume,
+                    struct volume_status *status);
+
+/* status_health.c: fills in `health` and `reasons`, once the rest is there. */
+void status_judge(const struct outlook *outlook, struct cluster_status *status);
+
+static inline uint32_t status_online_roles(const struct volume_status *status)
+{
+    uint32_t roles = 0;
+    for (uint32_t role = 0; role < status->members_count; role++)
+        if (status->members[role].state == MEMBER_ONLINE)
+            roles |= bit_of(role);
+    return roles;
+}
+
+static inline bool level_has_copies(enum raid_level level)
+{
+    return level == RAID_1 || level == RAID_10;
+}

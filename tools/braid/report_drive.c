@@ -1,0 +1,112 @@
+#include "proto/print.h"
+#include "tools/braid/report.h"
+#include "tools/braid/table.h"
+#include "tools/units.h"
+
+#include <json.h>
+#include <stdio.h>
+
+const struct member_status *member_on(const struct volume_status *volume, const char *drive)
+{
+    for (uint32_t role = 0; role < volume->members_count; role++) {
+        const struct member_status *member = &volume->members[role];
+        if (strcmp(member->drive, drive) == 0 || strcmp(member->newcomer, drive) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+static const char *use_of(const struct drive_status *drive)
+{
+    if (uuid_is_zero(&drive->uuid) || drive->order == ORDER_FAIL)
+        return "none";
+    if (drive->order == ORDER_REPLACE)
+        return drive->members > 0 ? "replacing" : "replaced";
+    if (drive->order == ORDER_REMOVE)
+        return "removing";
+    return drive->spare ? "spare" : "data";
+}
+
+void report_drives(const struct cluster_status *status)
+{
+    static const char *const headings[] = {"DRIVE",    "STATE", ">SIZE", ">FREE",
+                                           ">MEMBERS", "USE",   "",      NULL};
+    struct table table = table_start(headings);
+    for (uint32_t i = 0; i < status->drives_count; i++) {
+        const struct drive_status *drive = &status->drives[i];
+        table_cell(&table, "%s", drive->name);
+        table_cell(&table, "%s", drive_health_name(drive->state));
+        table_cell(&table, "%s", SIZE_TEXT(drive->size_bytes));
+        table_cell(&table, "%s", SIZE_TEXT(drive->free_bytes));
+        table_cell(&table, "%u", drive->members);
+        table_cell(&table, "%s%s%s", use_of(drive), drive->replace_with[0] != '\0' ? " with " : "",
+                   drive->replace_with);
+        table_cell(&table, "%s", drive->reason);
+    }
+    table_print(&table);
+}
+
+static void add_member(struct table *table, const struct volume_status *volume,
+                       const struct member_status *member, const char *drive)
+{
+    bool arriving = strcmp(member->newcomer, drive) == 0;
+    table_cell(table, "%s", volume->name);
+    table_cell(table, "%td", member - volume->members);
+    table_cell(table, "%s", SIZE_TEXT(volume->member_bytes));
+    if (member->newcomer[0] == '\0')
+        table_cell(table, "%s", member_health_name(member->state));
+    else
+        table_cell(table, "%s %s", arriving ? "coming from" : "going to",
+                   arriving ? member->drive : member->newcomer);
+    table_cell(table, "%s", volume->activity != ACTIVITY_NONE ? PROGRESS_TEXT(volume) : "");
+}
+
+static void report_members(const struct cluster_status *status, const struct drive_status *drive)
+{
+    static const char *const headings[] = {"VOLUME", ">ROLE", ">SIZE", "STATE", "", NULL};
+    struct table table = {0};
+    for (uint32_t i = 0; i < status->volumes_count; i++) {
+        const struct member_status *member = member_on(&status->volumes[i], drive->name);
+        if (member == NULL)
+            continue;
+        if (table.cell_count == 0)
+            table = table_start(headings);
+        add_member(&table, &status->volumes[i], member, drive->name);
+    }
+    putchar('\n');
+    if (table.cell_count > 0)
+        table_print(&table);
+    else
+        puts("No volume has a member on it.");
+}
+
+void report_drive(const struct cluster_status *status, const struct drive_status *drive)
+{
+    char uuid[UUID_TEXT_BYTES];
+    report_line("drive", "%s", drive->name);
+    report_line("state", "%s", drive_health_name(drive->state));
+    if (drive->reason[0] != '\0')
+        report_line("reason", "it %s", drive->reason);
+    if (uuid_is_zero(&drive->uuid))
+        return;
+    report_line("use", "%s%s%s", use_of(drive), drive->replace_with[0] != '\0' ? " with " : "",
+                drive->replace_with);
+    report_line("size", "%s, of which %s is free", SIZE_TEXT(drive->size_bytes),
+                SIZE_TEXT(drive->free_bytes));
+    report_line("sectors", "%u bytes; a power cut cannot tear a write of %u", drive->sector_bytes,
+                drive->atomic_bytes);
+    report_line("identity", "uuid %s", uuid_format(&drive->uuid, uuid));
+    report_members(status, drive);
+}
+
+struct json_object *drive_to_json(const struct cluster_status *status,
+                                  const struct drive_status *drive)
+{
+    struct json_object *json = record_to_json(drive_status_schema(), drive);
+    struct json_object *volumes = json_object_new_array();
+    for (uint32_t i = 0; i < status->volumes_count; i++)
+        if (member_on(&status->volumes[i], drive->name) != NULL)
+            json_object_array_add(volumes, json_object_new_string(status->volumes[i].name));
+    json_object_object_add(json, "volumes", volumes);
+    return json;
+}

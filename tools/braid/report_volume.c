@@ -1,0 +1,154 @@
+#include "reactor/base.h"
+#include "tools/braid/report.h"
+#include "tools/braid/table.h"
+#include "tools/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static unsigned percent_done(const struct volume_status *volume)
+{
+    double total_bytes = (double)MAX(volume->repair_total_bytes, 1);
+    return (unsigned)MIN(100.0 * (double)volume->repair_done_bytes / total_bytes, 100.0);
+}
+
+const char *progress_format(const struct volume_status *volume, char text[PHRASE_BYTES])
+{
+    size_t length =
+        snprintf(text, PHRASE_BYTES, "%s %u%% (%s of %s)", activity_name(volume->activity),
+                 percent_done(volume), SIZE_TEXT(volume->repair_done_bytes),
+                 SIZE_TEXT(volume->repair_total_bytes));
+    char *end = text + length;
+    size_t room_bytes = PHRASE_BYTES - length;
+    uint64_t left_ns = MIN(volume->repair_seconds_left, UINT32_MAX) * SECOND_NS;
+    if (volume->hold == HOLD_PAUSED)
+        snprintf(end, room_bytes, ", paused");
+    else if (volume->hold == HOLD_QUEUED)
+        snprintf(end, room_bytes, ", queued behind less protected volumes");
+    else if (left_ns > 0)
+        snprintf(end, room_bytes, " at %s/s, %s left", SIZE_TEXT(volume->repair_bytes_per_second),
+                 TIME_TEXT(left_ns));
+    return text;
+}
+
+/* As `3+1`, or columns by copies as `2x2`. */
+static const char *shape_format(const struct volume_status *volume, char text[PHRASE_BYTES])
+{
+    if (volume->raid == RAID_1 || volume->raid == RAID_10)
+        snprintf(text, PHRASE_BYTES, "%ux%u", volume->data, volume->parity + 1);
+    else
+        snprintf(text, PHRASE_BYTES, "%u+%u", volume->data, volume->parity);
+    return text;
+}
+
+static void add_volume(struct table *table, const struct volume_status *volume)
+{
+    char shape[PHRASE_BYTES];
+    uint32_t online = 0;
+    for (uint32_t role = 0; role < volume->members_count; role++)
+        online += volume->members[role].state == MEMBER_ONLINE;
+
+    table_cell(table, "%s", volume->name);
+    table_cell(table, "%u", volume->nsid);
+    table_cell(table, "%s", SIZE_TEXT(volume->size_bytes));
+    table_cell(table, "%s%s %s", volume->raid == RAID_EC ? "" : "raid",
+               raid_level_name(volume->raid), shape_format(volume, shape));
+    table_cell(table, "%s", volume_health_name(volume->state));
+    table_cell(table, "%u/%u", online, volume->members_count);
+    table_cell(table, "%u", volume->failures_tolerated);
+    if (strcmp(volume->owner, volume->home) != 0)
+        table_cell(table, "%s (home is %s)", volume->owner, volume->home);
+    else
+        table_cell(table, "%s", volume->owner);
+    table_cell(table, "%s", volume->activity != ACTIVITY_NONE ? PROGRESS_TEXT(volume) : "");
+}
+
+void report_volumes(const struct cluster_status *status)
+{
+    static const char *const headings[] = {"VOLUME",   ">NSID",     ">SIZE", "LAYOUT", "STATE",
+                                           ">MEMBERS", ">CAN LOSE", "OWNER", "",       NULL};
+    if (status->volumes_count == 0) {
+        puts("There are no volumes. Make one with: braid volume create NAME --size SIZE");
+        return;
+    }
+    struct table table = table_start(headings);
+    for (uint32_t i = 0; i < status->volumes_count; i++)
+        add_volume(&table, &status->volumes[i]);
+    table_print(&table);
+}
+
+static void report_members(const struct volume_status *volume, bool planned)
+{
+    const char *const headings[] = {">ROLE", "DRIVE", planned ? "" : "STATE", "", NULL};
+    struct table table = table_start(headings);
+    for (uint32_t role = 0; role < volume->members_count; role++) {
+        const struct member_status *member = &volume->members[role];
+        table_cell(&table, "%u", role);
+        table_cell(&table, "%s", member->drive);
+        table_cell(&table, "%s", planned ? "" : member_health_name(member->state));
+        table_cell(&table, "%s%s", member->newcomer[0] != '\0' ? "going to " : "",
+                   member->newcomer);
+    }
+    table_print(&table);
+}
+
+void report_scrub(const struct volume_status *volume)
+{
+    const struct scrub_record *scrub = &volume->scrub;
+    if (scrub->serial == 0) {
+        report_line("scrub", "none yet");
+        return;
+    }
+    const char *stage = volume->scrub_complete ? "finished " : "stopped ";
+    report_line("scrub",
+                "%s%s; mismatches: %" PRIu64 ", repaired: %" PRIu64
+                ", unreadable blocks rewritten: %" PRIu64,
+                scrub->running ? "running" : stage,
+                scrub->running ? "" : DATE_TEXT(scrub->ended_unix_s), scrub->mismatches,
+                scrub->repaired, scrub->rewritten);
+    for (uint32_t i = 0; i < scrub->ranges_count; i++)
+        report_line(i == 0 ? "mismatch" : "", "within the %" PRIu64 " bytes at offset %" PRIu64,
+                    scrub->ranges[i].length_bytes, scrub->ranges[i].offset_bytes);
+    if (scrub->ranges_count == SCRUB_RANGES_MAX)
+        report_line("", "and perhaps beyond: only the first %d ranges are kept", SCRUB_RANGES_MAX);
+}
+
+static void report_condition(const struct volume_status *volume)
+{
+    char uuid[UUID_TEXT_BYTES];
+    report_line("state", "%s; members that it can still lose: %u",
+                volume_health_name(volume->state), volume->failures_tolerated);
+    if (volume->reason[0] != '\0')
+        report_line("reason", "%s", volume->reason);
+    if (volume->activity != ACTIVITY_NONE)
+        report_line("progress", "%s", PROGRESS_TEXT(volume));
+    report_scrub(volume);
+    report_line("owner", "%s at epoch %" PRIu64 "; home is %s", volume->owner, volume->epoch,
+                volume->home);
+    report_line("identity", "namespace %u, uuid %s", volume->nsid,
+                uuid_format(&volume->uuid, uuid));
+}
+
+void report_volume(const struct volume_status *volume, bool planned)
+{
+    char shape[PHRASE_BYTES];
+    report_line("volume", "%s", volume->name);
+    if (planned)
+        report_line("owner", "%s", volume->owner);
+    else
+        report_condition(volume);
+    report_line("size", "%s in blocks of %u bytes", SIZE_TEXT(volume->size_bytes),
+                volume->block_bytes);
+    if (volume->target_size_bytes > volume->size_bytes)
+        report_line("", "growing to %s", SIZE_TEXT(volume->target_size_bytes));
+    report_line("layout", "RAID %s, %s, %s chunks, %s per member", raid_level_name(volume->raid),
+                shape_format(volume, shape), SIZE_TEXT(volume->chunk_bytes),
+                SIZE_TEXT(volume->member_bytes));
+    report_line("policy", "journal %s, failure domain %s%s", journal_mode_name(volume->journal),
+                failure_domain_name(volume->failure_domain),
+                volume->protected ? ", protected" : "");
+    if (volume->note[0] != '\0')
+        report_line("note", "%s", volume->note);
+    putchar('\n');
+    report_members(volume, planned);
+}

@@ -1,0 +1,58 @@
+#include "tools/braid/submit.h"
+
+#include "proto/codec.h"
+
+bool copy_name(char *field, size_t capacity_bytes, const char *text, size_t length,
+               struct problem *problem)
+{
+    if (length >= capacity_bytes)
+        return refuse(problem, "the name '%.32s...' is too long; use at most %zu characters", text,
+                      capacity_bytes - 1);
+    snprintf(field, capacity_bytes, "%.*s", (int)length, text);
+    return true;
+}
+
+bool take_name(char *field, size_t capacity_bytes, const char *text, struct problem *problem)
+{
+    return text == NULL || copy_name(field, capacity_bytes, text, strlen(text), problem);
+}
+
+enum exit_status submit(struct client *client, struct admin_request *request,
+                        struct receipt *receipt)
+{
+    struct admin_reply reply;
+    struct problem problem;
+    enum exit_status result = client_change(client, request, &reply, &problem);
+    if (result != EXIT_DONE)
+        return fail(result, "%s", problem.text);
+    if (reply.warning[0] != '\0')
+        fail(EXIT_DONE, "warning: %s", reply.warning);
+    *receipt = (struct receipt){reply.volume, reply.status.map_revision};
+    record_free(admin_reply_schema(), &reply);
+    return EXIT_DONE;
+}
+
+enum exit_status await_effect(const struct invocation *call, struct client *client,
+                              struct goal goal, struct receipt *receipt)
+{
+    goal.volume = receipt->volume.name;
+    goal.serving = true;
+    goal.map_revision = receipt->map_revision;
+    struct cluster_status status;
+    struct problem problem;
+    if (await_goal(client, &goal, option_number(call, "timeout"), &status, &problem) != EXIT_DONE)
+        return fail(EXIT_REFUSED, "the change is recorded and will go on, but %s", problem.text);
+    receipt->volume = *find_volume(&status, goal.volume, &problem);
+    record_free(cluster_status_schema(), &status);
+    return EXIT_DONE;
+}
+
+enum exit_status status_after(struct client *client, const struct receipt *receipt,
+                              struct cluster_status *status)
+{
+    struct vigil vigil = {.map_revision = receipt->map_revision, .timeout_ns = client->patience_ns};
+    struct problem problem;
+    if (await_status(client, &vigil, status, &problem) != EXIT_DONE)
+        return fail(EXIT_REFUSED, "the change is recorded, but %s", problem.text);
+    return EXIT_DONE;
+}

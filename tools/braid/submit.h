@@ -1,0 +1,32 @@
+/* What the commands that change the cluster share. The node judges each request; they carry it. */
+#pragma once
+
+#include "tools/braid/await.h"
+
+/* Copies `length` bytes of a name into a field of a request, if they fit. */
+bool copy_name(char *field, size_t capacity_bytes, const char *text, size_t length,
+               struct problem *problem);
+
+/* The same for all of `text`. NULL leaves the field empty. */
+bool take_name(char *field, size_t capacity_bytes, const char *text, struct problem *problem);
+#define TAKE_NAME(field, text, problem) take_name((field), sizeof(field), (text), (problem))
+
+struct receipt {
+    struct volume_status volume; /* if the change was to one */
+    uint64_t map_revision;       /* that holds the change */
+};
+
+/* Sends the change, and prints its error or its warning. */
+enum exit_status submit(struct client *client, struct admin_request *request,
+                        struct receipt *receipt);
+
+/*
+ * Waits, for the command's --timeout, until the receipt's volume serves and meets the rest of
+ * `goal`, and then updates the receipt. Prints the problem if there is one.
+ */
+enum exit_status await_effect(const struct invocation *call, struct client *client,
+                              struct goal goal, struct receipt *receipt);
+
+/* A status that shows the change, for the caller to free. Prints the problem if there is one. */
+enum exit_status status_after(struct client *client, const struct receipt *receipt,
+                              struct cluster_status *status);
