@@ -38,6 +38,7 @@ static inline void fixture_describe(struct fixture *fixture, uint32_t number, ui
         enrolment->drives[i] = (struct map_drive){.uuid = fixture_uuid(fixture),
                                                   .size_bytes = GIB,
                                                   .sector_bytes = 512,
+                                                  .atomic_bytes = 4096,
                                                   .segment_bytes = FIXTURE_SEGMENT_BYTES,
                                                   .segments = 255};
         TEXT_SET(enrolment->drives[i].name, "drive%u", i + 1);

@@ -12,6 +12,9 @@
     COMMAND(volume_list) \
     COMMAND(volume_show) \
     COMMAND(volume_delete) \
+    COMMAND(volume_resize) \
+    COMMAND(volume_set) \
+    COMMAND(volume_scrub) \
     COMMAND(volume_move) \
     COMMAND(volume_write) \
     COMMAND(volume_read) \
@@ -19,7 +22,13 @@
     COMMAND(volume_start) \
     COMMAND(volume_wait) \
     COMMAND(drive_list) \
+    COMMAND(drive_show) \
+    COMMAND(drive_fail) \
+    COMMAND(drive_restore) \
+    COMMAND(drive_replace) \
+    COMMAND(drive_remove) \
     COMMAND(node_list) \
+    COMMAND(cluster_set) \
     COMMAND(bench) \
     COMMAND(sim) \
     COMMAND(replay) \
