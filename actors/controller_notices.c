@@ -109,13 +109,13 @@ static void compare_ports(struct subsystem *subsystem, const struct cluster_map 
 void subsystem_announce_changes(struct subsystem *subsystem)
 {
     const struct node_view *view = view_of(&subsystem->actor)->node_view;
-    const struct volume_spec *volumes[VOLUMES_MAX + 1];
+    const struct map_volume *volumes[VOLUMES_MAX + 1];
     list_namespaces(&view->map, volumes);
     for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++) {
         struct announced_namespace now = {0};
         if (volumes[nsid] != NULL)
-            now = (struct announced_namespace){volumes[nsid]->uuid, volumes[nsid]->size_bytes,
-                                               view->accessible[nsid]};
+            now = (struct announced_namespace){
+                volumes[nsid]->spec.uuid, volumes[nsid]->visible_bytes, view->accessible[nsid]};
         compare_namespace(subsystem, nsid, &now);
     }
     compare_ports(subsystem, &view->map);

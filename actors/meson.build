@@ -54,7 +54,9 @@ sources += files(
   'node_moves.c',
   'node_peers.c',
   'node_publish.c',
+  'node_scrub.c',
   'node_store.c',
+  'node_upkeep.c',
   'node_terms.c',
   'peer.c',
 )

@@ -89,6 +89,7 @@ static void review(struct node *node)
         node_publish_view(node);
         node_report_review(node);
         node_moves_review(node);
+        node_upkeep_review(node);
         node_erase_review(node);
         node_changes_review(node);
         stop_review(node);
@@ -154,6 +155,8 @@ static void handle(struct actor *actor, const struct message *message)
         node_on_volume_loss(node, BODY(message, volume_loss));
     } else if (message->type == MESSAGE_volume_progress) {
         node_on_volume_progress(node, BODY(message, volume_progress));
+    } else if (message->type == MESSAGE_scrub_progress) {
+        node_on_scrub_progress(node, BODY(message, scrub_progress));
     } else if (message->type == MESSAGE_volume_report) {
         node_on_volume_report(node, BODY(message, volume_report));
     } else {

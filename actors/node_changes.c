@@ -20,6 +20,7 @@ void node_on_change_request(struct node *node, actor_id session, slice data)
     }
     for (size_t i = 0; i < COUNT_OF(change->fresh_uuids); i++)
         change->fresh_uuids[i] = node_random_uuid(node);
+    change->unix_s = seam_unix_ns(&node->actor) / SECOND_NS;
     /* Even a refusal must rest on a map that is newer than the request. */
     node->store.read_wanted = true;
     node->changes[node->change_count++] = (struct pending_change){
@@ -48,16 +49,27 @@ static void give_up(const struct node *node, const struct pending_change *pendin
         TEXT_SET(reply->error, "%s, as the store did not answer in time; check the store", outcome);
 }
 
-/* Whether deleted volumes are about to give back space. */
+/* Whether deleted volumes or retired members are about to give back space. */
 static bool space_is_coming(const struct outlook *outlook)
 {
-    for (uint32_t i = 0; i < outlook->map->volumes_count; i++) {
-        const struct map_volume *volume = &outlook->map->volumes[i];
-        if (!volume_exists(volume) &&
-            (outlook_reach(outlook, outlook->self, volume) & ~volume->erased_members) != 0)
+    const struct cluster_map *map = outlook->map;
+    for (uint32_t i = 0; i < map->retired_count; i++)
+        if (outlook_reaches(outlook, outlook->self, map_drive(map, &map->retired[i].member.drive)))
             return true;
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        slot_set slots = volume_exists(volume) ? 0 : layout_slots(&volume->spec.layout);
+        EACH_BIT (slot, slots & ~volume->erased_members)
+            if (outlook_reaches(outlook, outlook->self, map_member_drive(map, volume, slot)))
+                return true;
     }
     return false;
+}
+
+static bool needs_space(enum admin_verb command)
+{
+    return command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_RESIZE ||
+           command == ADMIN_DRIVE_REPLACE || command == ADMIN_DRIVE_REMOVE;
 }
 
 /* Returns whether the reply is final. */
@@ -78,7 +90,7 @@ static bool try_change(struct node *node, struct pending_change *pending, bool l
         pending->request_awaited = node->store.requests_started + 1;
     }
     record_free(cluster_map_schema(), &changed);
-    if (outcome == CHANGE_REFUSED && change->request.command == ADMIN_VOLUME_CREATE)
+    if (outcome == CHANGE_REFUSED && needs_space(change->request.command))
         return last_try || !space_is_coming(&outlook);
     return outcome != CHANGE_DRAFTED;
 }

@@ -1,8 +1,9 @@
 /*
- * Erases this node's members of deleted volumes. Only a record in PHASE_DELETING orders that: a
- * member that the map does not mention may be all that is left of a volume.
+ * Erases this node's retired members, and its members of deleted volumes. Only the map orders that:
+ * a member that it does not mention may be all that is left of a volume.
  */
 #include "actors/node_state.h"
+#include "cluster/removal.h"
 
 #define ERASE_REPEAT_NS SECOND_NS
 
@@ -23,7 +24,7 @@ void node_on_member_erased(struct node *node, const struct uuid *member)
 
 static actor_id working_drive(const struct node *node, const struct uuid *uuid)
 {
-    for (uint32_t i = 0; i < node->setup.drive_count; i++)
+    for (uint32_t i = 0; i < view_of(&node->actor)->drive_count; i++)
         if (uuid_equal(&node->drives[i].uuid, uuid) && node->drives[i].fault == FAULT_NONE)
             return view_of(&node->actor)->drives[i].actor;
     return 0;
@@ -40,9 +41,8 @@ static bool owner_has_let_go(const struct outlook *outlook, const struct map_vol
 }
 
 /* Returns whether the member is gone. */
-static bool erase_member(struct node *node, const struct map_volume *volume, uint32_t role)
+static bool erase_member(struct node *node, const struct layout_member *member, bool allowed)
 {
-    const struct layout_member *member = &volume->spec.layout.members[role];
     struct erasure *erasure = find_erasure(node, &member->uuid);
     if (erasure == NULL) {
         node->erasures = reallocate(node->erasures, node->erasures_count + 1, sizeof(*erasure));
@@ -50,10 +50,8 @@ static bool erase_member(struct node *node, const struct map_volume *volume, uin
         *erasure = (struct erasure){.member = member->uuid};
     }
     erasure->wanted = true;
-    struct outlook outlook = outlook_of(&node->actor);
     actor_id drive = working_drive(node, &member->drive);
-    if (!erasure->done && drive != 0 && owner_has_let_go(&outlook, volume) &&
-        node_due(node, erasure->repeat_ns)) {
+    if (!erasure->done && drive != 0 && allowed && node_due(node, erasure->repeat_ns)) {
         SEND(&node->actor, drive, member_erase, .member = member->uuid);
         erasure->repeat_ns = node_now_ns(node) + ERASE_REPEAT_NS;
         (void)node_due(node, erasure->repeat_ns);
@@ -61,15 +59,47 @@ static bool erase_member(struct node *node, const struct map_volume *volume, uin
     return erasure->done;
 }
 
-static uint32_t erase_members(struct node *node, const struct map_volume *volume)
+static bool is_here(const struct node *node, const struct layout_member *member)
 {
-    uint32_t roles =
-        map_roles_on(&node->view.map, volume, node_self(node)) & ~volume->erased_members;
-    uint32_t erased = 0;
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
-        if (has_role(roles, role) && erase_member(node, volume, role))
-            erased |= 1U << role;
-    return erased;
+    return map_drive(&node->view.map, &member->drive)->node == node_self(node);
+}
+
+static void erase_deleted(struct node *node, const struct map_volume *volume)
+{
+    struct outlook outlook = outlook_of(&node->actor);
+    slot_set erased = 0;
+    EACH_BIT (slot, layout_slots(&volume->spec.layout) & ~volume->erased_members) {
+        const struct layout_member *member = layout_slot(&volume->spec.layout, slot);
+        if (is_here(node, member) && erase_member(node, member, owner_has_let_go(&outlook, volume)))
+            erased |= bit_of(slot);
+    }
+    struct map_volume *draft = erased != 0 ? node_draft_volume(node, volume) : NULL;
+    if (draft != NULL)
+        draft->erased_members |= erased;
+}
+
+/* From the last to the first, so that those still to come keep their places in the draft. */
+static void erase_retired(struct node *node)
+{
+    const struct cluster_map *map = &node->view.map;
+    for (uint32_t i = map->retired_count; i-- > 0;) {
+        const struct layout_member *member = &map->retired[i].member;
+        bool erased = is_here(node, member) && erase_member(node, member, true);
+        struct cluster_map *draft = erased ? node_draft(node) : NULL;
+        if (draft != NULL)
+            draft->retired[i] = draft->retired[--draft->retired_count];
+    }
+}
+
+static void advance_removals(struct node *node)
+{
+    struct outlook outlook = outlook_of(&node->actor);
+    for (uint32_t i = 0; i < outlook.map->drives_count; i++) {
+        const struct map_drive *drive = &outlook.map->drives[i];
+        struct cluster_map *draft = removal_is_due(&outlook, drive) ? node_draft(node) : NULL;
+        if (draft != NULL)
+            removal_advance(draft, &drive->uuid);
+    }
 }
 
 static void forget_recorded(struct node *node)
@@ -88,16 +118,12 @@ static void forget_recorded(struct node *node)
 void node_erase_review(struct node *node)
 {
     const struct cluster_map *map = &node->view.map;
-    struct cluster_map *draft = NULL;
-    for (uint32_t i = 0; i < map->volumes_count; i++) {
-        uint32_t erased =
-            volume_exists(&map->volumes[i]) ? 0 : erase_members(node, &map->volumes[i]);
-        if (erased != 0)
-            draft = node_draft(node);
-        if (draft != NULL)
-            draft->volumes[i].erased_members |= erased;
-    }
-    if (draft != NULL)
-        map_drop_erased(draft);
+    for (uint32_t i = 0; i < map->volumes_count; i++)
+        if (!volume_exists(&map->volumes[i]))
+            erase_deleted(node, &map->volumes[i]);
+    erase_retired(node);
+    advance_removals(node);
+    if (node->store.drafted && !node->store.request.pending)
+        map_drop_erased(&node->store.draft);
     forget_recorded(node);
 }

@@ -1,6 +1,7 @@
 /* How the node starts: it finds or founds the map, starts its drives, and enters the map. */
 #include "actors/node_state.h"
 #include "cluster/enrol.h"
+#include "cluster/settings.h"
 #include "cluster/text.h"
 
 #define PROBE_WAIT_NS (3 * SECOND_NS)
@@ -12,6 +13,7 @@ static void found_cluster(struct node *node)
     if (draft == NULL)
         return;
     draft->version = MAP_VERSION;
+    draft->settings = settings_default();
     draft->uuid = node_random_uuid(node);
     TEXT_SET(draft->name, "%s", node->setup.cluster_name);
     if (!map_check(draft, &problem))

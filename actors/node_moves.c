@@ -31,13 +31,6 @@ void node_log_changes(struct node *node, const struct cluster_map *next)
                    &next->volumes[i]);
 }
 
-/* NULL while no swap can be made. */
-static struct map_volume *draft_of(struct node *node, const struct map_volume *volume)
-{
-    struct cluster_map *draft = node_draft(node);
-    return draft == NULL ? NULL : &draft->volumes[volume - node->view.map.volumes];
-}
-
 static void announce(struct node *node, struct term *term, const struct map_volume *volume,
                      const struct move *move)
 {
@@ -57,7 +50,7 @@ static void announce(struct node *node, struct term *term, const struct map_volu
 static void make_move(struct node *node, struct term *term, const struct map_volume *volume,
                       const struct move *move)
 {
-    struct map_volume *draft = draft_of(node, volume);
+    struct map_volume *draft = node_draft_volume(node, volume);
     if (draft == NULL)
         return;
     announce(node, term, volume, move);
@@ -72,7 +65,7 @@ static void review_own(struct node *node, const struct term *term, const struct 
                        volume->epoch <= term->spent_epoch;
     bool created =
         volume->phase == PHASE_CREATING && term->state == TERM_RUNNING && term->report.created;
-    struct map_volume *draft = needs_epoch || created ? draft_of(node, volume) : NULL;
+    struct map_volume *draft = needs_epoch || created ? node_draft_volume(node, volume) : NULL;
     if (draft != NULL && needs_epoch)
         map_set_owner(draft, volume->owner, false, term->spent_epoch);
     else if (draft != NULL)

@@ -2,6 +2,7 @@
 #include "actors/node_state.h"
 #include "actors/peer.h"
 #include "cluster/text.h"
+#include "proto/target.h"
 
 static void tell_agents(struct node *node, enum message_type type, const void *body)
 {
@@ -24,17 +25,13 @@ void node_publish_route(struct node *node, const struct map_node *entry)
 
 static void publish_namespaces(struct node *node)
 {
-    const struct cluster_map *map = &node->view.map;
-    const struct volume_spec *specs[VOLUMES_MAX + 1] = {NULL};
-    for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (map->volumes[i].phase == PHASE_ACTIVE)
-            specs[map->volumes[i].spec.nsid] = &map->volumes[i].spec;
-
+    const struct map_volume *volumes[VOLUMES_MAX + 1];
+    list_namespaces(&node->view.map, volumes);
     for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++) {
         struct namespace_changed now = {.nsid = nsid};
-        if (specs[nsid] != NULL) {
-            now.block_bytes = specs[nsid]->block_bytes;
-            now.size_bytes = specs[nsid]->size_bytes;
+        if (volumes[nsid] != NULL) {
+            now.block_bytes = volumes[nsid]->spec.block_bytes;
+            now.size_bytes = volumes[nsid]->visible_bytes;
         }
         struct namespace_changed *published = &node->terms[nsid].published;
         if (now.size_bytes == published->size_bytes && now.block_bytes == published->block_bytes)

@@ -9,6 +9,7 @@
 #include "actors/acceptor.h"
 #include "actors/node.h"
 #include "cluster/failover.h"
+#include "cluster/rebuild.h"
 
 enum node_phase {
     NODE_NEW,
@@ -55,6 +56,9 @@ struct term {
     actor_id actor;
     struct volume_report report;
     struct volume_progress progress;
+    struct volume_pace pace; /* as the volume has it */
+    struct scrub_record scrub;
+    uint64_t scrub_saved_ns;
     struct volume_loss *losses; /* VOLUME_LOSSES_MAX of them, once there is one */
     uint32_t losses_received;   /* since the last report */
     uint64_t spent_epoch;       /* a volume actor here needs a later one */
@@ -112,6 +116,7 @@ struct node {
     uint64_t *hosts;
 
     struct term terms[VOLUMES_MAX + 1];
+    struct rebuild_memory rebuilds[VOLUMES_MAX + 1];
     uint32_t highest_nsid; /* in any map so far; the terms beyond it have never been used */
     uint64_t drops_wanted;
     uint64_t drops_sent;
@@ -133,6 +138,7 @@ void node_adopt(struct node *node, struct cluster_map *map, uint64_t revision); 
 void node_store_complete(struct node *node, const struct event *event);
 void node_store_review(struct node *node);
 struct cluster_map *node_draft(struct node *node); /* NULL while no swap can be made */
+struct map_volume *node_draft_volume(struct node *node, const struct map_volume *volume);
 void node_discard_draft(struct node *node);
 
 /* node_join.c */
@@ -165,6 +171,14 @@ void node_terms_review(struct node *node);
 /* node_moves.c */
 void node_log_changes(struct node *node, const struct cluster_map *next);
 void node_moves_review(struct node *node);
+
+/* node_upkeep.c */
+void node_upkeep_review(struct node *node);
+
+/* node_scrub.c */
+void node_on_scrub_progress(struct node *node, const struct scrub_progress *progress);
+void node_scrub_keep(struct node *node, struct term *term, const struct map_volume *volume);
+void node_scrub_schedule(struct node *node);
 
 /* node_erase.c */
 void node_on_member_erased(struct node *node, const struct uuid *member);

@@ -137,6 +137,13 @@ struct cluster_map *node_draft(struct node *node)
     return &store->draft;
 }
 
+/* Given the view's record. */
+struct map_volume *node_draft_volume(struct node *node, const struct map_volume *volume)
+{
+    struct cluster_map *draft = node_draft(node);
+    return draft == NULL ? NULL : &draft->volumes[volume - node->view.map.volumes];
+}
+
 void node_discard_draft(struct node *node)
 {
     record_free(cluster_map_schema(), &node->store.draft);

@@ -39,7 +39,7 @@ void node_on_volume_report(struct node *node, const struct volume_report *report
 void node_on_volume_progress(struct node *node, const struct volume_progress *progress)
 {
     struct term *term = &node->terms[progress->nsid];
-    if (progress->activity != term->progress.activity)
+    if (progress->activity != term->progress.activity || progress->held != term->progress.held)
         actor_defer(&node->actor);
     term->progress = *progress;
     node->progress_is_new = true;
@@ -121,6 +121,8 @@ static void review_idle(struct node *node, const struct map_volume *volume)
     term->spent_epoch = volume->epoch;
     term->lost = false;
     term->progress = (struct volume_progress){0};
+    term->pace = (struct volume_pace){0};
+    term->scrub = (struct scrub_record){0};
     term->report = (struct volume_report){
         .nsid = volume->spec.nsid, .wait = WAIT_STARTING, .epoch = volume->epoch};
     term->actor = volume_spawn(node->actor.core, volume);

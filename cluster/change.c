@@ -1,188 +1,121 @@
-#include "cluster/change.h"
-
-#include "cluster/placement.h"
+#include "cluster/change_parts.h"
+#include "cluster/settings.h"
 #include "cluster/status.h"
 #include "cluster/text.h"
-#include "reactor/seam.h"
-
-enum {
-    DEFAULT_DATA = 3,
-    DEFAULT_PARITY = 1,
-    DEFAULT_CHUNK_BYTES = 128 * 1024,
-    DEFAULT_BLOCK_BYTES = 4096,
-    /* Leaves room for epochs to grow and for nodes to join. */
-    MAP_BYTES_FOR_VOLUMES = STORE_VALUE_BYTES_MAX / 8 * 7,
-};
-
-static uint32_t or_default(uint32_t value, uint32_t fallback)
-{
-    return value != 0 ? value : fallback;
-}
-
-static bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
-                      struct problem *problem)
-{
-    memcpy(spec->name, request->name, NAME_BYTES);
-    spec->journal = request->journal;
-    spec->failure_domain = request->failure_domain;
-    spec->block_bytes = or_default(request->block_bytes, DEFAULT_BLOCK_BYTES);
-    if (spec->block_bytes != 512 && spec->block_bytes != 4096)
-        return refuse(problem, "a block cannot be %u bytes; give --block-size 4096 or 512",
-                      spec->block_bytes);
-
-    struct layout *layout = &spec->layout;
-    layout->level = request->level;
-    layout->parity = or_default(request->parity, DEFAULT_PARITY);
-    layout->chunk_bytes = or_default(request->chunk_bytes, DEFAULT_CHUNK_BYTES);
-    uint32_t listed_data = request->drives_count - MIN(layout->parity, request->drives_count);
-    layout->data = or_default(request->data, or_default(listed_data, DEFAULT_DATA));
-    if (!layout_plan(layout, request->size_bytes, problem))
-        return false;
-    spec->size_bytes = roundup(request->size_bytes, spec->block_bytes);
-    return true;
-}
-
-/* Ids go round, so that a host which missed a deletion does not take a new volume for the old. */
-static bool pick_nsid(const struct cluster_map *map, uint32_t *nsid, struct problem *problem)
-{
-    bool taken[VOLUMES_MAX + 1] = {false};
-    for (uint32_t i = 0; i < map->volumes_count; i++)
-        taken[map->volumes[i].spec.nsid] = true;
-    for (uint32_t step = 0; step < VOLUMES_MAX; step++) {
-        *nsid = (map->last_nsid + step) % VOLUMES_MAX + 1;
-        if (!taken[*nsid])
-            return true;
-    }
-    return refuse(problem,
-                  "all %d namespace ids are in use; delete a volume, or bring back the nodes that "
-                  "have yet to erase deleted ones",
-                  VOLUMES_MAX);
-}
-
-static bool plan_volume(const struct change *change, const struct outlook *outlook,
-                        struct map_volume *volume, struct problem *problem)
-{
-    const struct volume_create *request = &change->request.create;
-    *volume = (struct map_volume){.spec.uuid = change->fresh_uuids[0], .epoch = 1};
-    if (!name_check("volume", request->name, problem))
-        return false;
-    if (map_volume_named(outlook->map, request->name) != NULL)
-        return refuse(problem, "volume %s already exists; choose another name", request->name);
-    if (!plan_spec(request, &volume->spec, problem) ||
-        !pick_nsid(outlook->map, &volume->spec.nsid, problem) ||
-        !placement_choose(outlook, request, volume, problem))
-        return false;
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
-        volume->spec.layout.members[role].uuid = change->fresh_uuids[1 + role];
-    return true;
-}
-
-static enum change_outcome finish(struct change *change, const struct outlook *outlook,
-                                  const struct map_volume *volume)
-{
-    status_of_volume(outlook, volume, &change->reply.volume);
-    memcpy(change->reply.warning, change->reply.volume.note, PROBLEM_BYTES);
-    return CHANGE_DONE;
-}
-
-static enum change_outcome create_volume(struct change *change, const struct outlook *outlook,
-                                         struct cluster_map *draft, struct problem *problem)
-{
-    const struct map_volume *created = map_volume(outlook->map, &change->fresh_uuids[0]);
-    if (created != NULL)
-        return finish(change, outlook, created);
-    struct map_volume volume;
-    if (!plan_volume(change, outlook, &volume, problem))
-        return CHANGE_REFUSED;
-    *RECORD_APPEND(draft, volumes) = volume;
-    draft->last_nsid = volume.spec.nsid;
-    if (record_pack(cluster_map_schema(), draft, NULL, 0) > MAP_BYTES_FOR_VOLUMES) {
-        refuse(problem, "the cluster map is as large as the store allows; delete a volume");
-        return CHANGE_REFUSED;
-    }
-    return change->request.create.dry_run ? finish(change, outlook, &volume) : CHANGE_DRAFTED;
-}
+#include "proto/codec.h"
 
 /* Once found by name, a volume is followed by UUID: another may have taken the name since. */
-static struct map_volume *find_target(struct change *change, const struct cluster_map *draft,
-                                      const char *name, struct problem *problem)
+struct map_volume *edit_volume(const struct edit *edit, const char *name)
 {
-    struct map_volume *volume = uuid_is_zero(&change->target) ? map_volume_named(draft, name)
-                                                              : map_volume(draft, &change->target);
+    struct uuid *target = &edit->change->target;
+    struct map_volume *volume = uuid_is_zero(target) ? map_volume_named(edit->draft, name)
+                                                     : map_volume(edit->draft, target);
     if (volume == NULL || !volume_exists(volume)) {
-        refuse(problem, "there is no volume '%s'; see braid volume list", name);
+        refuse(edit->problem, "there is no volume '%s'; see braid volume list", name);
         return NULL;
     }
-    change->target = volume->spec.uuid;
+    *target = volume->spec.uuid;
     return volume;
 }
 
-static enum change_outcome delete_volume(struct change *change, struct cluster_map *draft,
-                                         struct problem *problem)
+static bool change_settings(const struct edit *edit)
 {
-    struct map_volume *volume = find_target(change, draft, change->request.delete.name, problem);
-    if (volume == NULL)
-        return uuid_is_zero(&change->target) ? CHANGE_REFUSED : CHANGE_DONE;
-    volume->phase = PHASE_DELETING;
-    return CHANGE_DRAFTED;
+    struct cluster_settings *settings = &edit->draft->settings;
+    if (!settings_assign(settings, &edit->request->set, edit->problem))
+        return false;
+    if (settings->rebuild_paused)
+        TEXT_SET(
+            edit->change->warning.text,
+            "rebuilds are paused, so a degraded volume stays degraded until rebuild-paused=false");
+    return true;
 }
 
-static enum change_outcome move_volume(struct change *change, const struct outlook *outlook,
-                                       struct cluster_map *draft, struct problem *problem)
+static bool make_edit(const struct edit *edit)
 {
-    const struct volume_move *request = &change->request.move;
-    struct map_volume *volume = find_target(change, draft, request->name, problem);
-    const struct map_node *to =
-        volume == NULL ? NULL : placement_owner_named(outlook, request->to, problem);
-    if (to == NULL)
-        return CHANGE_REFUSED;
-    if (volume->owner == to->id && volume->home == to->id)
-        return finish(change, outlook, volume);
-    volume->home = to->id;
-    if (volume->owner != to->id)
-        map_set_owner(volume, to->id, outlook->liveness[volume->owner] == LIVENESS_UP, 0);
-    return CHANGE_DRAFTED;
-}
-
-static enum change_outcome start_volume(struct change *change, const struct outlook *outlook,
-                                        struct cluster_map *draft, struct problem *problem)
-{
-    struct volume_start *request = &change->request.start;
-    struct map_volume *volume = find_target(change, draft, request->name, problem);
-    if (volume == NULL)
-        return CHANGE_REFUSED;
-    const struct volume_report *report = outlook_owner_report(outlook, volume);
-    uint32_t torn_id = report == NULL ? 0 : report->torn_id;
-    if (request->torn_id == 0)
-        request->torn_id = torn_id;
-    if (request->torn_id != 0 && volume->forced_id == request->torn_id)
-        return finish(change, outlook, volume);
-    if (torn_id == 0 || torn_id != request->torn_id) {
-        refuse(problem, "%s is not waiting with those torn stripes; see braid status",
-               request->name);
-        return CHANGE_REFUSED;
+    switch (edit->request->command) {
+    case ADMIN_VOLUME_CREATE:
+        return change_create(edit);
+    case ADMIN_VOLUME_DELETE:
+        return change_delete(edit);
+    case ADMIN_VOLUME_MOVE:
+        return change_move(edit);
+    case ADMIN_VOLUME_START:
+        return change_start(edit);
+    case ADMIN_VOLUME_RESIZE:
+        return change_resize(edit);
+    case ADMIN_VOLUME_SET:
+        return change_set(edit);
+    case ADMIN_VOLUME_SCRUB:
+        return change_scrub(edit);
+    case ADMIN_CLUSTER_SET:
+        return change_settings(edit);
+    case ADMIN_DRIVE_FAIL:
+        return change_drive_fail(edit);
+    case ADMIN_DRIVE_RESTORE:
+        return change_drive_restore(edit);
+    case ADMIN_DRIVE_REPLACE:
+        return change_drive_replace(edit);
+    case ADMIN_DRIVE_REMOVE:
+        return change_drive_remove(edit);
+    default:
+        return refuse(edit->problem, "the admin_request names no change; set its `command`");
     }
-    volume->forced_id = torn_id;
-    return CHANGE_DRAFTED;
+}
+
+static uint64_t id_of(const struct change *change)
+{
+    uint64_t halves[2];
+    memcpy(halves, &change->fresh_uuids[0], sizeof(halves));
+    return halves[0] ^ halves[1];
+}
+
+static bool is_made(const struct change *change, const struct cluster_map *map)
+{
+    for (uint32_t i = 0; i < map->changes_count; i++)
+        if (map->changes[i] == id_of(change))
+            return true;
+    return map_volume(map, &change->fresh_uuids[0]) != NULL;
+}
+
+static void mark_made(const struct change *change, struct cluster_map *draft)
+{
+    if (draft->changes_count == RECENT_CHANGES_MAX)
+        memmove(draft->changes, draft->changes + 1, --draft->changes_count * sizeof(uint64_t));
+    draft->changes[draft->changes_count++] = id_of(change);
+}
+
+/* `volume` is NULL if the change is not about one, or if it is gone. */
+static enum change_outcome finish(struct change *change, const struct outlook *outlook,
+                                  const struct map_volume *volume)
+{
+    struct admin_reply *reply = &change->reply;
+    enum admin_verb command = change->request.command;
+    if (volume != NULL && volume_exists(volume))
+        status_of_volume(outlook, volume, &reply->volume);
+    bool placed = command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_MOVE;
+    const char *note = placed ? reply->volume.note : "";
+    TEXT_SET(reply->warning, "%s%s%s", note,
+             note[0] != '\0' && change->warning.text[0] != '\0' ? "; " : "", change->warning.text);
+    return CHANGE_DONE;
 }
 
 enum change_outcome change_apply(struct change *change, const struct outlook *outlook,
                                  struct cluster_map *draft)
 {
-    struct problem problem;
-    enum change_outcome outcome = CHANGE_REFUSED;
+    const struct admin_request *request = &change->request;
     change->reply = (struct admin_reply){.version = ADMIN_VERSION};
-    if (change->request.command == ADMIN_VOLUME_CREATE)
-        outcome = create_volume(change, outlook, draft, &problem);
-    else if (change->request.command == ADMIN_VOLUME_DELETE)
-        outcome = delete_volume(change, draft, &problem);
-    else if (change->request.command == ADMIN_VOLUME_MOVE)
-        outcome = move_volume(change, outlook, draft, &problem);
-    else if (change->request.command == ADMIN_VOLUME_START)
-        outcome = start_volume(change, outlook, draft, &problem);
-    else
-        refuse(&problem, "the admin_request names no command; set its `command`");
-    if (outcome == CHANGE_REFUSED)
+    if (is_made(change, outlook->map))
+        return finish(change, outlook, map_volume(outlook->map, &change->target));
+
+    struct problem problem;
+    change->warning.text[0] = '\0';
+    if (!make_edit(&(struct edit){change, request, outlook, draft, &problem})) {
         TEXT_SET(change->reply.error, "%s", problem.text);
-    return outcome;
+        return CHANGE_REFUSED;
+    }
+    bool dry_run = request->command == ADMIN_VOLUME_CREATE && request->create.dry_run;
+    if (dry_run || record_equal(cluster_map_schema(), draft, outlook->map))
+        return finish(change, outlook, map_volume(draft, &change->target));
+    mark_made(change, draft);
+    return CHANGE_DRAFTED;
 }

@@ -1,6 +1,7 @@
 /*
- * What an admin request does to the map. Applying a change to a map that already holds it does
- * nothing, so a swap whose outcome is unknown is settled by reading the map and applying it again.
+ * What an admin request does to the map. The map lists the latest changes that it holds, and
+ * applying one of those does nothing. So a swap whose outcome is unknown is settled by reading the
+ * map and applying the change again.
  */
 #pragma once
 
@@ -10,7 +11,9 @@
 struct change {
     struct admin_request request;
     struct uuid fresh_uuids[1 + MEMBERS_MAX]; /* random, for a new volume and its members */
+    uint64_t unix_s;                          /* when it was asked for */
     struct uuid target;                       /* zero at first; the volume that it was applied to */
+    struct problem warning;                   /* of the last draft, for the reply */
     struct admin_reply reply;                 /* never with lists */
 };
 
@@ -20,6 +23,6 @@ enum change_outcome {
     CHANGE_DRAFTED, /* store the draft, then apply the change again */
 };
 
-/* `draft` is a copy of the outlook's map. */
+/* `draft` is a copy of the outlook's map, and is of use afterwards only with CHANGE_DRAFTED. */
 enum change_outcome change_apply(struct change *change, const struct outlook *outlook,
                                  struct cluster_map *draft);

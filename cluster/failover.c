@@ -11,18 +11,15 @@ void failover_begin(struct failover_round *round, const struct outlook *outlook,
             round->loads[outlook->map->volumes[i].owner]++;
 }
 
-static uint32_t count_roles(uint32_t roles)
-{
-    return (uint32_t)__builtin_popcount(roles);
-}
-
 static bool can_own(const struct outlook *outlook, uint16_t node, const struct map_volume *volume,
                     uint32_t members_min)
 {
-    return node != volume->owner && outlook_staying(outlook, node) &&
-           !outlook->reports[node].store_lost &&
-           count_roles(outlook_reach(outlook, node, volume)) >=
-               MAX(members_min, volume->spec.layout.data);
+    if (node == volume->owner || !outlook_staying(outlook, node) ||
+        outlook->reports[node].store_lost)
+        return false;
+    uint32_t reach = outlook_reach(outlook, node, volume);
+    return count_bits(reach) >= members_min &&
+           roles_suffice(layout_grouping(&volume->spec.layout), reach);
 }
 
 /* The lowest goes first: the home, then nodes that hold no member, then the least loaded. */
@@ -81,28 +78,29 @@ static struct wish succeed(struct failover_round *round, const struct map_volume
     return (struct wish){.reason = MOVE_NONE};
 }
 
-static bool agreed_down(const struct outlook *outlook, uint16_t node)
+/* It cannot start the volume, or cannot record the stamp that the volume waits for. */
+static bool owner_lacks_store(const struct outlook *outlook, const struct map_volume *volume)
 {
-    if (outlook->liveness[node] != LIVENESS_DOWN)
-        return false;
-    for (uint32_t i = 0; i < outlook->map->nodes_count; i++)
-        if (outlook_hears(outlook, outlook->map->nodes[i].id, node))
-            return false;
-    return true;
+    const struct peer_report *owner = &outlook->reports[volume->owner];
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    if (report == NULL)
+        return owner->store_lost;
+    return report->wait == WAIT_STORE &&
+           (owner->store_lost || owner->store_write_error_number != 0);
 }
 
 /*
- * A successor must surely reach more members than the owner possibly does, so a volume that nobody
- * can serve comes to rest, however the nodes' outlooks differ. The owner gets the first chance to
- * hand over.
+ * A successor must surely reach enough members, and more than the owner possibly does if those are
+ * enough too. So a volume that nobody can serve comes to rest, however the nodes' outlooks differ.
+ * The owner gets the first chance to hand over.
  */
 static struct wish relieve(struct failover_round *round, const struct map_volume *volume)
 {
     const struct outlook *outlook = round->outlook;
-    bool storeless =
-        outlook->reports[volume->owner].store_lost && outlook_owner_report(outlook, volume) == NULL;
     uint32_t reach = outlook_reach_at_most(outlook, volume->owner, volume);
-    uint32_t members_min = storeless ? 0 : count_roles(reach) + 1;
+    bool hopeless = owner_lacks_store(outlook, volume) ||
+                    !roles_suffice(layout_grouping(&volume->spec.layout), reach);
+    uint32_t members_min = hopeless ? 0 : count_bits(reach) + 1;
     uint64_t wait_ns = volume->owner == outlook->self ? STUCK_WAIT_NS : STUCK_WAIT_NS + SECOND_NS;
     return succeed(round, volume, MOVE_OWNER_STUCK, wait_ns, members_min);
 }
@@ -132,8 +130,8 @@ static bool home_is_ready(const struct outlook *outlook, const struct map_volume
 
 static bool is_cut_from_member(const struct outlook *outlook, const struct map_volume *volume)
 {
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
-        uint16_t holder = map_member_drive(outlook->map, volume, role)->node;
+    EACH_BIT (slot, layout_slots(&volume->spec.layout)) {
+        uint16_t holder = map_member_drive(outlook->map, volume, slot)->node;
         if (outlook_staying(outlook, holder) && outlook_cut_from(outlook, volume->owner, holder))
             return true;
     }
@@ -147,7 +145,7 @@ static struct wish wish_for(struct failover_round *round, const struct map_volum
     const struct wish none = {.reason = MOVE_NONE};
     if (!outlook_staying(outlook, outlook->self) || outlook->reports[outlook->self].store_lost)
         return none;
-    if (agreed_down(outlook, volume->owner))
+    if (outlook_agreed_down(outlook, volume->owner))
         return succeed(round, volume, MOVE_OWNER_DOWN, 0, 0);
     if (outlook->liveness[volume->owner] != LIVENESS_UP)
         return none;

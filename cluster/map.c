@@ -52,10 +52,29 @@ struct map_volume *map_volume_named(const struct cluster_map *map, const char *n
     return NULL;
 }
 
-struct map_drive *map_member_drive(const struct cluster_map *map, const struct map_volume *volume,
-                                   uint32_t role)
+struct map_drive *map_find_drive(const struct cluster_map *map, const char *name,
+                                 struct problem *problem)
 {
-    return map_drive(map, &volume->spec.layout.members[role].drive);
+    char text[DRIVE_NAME_BYTES];
+    for (uint32_t i = 0; i < map->drives_count; i++)
+        if (strcmp(map_drive_name(map, &map->drives[i], text), name) == 0)
+            return &map->drives[i];
+    refuse(problem, "there is no drive '%s'; give NODE:NAME as in braid drive list", name);
+    return NULL;
+}
+
+struct map_drive *map_member_drive(const struct cluster_map *map, const struct map_volume *volume,
+                                   uint32_t slot)
+{
+    return map_drive(map, &layout_slot(&volume->spec.layout, slot)->drive);
+}
+
+uint32_t map_slot_on(const struct map_volume *volume, const struct map_drive *drive)
+{
+    EACH_BIT (slot, layout_slots(&volume->spec.layout))
+        if (uuid_equal(&layout_slot(&volume->spec.layout, slot)->drive, &drive->uuid))
+            return slot;
+    return SLOTS_MAX;
 }
 
 uint32_t map_roles_on(const struct cluster_map *map, const struct map_volume *volume, uint16_t node)
@@ -79,13 +98,17 @@ struct drive_usage *map_usage(const struct cluster_map *map)
     struct drive_usage *usage = allocate(map->drives_count, sizeof(*usage));
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct map_volume *volume = &map->volumes[i];
-        for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
-            if (has_role(volume->erased_members, role))
-                continue;
-            const struct map_drive *drive = map_member_drive(map, volume, role);
+        EACH_BIT (slot, layout_slots(&volume->spec.layout) & ~volume->erased_members) {
+            const struct map_drive *drive = map_member_drive(map, volume, slot);
             usage[drive - map->drives].members++;
+            usage[drive - map->drives].newcomers += slot >= MEMBERS_MAX;
             usage[drive - map->drives].segments += drive_segments_for(drive, &volume->spec.layout);
         }
+    }
+    for (uint32_t i = 0; i < map->retired_count; i++) {
+        const struct map_drive *drive = map_drive(map, &map->retired[i].member.drive);
+        usage[drive - map->drives].members++;
+        usage[drive - map->drives].segments += map->retired[i].segments;
     }
     return usage;
 }
@@ -112,7 +135,7 @@ void map_drop_erased(struct cluster_map *map)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct map_volume *volume = &map->volumes[i];
-        if (volume->erased_members != (UINT64_C(1) << volume->spec.layout.members_count) - 1)
+        if (volume->erased_members != layout_slots(&volume->spec.layout))
             map->volumes[kept++] = *volume;
     }
     map->volumes_count = kept;

@@ -24,10 +24,18 @@ struct map_volume *map_volume(const struct cluster_map *map, const struct uuid *
 /* A volume that is being deleted has no name. */
 struct map_volume *map_volume_named(const struct cluster_map *map, const char *name);
 
-struct map_drive *map_member_drive(const struct cluster_map *map, const struct map_volume *volume,
-                                   uint32_t role);
+/* By its full name, as `node2:drive1`. */
+struct map_drive *map_find_drive(const struct cluster_map *map, const char *name,
+                                 struct problem *problem);
 
-/* A bit per role whose member is on `node`. */
+/* The slot must have a member. */
+struct map_drive *map_member_drive(const struct cluster_map *map, const struct map_volume *volume,
+                                   uint32_t slot);
+
+/* The volume's slot on that drive, or SLOTS_MAX. */
+uint32_t map_slot_on(const struct map_volume *volume, const struct map_drive *drive);
+
+/* A bit per role whose holder is on `node`. */
 uint32_t map_roles_on(const struct cluster_map *map, const struct map_volume *volume,
                       uint16_t node);
 
@@ -36,7 +44,8 @@ const char *map_drive_name(const struct cluster_map *map, const struct map_drive
                            char text[DRIVE_NAME_BYTES]);
 
 struct drive_usage {
-    uint32_t members;
+    uint32_t members;   /* of every kind, retired ones too */
+    uint32_t newcomers; /* among them */
     uint64_t segments;
 };
 

@@ -1,5 +1,7 @@
 #include "cluster/map.h"
+#include "cluster/settings.h"
 #include "proto/address.h"
+#include "reactor/base.h"
 
 #include <inttypes.h>
 
@@ -52,6 +54,10 @@ static bool check_drive(const struct cluster_map *map, const struct map_drive *d
     if (drive->sector_bytes == 0 || drive->segment_bytes < SEGMENT_BYTES_MIN ||
         drive->segment_bytes > TIB)
         return refuse(problem, "its sector or segment size is impossible");
+    if (uuid_equal(&drive->replace_with, &drive->uuid) ||
+        (drive->order == ORDER_USE && !uuid_is_zero(&drive->replace_with)) ||
+        (drive->order != ORDER_FAIL && drive->then_remove))
+        return refuse(problem, "its orders contradict each other");
     return name_check("drive", drive->name, problem);
 }
 
@@ -59,17 +65,36 @@ static bool check_members(const struct cluster_map *map, const struct map_volume
                           struct problem *problem)
 {
     const struct layout *layout = &volume->spec.layout;
-    for (uint32_t role = 0; role < layout->members_count; role++) {
-        if (uuid_is_zero(&layout->members[role].uuid) ||
-            map_member_drive(map, volume, role) == NULL)
-            return refuse(problem, "member %u has no UUID, or its drive is unknown", role);
-        for (uint32_t other = 0; other < role; other++)
-            if (uuid_equal(&layout->members[role].drive, &layout->members[other].drive))
-                return refuse(problem, "members %u and %u share a drive", other, role);
+    slot_set slots = layout_slots(layout);
+    EACH_BIT (slot, slots) {
+        const struct uuid *uuid = &layout_slot(layout, slot)->uuid;
+        const struct map_drive *drive = map_member_drive(map, volume, slot);
+        if (drive != NULL && map_slot_on(volume, drive) != slot)
+            return refuse(problem, "members %u and %u share a drive", map_slot_on(volume, drive),
+                          slot);
+        if (uuid_is_zero(uuid) || layout_slot_of(layout, uuid) != slot || drive == NULL)
+            return refuse(problem, "member %u has no UUID of its own, or its drive is unknown",
+                          slot);
     }
-    uint32_t erasable = volume_exists(volume) ? 0 : layout->members_count;
-    if ((uint64_t)volume->erased_members >> erasable != 0)
+    if ((volume->erased_members & ~(volume_exists(volume) ? 0 : slots)) != 0)
         return refuse(problem, "it lists members as erased that cannot be");
+    if ((volume->withdrawn & ~newcomers_in(slots)) != 0)
+        return refuse(problem, "it lists newcomers as withdrawn that it does not have");
+    return true;
+}
+
+static bool check_progress(const struct map_volume *volume, struct problem *problem)
+{
+    const struct scrub_record *scrub = &volume->scrub;
+    if (volume->visible_bytes == 0 || volume->visible_bytes > volume->spec.size_bytes ||
+        volume->visible_bytes % volume->spec.block_bytes != 0)
+        return refuse(problem, "its visible size does not fit its blocks and its size");
+    if (volume->least_epoch > volume->epoch)
+        return refuse(problem, "it requires a state from an epoch that is yet to come");
+    if ((scrub->running && scrub->serial == 0) ||
+        scrub->next_stripe > volume->spec.layout.stripes ||
+        scrub->ended_unix_s > UINT64_MAX / SECOND_NS)
+        return refuse(problem, "its scrub has an impossible number, position or time");
     return true;
 }
 
@@ -99,6 +124,8 @@ static bool check_volume(const struct cluster_map *map, const struct map_volume 
         return refuse(problem, "its owner, last owner or home is unknown");
     if (volume->epoch == 0)
         return refuse(problem, "it has no epoch");
+    if (!check_progress(volume, problem))
+        return false;
     if (!volume_exists(volume))
         return true;
     if (nsids_seen[volume->spec.nsid] || map_volume_named(map, volume->spec.name) != volume)
@@ -107,13 +134,45 @@ static bool check_volume(const struct cluster_map *map, const struct map_volume 
     return true;
 }
 
+static int compare_uuids(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct uuid));
+}
+
+static bool has_one_of(const struct map_volume *volume, const struct uuid *sorted, uint32_t count)
+{
+    EACH_BIT (slot, layout_slots(&volume->spec.layout))
+        if (bsearch(&layout_slot(&volume->spec.layout, slot)->uuid, sorted, count, sizeof(*sorted),
+                    compare_uuids) != NULL)
+            return true;
+    return false;
+}
+
+/* They are about to be erased. */
+static bool check_retired(const struct cluster_map *map, struct problem *problem)
+{
+    struct uuid *uuids = allocate(map->retired_count, sizeof(*uuids));
+    bool sound = true;
+    for (uint32_t i = 0; i < map->retired_count; i++) {
+        const struct retired_member *retired = &map->retired[i];
+        uuids[i] = retired->member.uuid;
+        sound &= map_drive(map, &retired->member.drive) != NULL && retired->segments <= UINT32_MAX;
+    }
+    qsort(uuids, map->retired_count, sizeof(*uuids), compare_uuids);
+    for (uint32_t i = 0; map->retired_count > 0 && i < map->volumes_count; i++)
+        sound &= !has_one_of(&map->volumes[i], uuids, map->retired_count);
+    free(uuids);
+    return sound ||
+           refuse(problem, "a retired member is in use, too large, or on an unknown drive");
+}
+
 bool map_check(const struct cluster_map *map, struct problem *problem)
 {
     if (map->version != MAP_VERSION)
         return refuse(problem, "the map has version %u, not %u", map->version, MAP_VERSION);
     if (uuid_is_zero(&map->uuid) || map->last_nsid > VOLUMES_MAX)
         return refuse(problem, "the map has no UUID, or an impossible last namespace id");
-    if (!name_check("cluster", map->name, problem))
+    if (!name_check("cluster", map->name, problem) || !settings_check(&map->settings, problem))
         return false;
     for (uint32_t i = 0; i < map->nodes_count; i++)
         if (!check_node(map, &map->nodes[i], problem))
@@ -125,7 +184,7 @@ bool map_check(const struct cluster_map *map, struct problem *problem)
     for (uint32_t i = 0; i < map->volumes_count; i++)
         if (!check_volume(map, &map->volumes[i], nsids_seen, problem))
             return refuse(problem, "volume %s: %s", map->volumes[i].spec.name, problem->text);
-    return true;
+    return check_retired(map, problem);
 }
 
 bool map_check_successor(const struct cluster_map *map, const struct cluster_map *next,
@@ -139,7 +198,8 @@ bool map_check_successor(const struct cluster_map *map, const struct cluster_map
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct map_volume *volume = &map->volumes[i];
         const struct map_volume *later = map_volume(next, &volume->spec.uuid);
-        if (later != NULL && (later->epoch < volume->epoch || later->phase < volume->phase))
+        if (later != NULL && (later->epoch < volume->epoch || later->phase < volume->phase ||
+                              later->spec.revision < volume->spec.revision))
             return refuse(problem, "it has an older state of volume %s, from epoch %" PRIu64,
                           volume->spec.name, later->epoch);
     }

@@ -22,6 +22,16 @@ bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t sp
     return false;
 }
 
+bool outlook_agreed_down(const struct outlook *outlook, uint16_t node)
+{
+    if (outlook->liveness[node] != LIVENESS_DOWN)
+        return false;
+    for (uint32_t i = 0; i < outlook->map->nodes_count; i++)
+        if (outlook_hears(outlook, outlook->map->nodes[i].id, node))
+            return false;
+    return true;
+}
+
 bool outlook_cut_from(const struct outlook *outlook, uint16_t node, uint16_t other)
 {
     const struct peer_report *report = outlook_report(outlook, node);
@@ -39,6 +49,17 @@ const struct volume_report *outlook_running(const struct outlook *outlook, uint1
         if (report->volumes[i].nsid == volume->spec.nsid)
             return &report->volumes[i];
     return NULL;
+}
+
+void outlook_list_running(const struct outlook *outlook, uint16_t node,
+                          const struct volume_report *reports[VOLUMES_MAX + 1])
+{
+    const struct peer_report *report = outlook_report(outlook, node);
+    for (uint32_t nsid = 0; nsid <= VOLUMES_MAX; nsid++)
+        reports[nsid] = NULL;
+    for (uint32_t i = 0; report != NULL && i < report->volumes_count; i++)
+        if (report->volumes[i].nsid <= VOLUMES_MAX)
+            reports[report->volumes[i].nsid] = &report->volumes[i];
 }
 
 const struct volume_report *outlook_owner_report(const struct outlook *outlook,
@@ -60,9 +81,34 @@ const struct volume_progress *outlook_progress(const struct outlook *outlook,
 
 bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume)
 {
-    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    return report_is_serving(volume, outlook_owner_report(outlook, volume));
+}
+
+bool report_is_serving(const struct map_volume *volume, const struct volume_report *report)
+{
     return volume->phase == PHASE_ACTIVE && report != NULL && report->accessible &&
            report->health != VOLUME_OFFLINE;
+}
+
+const struct map_drive *map_serving_drive(const struct cluster_map *map,
+                                          const struct map_volume *volume,
+                                          const struct volume_report *report, uint32_t role)
+{
+    uint32_t promoted = report->promoted & newcomers_in(layout_slots(&volume->spec.layout));
+    return map_member_drive(map, volume, has_bit(promoted, role) ? newcomer_slot(role) : role);
+}
+
+uint32_t outlook_sound_roles(const struct outlook *outlook, const struct map_volume *volume,
+                             const struct volume_report *report)
+{
+    uint32_t roles = 0;
+    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
+        const struct map_drive *drive = map_serving_drive(outlook->map, volume, report, role);
+        if (report->members[role] == MEMBER_ONLINE &&
+            outlook_drive_health(outlook, drive) == DRIVE_OK)
+            roles |= bit_of(role);
+    }
+    return roles;
 }
 
 const struct peer_drive *outlook_drive(const struct outlook *outlook, const struct map_drive *drive)
@@ -88,7 +134,7 @@ enum drive_health outlook_drive_health(const struct outlook *outlook, const stru
     return uuid_equal(&found->uuid, &drive->uuid) ? DRIVE_OK : DRIVE_MISSING;
 }
 
-static bool reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive)
+bool outlook_reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive)
 {
     return outlook_hears(outlook, node, drive->node) && outlook_hears(outlook, drive->node, node) &&
            !outlook_cut_from(outlook, node, drive->node) && outlook_staying(outlook, drive->node) &&
@@ -99,9 +145,9 @@ uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume)
 {
     uint32_t roles = 0;
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
-        if (reaches(outlook, node, map_member_drive(outlook->map, volume, role)))
-            roles |= 1U << role;
+    EACH_BIT (slot, layout_slots(&volume->spec.layout))
+        if (outlook_reaches(outlook, node, map_member_drive(outlook->map, volume, slot)))
+            roles |= bit_of(slot_role(slot));
     return roles;
 }
 
@@ -109,11 +155,11 @@ uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
                                const struct map_volume *volume)
 {
     uint32_t roles = outlook_reach(outlook, node, volume);
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
-        uint16_t holder = map_member_drive(outlook->map, volume, role)->node;
+    EACH_BIT (slot, layout_slots(&volume->spec.layout)) {
+        uint16_t holder = map_member_drive(outlook->map, volume, slot)->node;
         if (outlook_report(outlook, holder) == NULL && outlook_hears(outlook, node, holder) &&
             !outlook_cut_from(outlook, node, holder))
-            roles |= 1U << role;
+            roles |= bit_of(slot_role(slot));
     }
     return roles;
 }

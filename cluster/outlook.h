@@ -26,12 +26,19 @@ bool outlook_staying(const struct outlook *outlook, uint16_t node);
 /* Whether `listener` is up and says that it hears `speaker`. */
 bool outlook_hears(const struct outlook *outlook, uint16_t listener, uint16_t speaker);
 
+/* Down, and heard by no node that is up. */
+bool outlook_agreed_down(const struct outlook *outlook, uint16_t node);
+
 /* Whether `node` is up and says that its back end does not reach `other`. */
 bool outlook_cut_from(const struct outlook *outlook, uint16_t node, uint16_t other);
 
 /* What `node` says of the volume, at whichever epoch it runs it; or NULL. */
 const struct volume_report *outlook_running(const struct outlook *outlook, uint16_t node,
                                             const struct map_volume *volume);
+
+/* The same for all that `node` runs, by nsid. */
+void outlook_list_running(const struct outlook *outlook, uint16_t node,
+                          const struct volume_report *reports[VOLUMES_MAX + 1]);
 
 /* What the owner says of the volume at the map's epoch, or NULL. */
 const struct volume_report *outlook_owner_report(const struct outlook *outlook,
@@ -43,6 +50,18 @@ const struct volume_progress *outlook_progress(const struct outlook *outlook,
 
 bool outlook_serving(const struct outlook *outlook, const struct map_volume *volume);
 
+/* The same, given what outlook_owner_report() returns. */
+bool report_is_serving(const struct map_volume *volume, const struct volume_report *report);
+
+/* The drive of the role's holder, or of its newcomer if the report has that as promoted. */
+const struct map_drive *map_serving_drive(const struct cluster_map *map,
+                                          const struct map_volume *volume,
+                                          const struct volume_report *report, uint32_t role);
+
+/* The roles that the owner has online, less those whose drives are known to have failed since. */
+uint32_t outlook_sound_roles(const struct outlook *outlook, const struct map_volume *volume,
+                             const struct volume_report *report);
+
 /* What the drive's node says of it, or of what has taken its name; or NULL. */
 const struct peer_drive *outlook_drive(const struct outlook *outlook,
                                        const struct map_drive *drive);
@@ -50,10 +69,10 @@ const struct peer_drive *outlook_drive(const struct outlook *outlook,
 enum drive_health outlook_drive_health(const struct outlook *outlook,
                                        const struct map_drive *drive);
 
-/*
- * A bit per role that `node` reaches: the drive is ok, the nodes hear each other, and its back end
- * is not cut.
- */
+/* The drive is ok, the two nodes hear each other, and the back end of `node` is not cut. */
+bool outlook_reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive);
+
+/* The roles whose holders or newcomers `node` reaches. */
 uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume);
 

@@ -1,22 +1,13 @@
 #include "cluster/placement.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-enum fitness {
-    FIT,
-    UNFIT_HEALTH,
-    UNFIT_RACK,
-    UNFIT_SECTOR,
-    UNFIT_MEMBERS,
-    UNFIT_SPACE,
-    FITNESS_COUNT,
-};
+#include "cluster/fitness.h"
 
 struct placement {
     const struct outlook *outlook;
     const struct cluster_map *map;
+    const struct volume_create *request;
     const struct volume_spec *spec;
+    struct grouping grouping;
     struct drive_usage *usage;
     uint32_t node_members[NODES_MAX + 1];
     uint32_t node_homes[NODES_MAX + 1];
@@ -30,45 +21,10 @@ static const struct drive_usage *usage_of(const struct placement *plan,
     return &plan->usage[drive - plan->map->drives];
 }
 
-static enum fitness fitness_of(const struct placement *plan, const struct map_drive *drive)
+static enum fitness judge(const struct placement *plan, const struct map_drive *drive)
 {
-    if (!outlook_staying(plan->outlook, drive->node) ||
-        outlook_drive_health(plan->outlook, drive) != DRIVE_OK)
-        return UNFIT_HEALTH;
-    if (plan->spec->failure_domain == DOMAIN_RACK &&
-        map_node(plan->map, drive->node)->rack[0] == '\0')
-        return UNFIT_RACK;
-    if (drive->sector_bytes > plan->spec->block_bytes)
-        return UNFIT_SECTOR;
-    if (usage_of(plan, drive)->members >= DRIVE_MEMBERS_MAX)
-        return UNFIT_MEMBERS;
-    uint64_t segments = drive_segments_for(drive, &plan->spec->layout);
-    return usage_of(plan, drive)->segments + segments > drive->segments ? UNFIT_SPACE : FIT;
-}
-
-static bool refuse_unfit(const struct placement *plan, enum fitness fitness, const char *subject,
-                         struct problem *problem)
-{
-    static const char *const texts[] = {
-        [UNFIT_HEALTH] = "is faulty or on a node that is down; bring it back (see braid status)",
-        [UNFIT_RACK] = "is on a node with no rack; set rack in that node's braid.conf",
-        [UNFIT_SECTOR] = "has sectors larger than the blocks; use --block-size 4096",
-        [UNFIT_MEMBERS] = "holds as many members as a drive can; delete a volume or add drives",
-    };
-    if (fitness != UNFIT_SPACE)
-        return refuse(problem, "%s %s", subject, texts[fitness]);
-    return refuse(problem,
-                  "%s has too little free space for a member of %" PRIu64
-                  " MiB; give a smaller --size, delete a volume or add drives",
-                  subject, howmany(layout_member_bytes(&plan->spec->layout), MIB));
-}
-
-static bool same_domain(const struct placement *plan, const struct map_drive *a,
-                        const struct map_drive *b)
-{
-    if (plan->spec->failure_domain == DOMAIN_RACK)
-        return strcmp(map_node(plan->map, a->node)->rack, map_node(plan->map, b->node)->rack) == 0;
-    return plan->spec->failure_domain == DOMAIN_NODE ? a->node == b->node : a == b;
+    return drive->spare ? UNFIT_SPARE
+                        : fitness_of(plan->outlook, plan->spec, drive, usage_of(plan, drive));
 }
 
 static bool is_chosen(const struct placement *plan, const struct map_drive *drive)
@@ -79,12 +35,21 @@ static bool is_chosen(const struct placement *plan, const struct map_drive *driv
     return false;
 }
 
+/* A bit per chosen drive that shares a failure domain with this one. */
+static uint32_t chosen_beside(const struct placement *plan, const struct map_drive *drive)
+{
+    uint32_t chosen = 0;
+    for (uint32_t i = 0; i < plan->count; i++)
+        if (same_domain(plan->map, plan->spec->failure_domain, plan->chosen[i], drive))
+            chosen |= bit_of(i);
+    return chosen;
+}
+
+/* Of all groups together: see deal_roles(). */
 static bool domain_is_full(const struct placement *plan, const struct map_drive *drive)
 {
-    uint32_t members = 0;
-    for (uint32_t i = 0; i < plan->count; i++)
-        members += same_domain(plan, plan->chosen[i], drive);
-    return members >= plan->spec->layout.parity;
+    return count_bits(chosen_beside(plan, drive)) >=
+           plan->grouping.groups * domain_members_max(&plan->spec->layout);
 }
 
 static uint32_t chosen_on(const struct placement *plan, uint16_t node)
@@ -95,23 +60,18 @@ static uint32_t chosen_on(const struct placement *plan, uint16_t node)
     return members;
 }
 
-/* Spreads this volume over nodes, then all volumes over drives and nodes. */
+/* Spreads this volume over domains and nodes, then all volumes over drives and nodes. */
 static bool is_better_drive(const struct placement *plan, const struct map_drive *a,
                             const struct map_drive *b)
 {
     const uint64_t costs[][2] = {
+        {count_bits(chosen_beside(plan, a)), count_bits(chosen_beside(plan, b))},
         {chosen_on(plan, a->node), chosen_on(plan, b->node)},
         {usage_of(plan, a)->members, usage_of(plan, b)->members},
         {plan->node_members[a->node], plan->node_members[b->node]},
         {drive_free_bytes(b, usage_of(plan, b)), drive_free_bytes(a, usage_of(plan, a))},
     };
-    for (size_t i = 0; i < COUNT_OF(costs); i++)
-        if (costs[i][0] != costs[i][1])
-            return costs[i][0] < costs[i][1];
-    char a_name[DRIVE_NAME_BYTES];
-    char b_name[DRIVE_NAME_BYTES];
-    return strverscmp(map_drive_name(plan->map, a, a_name), map_drive_name(plan->map, b, b_name)) <
-           0;
+    return is_cheaper_drive(plan->map, a, b, costs, COUNT_OF(costs));
 }
 
 /* The rules only cap domains, so picking greedily finds a placement whenever there is one. */
@@ -121,7 +81,7 @@ static bool pick_drives(struct placement *plan, uint16_t node_to_avoid)
         const struct map_drive *best = NULL;
         for (uint32_t i = 0; i < plan->map->drives_count; i++) {
             const struct map_drive *drive = &plan->map->drives[i];
-            if (drive->node != node_to_avoid && fitness_of(plan, drive) == FIT &&
+            if (drive->node != node_to_avoid && judge(plan, drive) == FIT &&
                 !is_chosen(plan, drive) && !domain_is_full(plan, drive) &&
                 (best == NULL || is_better_drive(plan, drive, best)))
                 best = drive;
@@ -133,79 +93,106 @@ static bool pick_drives(struct placement *plan, uint16_t node_to_avoid)
     return true;
 }
 
-/* After pick_drives() failed: blames the commonest flaw among drives that would have helped. */
-static bool refuse_too_few(const struct placement *plan, const char *rule, struct problem *problem)
+/* Deals the picked drives to the groups in turn, domain by domain, so each group keeps rule 2. */
+static void deal_roles(struct placement *plan)
+{
+    const struct grouping grouping = plan->grouping;
+    const struct map_drive *by_role[MEMBERS_MAX] = {NULL};
+    uint32_t turn = 0;
+    for (uint32_t left = bits_below(plan->count); left != 0;) {
+        uint32_t domain = chosen_beside(plan, plan->chosen[first_bit(left)]);
+        EACH_BIT (i, domain) {
+            by_role[turn % grouping.groups * grouping.members + turn / grouping.groups] =
+                plan->chosen[i];
+            turn++;
+        }
+        left &= ~domain;
+    }
+    memcpy(plan->chosen, by_role, sizeof(by_role));
+}
+
+/* Among the drives that would have helped, one with the commonest flaw; or NULL. */
+static const struct map_drive *typical_unfit_drive(const struct placement *plan)
 {
     uint32_t counts[FITNESS_COUNT] = {0};
     enum fitness commonest = FIT;
     const struct map_drive *example = NULL;
     for (uint32_t i = 0; i < plan->map->drives_count; i++) {
         const struct map_drive *drive = &plan->map->drives[i];
-        enum fitness fitness = fitness_of(plan, drive);
+        enum fitness fitness = judge(plan, drive);
         if (fitness != FIT && !domain_is_full(plan, drive) &&
             ++counts[fitness] > counts[commonest]) {
             commonest = fitness;
             example = drive;
         }
     }
-    if (example == NULL)
-        return refuse(problem, "%s; add a %s, lower --data%s", rule,
-                      failure_domain_name(plan->spec->failure_domain),
-                      plan->spec->failure_domain == DOMAIN_DRIVE
-                          ? ""
-                          : ", or accept the risk with --failure-domain drive");
-    char name[DRIVE_NAME_BYTES];
-    refuse_unfit(plan, commonest, map_drive_name(plan->map, example, name), problem);
-    return refuse(problem, "%s: %s", plan->count == 0 ? "no drive can take a member" : rule,
-                  problem->text);
+    return example;
 }
 
-static bool refuse_rule_2(const struct placement *plan, struct problem *problem)
+static bool could_take_more(const struct placement *plan)
+{
+    for (uint32_t i = 0; i < plan->map->drives_count; i++)
+        if (!is_chosen(plan, &plan->map->drives[i]) && judge(plan, &plan->map->drives[i]) == FIT)
+            return true;
+    return false;
+}
+
+/* After pick_drives() failed. */
+static bool refuse_too_few(const struct placement *plan, struct problem *problem)
 {
     const struct layout *layout = &plan->spec->layout;
-    struct problem rule;
-    refuse(&rule, "rule 2 (no %s holds more than %u of the members) leaves room for %u of %u+%u",
-           failure_domain_name(plan->spec->failure_domain), layout->parity, plan->count,
-           layout->data, layout->parity);
-    return refuse_too_few(plan, rule.text, problem);
-}
+    const char *domain = failure_domain_name(plan->spec->failure_domain);
+    bool ruled_out = could_take_more(plan);
+    struct problem cause;
+    if (ruled_out)
+        refuse(&cause,
+               "rule 2 (no %s holds more than %u of the members%s) leaves room for %u of %u",
+               domain, layout->parity, plan->grouping.groups > 1 ? " of a mirror" : "", plan->count,
+               layout->members_count);
+    else
+        refuse(&cause, "it needs %u drives, and %u can take a member", layout->members_count,
+               plan->count);
 
-static const struct map_drive *find_drive(const struct cluster_map *map, const char *full_name)
-{
-    char name[DRIVE_NAME_BYTES];
-    for (uint32_t i = 0; i < map->drives_count; i++)
-        if (strcmp(map_drive_name(map, &map->drives[i], name), full_name) == 0)
-            return &map->drives[i];
-    return NULL;
+    const struct map_drive *example = typical_unfit_drive(plan);
+    const char *fewer = layout->level == RAID_1 ? "--parity" : "--data";
+    if (example != NULL) {
+        refuse_unfit(plan->map, plan->spec, example, judge(plan, example), problem);
+        return refuse(problem, "%s: %s",
+                      plan->count == 0 ? "no drive can take a member" : cause.text, problem->text);
+    }
+    if (!ruled_out)
+        return refuse(problem, "%s; add drives, or lower %s", cause.text, fewer);
+    return refuse(problem, "%s; add a %s, lower %s, or accept the risk with --failure-domain drive",
+                  cause.text, domain, fewer);
 }
 
 static bool take_drive(struct placement *plan, const char *name, struct problem *problem)
 {
-    const struct map_drive *drive = find_drive(plan->map, name);
-    const char *domain = failure_domain_name(plan->spec->failure_domain);
+    const struct map_drive *drive = map_find_drive(plan->map, name, problem);
     if (drive == NULL)
-        return refuse(problem, "there is no drive '%s'; give NODE:NAME as in braid drive list",
-                      name);
+        return false;
     if (is_chosen(plan, drive))
         return refuse(problem, "--drives lists %s twice; give each member its own drive", name);
-    if (fitness_of(plan, drive) != FIT)
-        return refuse_unfit(plan, fitness_of(plan, drive), name, problem);
-    if (domain_is_full(plan, drive))
-        return refuse(problem,
-                      "%s breaks rule 2 (no %s holds more than %u of the members); pick a drive in "
-                      "another %s, or accept the risk with --failure-domain drive",
-                      name, domain, plan->spec->layout.parity, domain);
+    if (judge(plan, drive) != FIT)
+        return refuse_unfit(plan->map, plan->spec, drive, judge(plan, drive), problem);
+    uint32_t beside = chosen_beside(plan, drive) & group_of(plan->grouping, plan->count);
+    if (count_bits(beside) >= domain_members_max(&plan->spec->layout)) {
+        refuse_unfit(plan->map, plan->spec, drive, UNFIT_DOMAIN, problem);
+        return refuse(problem, "%s, or accept the risk with --failure-domain drive", problem->text);
+    }
     plan->chosen[plan->count++] = drive;
     return true;
 }
 
-static bool take_drives(struct placement *plan, const struct volume_create *request,
-                        struct problem *problem)
+static bool take_drives(struct placement *plan, struct problem *problem)
 {
-    const struct layout *layout = &plan->spec->layout;
-    if (request->drives_count != layout->members_count)
-        return refuse(problem, "--drives lists %u drives for %u+%u; list %u, or change --data",
-                      request->drives_count, layout->data, layout->parity, layout->members_count);
+    const struct volume_create *request = plan->request;
+    uint32_t needed = plan->spec->layout.members_count;
+    if (request->drives_count != needed)
+        return refuse(problem,
+                      "--drives lists %u drives for %u members; list %u, or change --data or "
+                      "--parity",
+                      request->drives_count, needed, needed);
     for (uint32_t i = 0; i < request->drives_count; i++)
         if (!take_drive(plan, request->drives[i], problem))
             return false;
@@ -220,14 +207,12 @@ static bool is_better_owner(const struct placement *plan, const struct map_node 
     return strverscmp(a->name, b->name) < 0;
 }
 
-static bool meets_rule_1(struct placement *plan, const struct volume_create *request,
-                         uint16_t owner)
+static bool meets_rule_1(struct placement *plan, uint16_t owner)
 {
-    return request->drives_count > 0 ? chosen_on(plan, owner) == 0 : pick_drives(plan, owner);
+    return plan->request->drives_count > 0 ? chosen_on(plan, owner) == 0 : pick_drives(plan, owner);
 }
 
-static const struct map_node *pick_owner(struct placement *plan,
-                                         const struct volume_create *request)
+static const struct map_node *pick_owner(struct placement *plan)
 {
     const struct map_node *best = NULL;
     bool best_meets_rule = false;
@@ -238,51 +223,50 @@ static const struct map_node *pick_owner(struct placement *plan,
         bool better = best == NULL || is_better_owner(plan, node, best);
         if (best_meets_rule && !better)
             continue;
-        bool meets_rule = meets_rule_1(plan, request, node->id);
+        bool meets_rule = meets_rule_1(plan, node->id);
         if (meets_rule || (better && !best_meets_rule)) {
             best = node;
             best_meets_rule = meets_rule;
         }
     }
+    assert(best != NULL); /* a chosen drive's node is a candidate */
     return best;
 }
 
-static bool apply_rule_1(struct placement *plan, const struct volume_create *request,
-                         const struct map_node *owner, struct problem *problem)
+/* The rule gives way if no owner at all could meet it. */
+static bool apply_rule_1(struct placement *plan, const struct map_node *owner,
+                         struct problem *problem)
 {
-    if (meets_rule_1(plan, request, owner->id))
+    if (meets_rule_1(plan, owner->id))
         return true;
-    if (plan->spec->failure_domain == DOMAIN_DRIVE)
-        return request->drives_count > 0 || pick_drives(plan, 0);
-    if (request->drives_count > 0)
+    const struct map_node *other = pick_owner(plan);
+    if (plan->spec->failure_domain != DOMAIN_DRIVE && meets_rule_1(plan, other->id))
         return refuse(problem,
-                      "owner %s breaks rule 1 (the owner holds no member); give --owner a live "
-                      "node that has none of the --drives",
-                      owner->name);
-    struct problem rule;
-    refuse(&rule, "rule 1 (the owner holds no member) leaves room for %u of %u+%u beside %s",
-           plan->count, plan->spec->layout.data, plan->spec->layout.parity, owner->name);
-    return refuse_too_few(plan, rule.text, problem);
+                      "owner %s breaks rule 1 (the owner holds no member); give --owner %s, or "
+                      "leave it out",
+                      owner->name, other->name);
+    return plan->request->drives_count > 0 || pick_drives(plan, 0);
 }
 
-static bool place(struct placement *plan, const struct volume_create *request,
-                  struct map_volume *volume, struct problem *problem)
+static bool place(struct placement *plan, struct map_volume *volume, struct problem *problem)
 {
     const struct map_node *owner = NULL;
-    if (request->owner[0] != '\0') {
-        owner = placement_owner_named(plan->outlook, request->owner, problem);
+    bool listed = plan->request->drives_count > 0;
+    if (plan->request->owner[0] != '\0') {
+        owner = placement_owner_named(plan->outlook, plan->request->owner, problem);
         if (owner == NULL)
             return false;
     }
-    if (request->drives_count > 0 && !take_drives(plan, request, problem))
+    if (listed && !take_drives(plan, problem))
         return false;
-    if (request->drives_count == 0 && !pick_drives(plan, 0))
-        return refuse_rule_2(plan, problem);
+    if (!listed && !pick_drives(plan, 0))
+        return refuse_too_few(plan, problem);
     if (owner == NULL)
-        owner = pick_owner(plan, request);
-    assert(owner != NULL); /* a chosen drive's node is a candidate */
-    if (!apply_rule_1(plan, request, owner, problem))
+        owner = pick_owner(plan);
+    if (!apply_rule_1(plan, owner, problem))
         return false;
+    if (!listed)
+        deal_roles(plan);
 
     volume->owner = volume->home = owner->id;
     for (uint32_t role = 0; role < plan->count; role++)
@@ -294,13 +278,17 @@ bool placement_choose(const struct outlook *outlook, const struct volume_create 
                       struct map_volume *volume, struct problem *problem)
 {
     const struct cluster_map *map = outlook->map;
-    struct placement plan = {
-        .outlook = outlook, .map = map, .spec = &volume->spec, .usage = map_usage(map)};
+    struct placement plan = {.outlook = outlook,
+                             .map = map,
+                             .request = request,
+                             .spec = &volume->spec,
+                             .grouping = layout_grouping(&volume->spec.layout),
+                             .usage = map_usage(map)};
     for (uint32_t i = 0; i < map->drives_count; i++)
         plan.node_members[map->drives[i].node] += plan.usage[i].members;
     for (uint32_t i = 0; i < map->volumes_count; i++)
         plan.node_homes[map->volumes[i].home] += volume_exists(&map->volumes[i]);
-    bool placed = place(&plan, request, volume, problem);
+    bool placed = place(&plan, volume, problem);
     free(plan.usage);
     return placed;
 }

@@ -1,8 +1,9 @@
 /*
  * Chooses a new volume's owner and drives, or checks the user's choice, under two rules:
  *
- *  1. The owner holds none of the members. With failure domain `drive` this is only a preference.
- *  2. No failure domain holds more members than the level can lose.
+ *  1. The owner holds none of the members. It is only a preference if no owner could meet it, and
+ *     with failure domain `drive`.
+ *  2. No failure domain holds more members of a group than the level can lose.
  */
 #pragma once
 

@@ -77,12 +77,13 @@ static void describe_limits(struct nvme_id_ctrl_nvm *id)
  * The atomic unit stays at one block. Linux takes the lesser of that and NPWG as the physical block
  * size, which file systems trust not to tear.
  */
-static void describe_namespace(const struct volume_spec *volume, struct nvme_id_ns *id)
+static void describe_namespace(const struct volume_spec *volume, uint64_t size_bytes,
+                               struct nvme_id_ns *id)
 {
-    id->nsze = volume->size_bytes / volume->block_bytes;
+    id->nsze = size_bytes / volume->block_bytes;
     id->ncap = id->nsze;
     id->nuse = id->nsze;
-    memcpy(id->nvmcap, &volume->size_bytes, sizeof(volume->size_bytes));
+    memcpy(id->nvmcap, &size_bytes, sizeof(size_bytes));
     id->lbaf[0].ds = log2_of(volume->block_bytes);
     id->nmic = NVME_NS_NMIC_SHARED;
     id->anagrpid = volume->nsid;
@@ -123,7 +124,7 @@ static uint16_t list_active(const struct cluster_map *map, uint32_t after_nsid,
     static_assert((int)VOLUMES_MAX <= (int)NVME_ID_NS_LIST_MAX, "one list holds them all");
     if (after_nsid >= NVME_NSID_ALL - 1)
         return STATUS_INVALID_NAMESPACE;
-    const struct volume_spec *volumes[VOLUMES_MAX + 1];
+    const struct map_volume *volumes[VOLUMES_MAX + 1];
     list_namespaces(map, volumes);
     uint32_t count = 0;
     for (uint32_t nsid = after_nsid + 1; nsid <= VOLUMES_MAX; nsid++)
@@ -137,16 +138,16 @@ static uint16_t identify_namespace(const struct cluster_map *map, uint8_t struct
 {
     if (nsid == 0 || nsid > VOLUMES_MAX)
         return STATUS_INVALID_NAMESPACE;
-    const struct volume_spec *volumes[VOLUMES_MAX + 1];
+    const struct map_volume *volumes[VOLUMES_MAX + 1];
     list_namespaces(map, volumes);
     if (volumes[nsid] == NULL)
         return structure == NVME_IDENTIFY_CNS_NS_DESC_LIST ? STATUS_INVALID_NAMESPACE : STATUS_OK;
     if (structure == NVME_IDENTIFY_CNS_NS)
-        describe_namespace(volumes[nsid], data);
+        describe_namespace(&volumes[nsid]->spec, volumes[nsid]->visible_bytes, data);
     else if (structure == NVME_IDENTIFY_CNS_NS_DESC_LIST)
-        list_identifiers(volumes[nsid], data);
+        list_identifiers(&volumes[nsid]->spec, data);
     else if (structure == NVME_IDENTIFY_CNS_CSI_INDEPENDENT_ID_NS)
-        describe_any_namespace(volumes[nsid], data);
+        describe_any_namespace(&volumes[nsid]->spec, data);
     return STATUS_OK;
 }
 

@@ -24,17 +24,18 @@ SCHEMA_RECORD(map_node, MAP_NODE_FIELDS)
     VALUE(ORDER_REMOVE, "remove")   /* the same, and then it leaves the cluster */
 SCHEMA_ENUM(drive_order, DRIVE_ORDERS)
 
-#define MAP_DRIVE_FIELDS(FIELD, ARRAY, LIST)                                      \
-    FIELD(uuid, UUID)                                                             \
-    FIELD(node, U16)                                                              \
-    FIELD(name, TEXT(NAME_BYTES))                                                 \
-    FIELD(size_bytes, U64)                                                        \
-    FIELD(sector_bytes, U32)                                                      \
-    FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */          \
-    FIELD(spare, BOOL)       /* kept for rebuilds */                              \
-    FIELD(order, ENUM(drive_order))                                               \
-    FIELD(replace_with, UUID) /* under ORDER_REPLACE: a drive, or zero for any */ \
-    FIELD(segment_bytes, U64)                                                     \
+#define MAP_DRIVE_FIELDS(FIELD, ARRAY, LIST)                                                     \
+    FIELD(uuid, UUID)                                                                            \
+    FIELD(node, U16)                                                                             \
+    FIELD(name, TEXT(NAME_BYTES))                                                                \
+    FIELD(size_bytes, U64)                                                                       \
+    FIELD(sector_bytes, U32)                                                                     \
+    FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */                         \
+    FIELD(spare, BOOL)       /* kept for rebuilds */                                             \
+    FIELD(order, ENUM(drive_order))                                                              \
+    FIELD(replace_with, UUID) /* where its members go first, or zero */                          \
+    FIELD(then_remove, BOOL)  /* under ORDER_FAIL: ORDER_REMOVE follows once no volume has it */ \
+    FIELD(segment_bytes, U64)                                                                    \
     FIELD(segments, U32) /* that members can use */
 SCHEMA_RECORD(map_drive, MAP_DRIVE_FIELDS)
 
@@ -105,8 +106,14 @@ SCHEMA_RECORD(scrub_record, SCRUB_RECORD_FIELDS)
     FIELD(least_epoch, U64) /* with the next, a state: members that know none as late are stale */ \
     FIELD(least_stamp, U32)                                                                        \
     FIELD(scrub, RECORD(scrub_record))                                                             \
-    FIELD(erased_members, U32) /* a bit per role, while deleting */
+    FIELD(erased_members, U64) /* a bit per slot, while deleting */
 SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)
+
+/* A member that its volume no longer has, until its node has erased it. */
+#define RETIRED_MEMBER_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(member, RECORD(layout_member))          \
+    FIELD(segments, U64)
+SCHEMA_RECORD(retired_member, RETIRED_MEMBER_FIELDS)
 
 /* Rates are per volume, in bytes of one member. */
 #define CLUSTER_SETTINGS_FIELDS(FIELD, ARRAY, LIST)           \
@@ -117,14 +124,21 @@ SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)
     FIELD(scrub_every_ms, U64) /* 0 for never */
 SCHEMA_RECORD(cluster_settings, CLUSTER_SETTINGS_FIELDS)
 
-#define CLUSTER_MAP_FIELDS(FIELD, ARRAY, LIST)  \
-    FIELD(version, U32)                         \
-    FIELD(uuid, UUID)                           \
-    FIELD(name, TEXT(NAME_BYTES))               \
-    FIELD(settings, RECORD(cluster_settings))   \
-    FIELD(last_nsid, U32)                       \
-    LIST(nodes, RECORD(map_node), NODES_MAX)    \
-    LIST(drives, RECORD(map_drive), DRIVES_MAX) \
+enum {
+    RETIRED_MAX = 1 << 16, /* more than the store has room for */
+    RECENT_CHANGES_MAX = 64,
+};
+
+#define CLUSTER_MAP_FIELDS(FIELD, ARRAY, LIST)                                                \
+    FIELD(version, U32)                                                                       \
+    FIELD(uuid, UUID)                                                                         \
+    FIELD(name, TEXT(NAME_BYTES))                                                             \
+    FIELD(settings, RECORD(cluster_settings))                                                 \
+    FIELD(last_nsid, U32)                                                                     \
+    LIST(nodes, RECORD(map_node), NODES_MAX)                                                  \
+    LIST(drives, RECORD(map_drive), DRIVES_MAX)                                               \
+    LIST(retired, RECORD(retired_member), RETIRED_MAX)                                        \
+    ARRAY(changes, U64, RECENT_CHANGES_MAX) /* the ids of the latest: see cluster/change.h */ \
     LIST(volumes, RECORD(map_volume), 2 * VOLUMES_MAX)
 SCHEMA_RECORD(cluster_map, CLUSTER_MAP_FIELDS)
 

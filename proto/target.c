@@ -21,14 +21,14 @@ uint32_t controller_notices(enum controller_kind kind)
 }
 
 void list_namespaces(const struct cluster_map *map,
-                     const struct volume_spec *volumes[VOLUMES_MAX + 1])
+                     const struct map_volume *volumes[VOLUMES_MAX + 1])
 {
     for (uint32_t nsid = 0; nsid <= VOLUMES_MAX; nsid++)
         volumes[nsid] = NULL;
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct volume_spec *spec = &map->volumes[i].spec;
         if (map->volumes[i].phase == PHASE_ACTIVE && spec->nsid >= 1 && spec->nsid <= VOLUMES_MAX)
-            volumes[spec->nsid] = spec;
+            volumes[spec->nsid] = &map->volumes[i];
     }
 }
 

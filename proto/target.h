@@ -71,7 +71,7 @@ uint32_t controller_notices(enum controller_kind kind);
 
 /* The volumes that hosts can see, by nsid; NULL where there is none. */
 void list_namespaces(const struct cluster_map *map,
-                     const struct volume_spec *volumes[VOLUMES_MAX + 1]);
+                     const struct map_volume *volumes[VOLUMES_MAX + 1]);
 
 /* NVMe's ASCII fields are padded with spaces, and not terminated. */
 void pad_text(char *field, size_t field_bytes, const char *text);

@@ -3,7 +3,9 @@
 
 #include "cluster/change.h"
 #include "cluster/enrol.h"
+#include "cluster/settings.h"
 #include "cluster/text.h"
+#include "proto/codec.h"
 #include "tests/unit/unit.h"
 
 #define FIXTURE_SEGMENT_BYTES (4 * MIB)
@@ -49,8 +51,10 @@ static inline void fixture_describe(struct fixture *fixture, uint32_t number, ui
 static inline struct fixture *fixture_create(uint32_t nodes, uint32_t drives)
 {
     struct fixture *fixture = allocate(1, sizeof(*fixture));
-    fixture->map =
-        (struct cluster_map){.version = MAP_VERSION, .uuid = fixture_uuid(fixture), .name = "lab"};
+    fixture->map = (struct cluster_map){.version = MAP_VERSION,
+                                        .uuid = fixture_uuid(fixture),
+                                        .name = "lab",
+                                        .settings = settings_default()};
     for (uint32_t id = 1; id <= nodes; id++) {
         struct enrolment enrolment;
         struct problem problem;
@@ -141,7 +145,8 @@ static inline struct volume_report *fixture_serve(struct fixture *fixture,
     *report = (struct volume_report){.nsid = volume->spec.nsid,
                                      .health = VOLUME_ONLINE,
                                      .accessible = true,
-                                     .epoch = volume->epoch};
+                                     .epoch = volume->epoch,
+                                     .revision = volume->spec.revision};
     memset(report->members, MEMBER_ONLINE, sizeof(report->members));
     volume->phase = PHASE_ACTIVE;
     return report;

@@ -2,15 +2,15 @@
 #include "proto/target.h"
 #include "tests/unit/unit.h"
 
-#define VOLUME(id, state, block)                            \
-    {                                                       \
-        .phase = (state), .spec = {                         \
-            .uuid = {{(id), 0xab}},                         \
-            .nsid = (id),                                   \
-            .size_bytes = 3 * GIB,                          \
-            .block_bytes = (block),                         \
-            .layout = {.data = 3, .chunk_bytes = 128 * KIB} \
-        }                                                   \
+#define VOLUME(id, state, block)                              \
+    {                                                         \
+        .phase = (state), .visible_bytes = 3 * GIB, .spec = { \
+            .uuid = {{(id), 0xab}},                           \
+            .nsid = (id),                                     \
+            .size_bytes = 4 * GIB, /* it is growing */        \
+            .block_bytes = (block),                           \
+            .layout = {.data = 3, .chunk_bytes = 128 * KIB}   \
+        }                                                     \
     }
 
 static struct map_volume volumes[] = {

@@ -123,11 +123,12 @@ START_TEST(a_partition_comes_to_rest_and_heals)
     rig_stop(&rig);
 }
 
-START_TEST(one_lost_link_moves_nothing)
+START_TEST(one_lost_link_comes_to_rest)
 {
     uint32_t from = _i / (RIG_NODES - 1);
     rig_start(&rig, 1 + _i);
     sim_block(machine(from), machine((from + 1 + _i % (RIG_NODES - 1)) % RIG_NODES), 0, true);
+    rig_run(&rig, 25 * SECOND_NS);
     assert_at_rest();
     rig_assert_served(&rig);
     heal();
@@ -210,7 +211,7 @@ START_TEST(a_deletion_waits_for_a_node_that_is_down)
     ck_assert_str_eq(rig_ask(&rig, home, &deletion)->error, "");
     rig_run(&rig, 5 * SECOND_NS);
     ck_assert_uint_eq(rig_status(&rig, home)->volumes_count, RIG_NODES - 1);
-    ck_assert_int_eq(__builtin_popcount(first_volume()->erased_members), 3);
+    ck_assert_int_eq(count_bits(first_volume()->erased_members), 3);
     ck_assert_uint_eq(rig_servers(&rig, 1), 0);
     faults_undo(rig.world);
     rig_run(&rig, 10 * SECOND_NS);
@@ -306,7 +307,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_restart_of_all_takes_one_epoch_and_no_failover, 0, 4);
     tcase_add_test(tests, a_pause_of_all_is_nobodys_death);
     tcase_add_loop_test(tests, a_partition_comes_to_rest_and_heals, 0, 15 + 30);
-    tcase_add_loop_test(tests, one_lost_link_moves_nothing, 0, RIG_NODES * (RIG_NODES - 1));
+    tcase_add_loop_test(tests, one_lost_link_comes_to_rest, 0, RIG_NODES * (RIG_NODES - 1));
     tcase_add_test(tests, an_owner_cut_off_from_members_hands_over);
     tcase_add_test(tests, a_store_outage_holds_up_only_changes);
     tcase_add_loop_test(tests, a_swap_in_doubt_is_made_once, 0, 8);

@@ -58,11 +58,9 @@ START_TEST(a_larger_cluster_stays_balanced)
 START_TEST(a_refusal_names_the_rule)
 {
     struct fixture *fixture = fixture_create(4, 4);
-    const char *error = ASK_CREATE(fixture, "a", GIB);
-    assert_mentions(error, "rule 1");
-    assert_mentions(error, "add a node");
-    error = ASK_CREATE(fixture, "a", GIB, .data = 4);
+    const char *error = ASK_CREATE(fixture, "a", GIB, .data = 4);
     assert_mentions(error, "rule 2");
+    assert_mentions(error, "add a node");
     assert_mentions(error, "--failure-domain drive");
     ck_assert_uint_eq(fixture->map.volumes_count, 0);
     ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .data = 2), "");
@@ -78,6 +76,103 @@ START_TEST(the_drive_domain_bends_rule_1_only_when_it_must)
 
     fixture = fixture_create(2, 4);
     ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .failure_domain = DOMAIN_DRIVE), "");
+    ck_assert_str_eq(fixture->change.reply.warning, "");
+    fixture_destroy(fixture);
+}
+
+START_TEST(rule_1_gives_way_when_no_owner_could_meet_it)
+{
+    struct fixture *fixture = fixture_create(5, 4);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", GIB, .data = 4), "");
+    assert_mentions(fixture->change.reply.warning, "rule 1");
+    ck_assert_str_eq(ASK_CREATE(fixture, "b", GIB, .data = 4, .owner = "node3"), "");
+    assert_mentions(fixture->change.reply.warning, "rule 1");
+    for (uint16_t node = 1; node <= 5; node++)
+        ck_assert_uint_eq(count_bits(map_roles_on(&fixture->map, &fixture->map.volumes[1], node)),
+                          1);
+    ck_assert_str_eq(ASK_CREATE(fixture, "c", GIB, .level = RAID_6, .data = 4), "");
+    ck_assert_str_eq(fixture->change.reply.warning, "");
+    fixture_destroy(fixture);
+}
+
+static const struct {
+    enum raid_level level;
+    uint32_t drives; /* listed */
+    uint32_t data;
+    uint32_t parity;
+} SHAPES[] = {
+    {RAID_0, 0, 3, 0},  {RAID_1, 0, 1, 1},  {RAID_10, 0, 2, 1}, {RAID_5, 0, 3, 1},
+    {RAID_6, 0, 3, 2},  {RAID_EC, 0, 3, 2}, {RAID_0, 2, 2, 0},  {RAID_1, 3, 1, 2},
+    {RAID_10, 6, 3, 1}, {RAID_5, 5, 4, 1},  {RAID_6, 6, 4, 2},  {RAID_EC, 4, 2, 2},
+};
+
+START_TEST(each_level_has_its_default_shape)
+{
+    struct fixture *fixture = fixture_create(7, 1);
+    struct admin_request request = {.command = ADMIN_VOLUME_CREATE,
+                                    .create = {.name = "a",
+                                               .size_bytes = MIB,
+                                               .level = SHAPES[_i].level,
+                                               .drives_count = SHAPES[_i].drives}};
+    for (uint32_t i = 0; i < SHAPES[_i].drives; i++)
+        TEXT_SET(request.create.drives[i], "node%u:drive1", i + 1);
+    ck_assert_str_eq(fixture_ask(fixture, &request), "");
+    ck_assert_uint_eq(fixture->map.volumes[0].spec.layout.data, SHAPES[_i].data);
+    ck_assert_uint_eq(fixture->map.volumes[0].spec.layout.parity, SHAPES[_i].parity);
+    ck_assert_uint_eq(fixture->map.volumes[0].visible_bytes, MIB);
+    assert_rules(fixture);
+    fixture_destroy(fixture);
+}
+
+/* Each mirror needs a drive of node1, which has as many as the others together. */
+START_TEST(rule_2_holds_for_each_mirror)
+{
+    struct fixture *fixture = fixture_create(4, 3);
+    for (uint32_t i = 3; i < fixture->map.drives_count; i++)
+        fixture->map.drives[i].spare = i % 3 != 0;
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .level = RAID_10, .data = 3), "");
+    const struct map_volume *volume = &fixture->map.volumes[0];
+    for (uint32_t role = 0; role < 6; role += 2)
+        ck_assert_uint_ne(map_member_drive(&fixture->map, volume, role)->node,
+                          map_member_drive(&fixture->map, volume, role + 1)->node);
+    assert_mentions(
+        ASK_CREATE(fixture, "b", MIB, .level = RAID_10, .drives_count = 4,
+                   .drives = {"node1:drive1", "node1:drive2", "node2:drive1", "node3:drive1"}),
+        "rule 2");
+    ck_assert_str_eq(
+        ASK_CREATE(fixture, "b", MIB, .level = RAID_10, .drives_count = 4,
+                   .drives = {"node1:drive1", "node2:drive1", "node1:drive2", "node3:drive1"}),
+        "");
+    fixture_destroy(fixture);
+}
+
+START_TEST(raid_0_only_spreads)
+{
+    struct fixture *fixture = fixture_create(3, 3);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .level = RAID_0, .data = 6), "");
+    for (uint16_t node = 2; node <= 3; node++)
+        ck_assert_uint_eq(count_bits(map_roles_on(&fixture->map, &fixture->map.volumes[0], node)),
+                          3);
+    assert_mentions(ASK_CREATE(fixture, "b", MIB, .level = RAID_0, .data = 10), "needs 10 drives");
+    fixture_destroy(fixture);
+}
+
+START_TEST(spares_and_drives_out_of_use_get_nothing)
+{
+    struct fixture *fixture = fixture_create(4, 1);
+    fixture->map.drives[3].spare = _i == ORDER_USE;
+    fixture->map.drives[3].order = _i;
+    assert_mentions(ASK_CREATE(fixture, "a", MIB), _i == ORDER_USE ? "is a spare" : "out of use");
+    fixture_destroy(fixture);
+}
+
+START_TEST(a_small_atomic_unit_is_warned_of)
+{
+    struct fixture *fixture = fixture_create(5, 1);
+    fixture->map.drives[2].atomic_bytes = 512;
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB), "");
+    assert_mentions(fixture->change.reply.warning, "node3:drive1 writes only 512 bytes atomically");
+    ck_assert_str_eq(ASK_CREATE(fixture, "b", MIB, .block_bytes = 512), "");
     ck_assert_str_eq(fixture->change.reply.warning, "");
     fixture_destroy(fixture);
 }
@@ -175,6 +270,13 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_larger_cluster_stays_balanced);
     tcase_add_test(tests, a_refusal_names_the_rule);
     tcase_add_test(tests, the_drive_domain_bends_rule_1_only_when_it_must);
+    tcase_add_test(tests, rule_1_gives_way_when_no_owner_could_meet_it);
+    tcase_add_loop_test(tests, each_level_has_its_default_shape, 0, COUNT_OF(SHAPES));
+    tcase_add_test(tests, rule_2_holds_for_each_mirror);
+    tcase_add_test(tests, raid_0_only_spreads);
+    tcase_add_loop_test(tests, spares_and_drives_out_of_use_get_nothing, ORDER_USE,
+                        ORDER_REMOVE + 1);
+    tcase_add_test(tests, a_small_atomic_unit_is_warned_of);
     tcase_add_test(tests, racks_are_failure_domains);
     tcase_add_test(tests, dead_nodes_and_faulty_drives_get_nothing);
     tcase_add_test(tests, space_counts_in_segments_until_it_is_erased);

@@ -313,6 +313,25 @@ START_TEST(new_volumes_and_nodes_are_announced)
     rig_finish();
 }
 
+START_TEST(growth_is_announced_once_it_is_visible)
+{
+    rig_start();
+    struct raw_host *admin = rig_connect_admin((struct connect_options){0}).admin;
+    enable_notices(admin, NVME_CTRL_OAES_NA);
+    send_command(admin, event_request, NULL);
+    rig.map_volumes[1].spec.size_bytes *= 2;
+    rig_view_changed();
+    ck_assert(raw_silent(admin));
+
+    rig.map_volumes[1].visible_bytes *= 2;
+    rig_view_changed();
+    expect_notice(admin, 0x040002);
+    ck_assert_uint_eq(run_command(admin, log_command(NVME_LOG_LID_CHANGED_NS, 4096), NULL), 0);
+    const struct nvme_ns_list *changed = (const void *)admin->data;
+    ck_assert(changed->ns[0] == 2 && changed->ns[1] == 0);
+    rig_finish();
+}
+
 START_TEST(controller_ids_keep_to_the_range_of_the_node)
 {
     rig_start();
@@ -346,5 +365,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, unread_log_pages_block_no_connect);
     tcase_add_test(tests, no_ana_change_is_lost);
     tcase_add_test(tests, new_volumes_and_nodes_are_announced);
+    tcase_add_test(tests, growth_is_announced_once_it_is_visible);
     tcase_add_test(tests, controller_ids_keep_to_the_range_of_the_node);
 }

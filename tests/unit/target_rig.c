@@ -64,6 +64,7 @@ static void fill_map(void)
     for (uint32_t i = 0; i < COUNT_OF(rig.map_volumes); i++)
         rig.map_volumes[i] = (struct map_volume){
             .phase = i < 2 ? PHASE_ACTIVE : PHASE_CREATING,
+            .visible_bytes = sizeof(rig.volume),
             .spec = {.uuid = {{i + 1}},
                      .nsid = i + 1,
                      .size_bytes = sizeof(rig.volume),

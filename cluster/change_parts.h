@@ -1,0 +1,32 @@
+/* The changes themselves, for change.c. Each edits the draft, or refuses. */
+#pragma once
+
+#include "cluster/change.h"
+
+struct edit {
+    struct change *change;
+    const struct admin_request *request;
+    const struct outlook *outlook;
+    struct cluster_map *draft;
+    struct problem *problem;
+};
+
+/* change.c. Returns the draft's record, and makes it the change's target; or refuses with NULL. */
+struct map_volume *edit_volume(const struct edit *edit, const char *name);
+
+/* change_create.c */
+bool change_create(const struct edit *edit);
+
+/* change_volume.c */
+bool change_delete(const struct edit *edit);
+bool change_move(const struct edit *edit);
+bool change_start(const struct edit *edit);
+bool change_resize(const struct edit *edit);
+bool change_set(const struct edit *edit);
+bool change_scrub(const struct edit *edit);
+
+/* change_drive.c */
+bool change_drive_fail(const struct edit *edit);
+bool change_drive_restore(const struct edit *edit);
+bool change_drive_replace(const struct edit *edit);
+bool change_drive_remove(const struct edit *edit);

@@ -1,0 +1,76 @@
+#include "cluster/fitness.h"
+
+#include <inttypes.h>
+
+enum fitness fitness_of(const struct outlook *outlook, const struct volume_spec *spec,
+                        const struct map_drive *drive, const struct drive_usage *usage)
+{
+    if (drive->order != ORDER_USE)
+        return UNFIT_ORDER;
+    if (!outlook_staying(outlook, drive->node) || outlook_drive_health(outlook, drive) != DRIVE_OK)
+        return UNFIT_HEALTH;
+    if (spec->failure_domain == DOMAIN_RACK && map_node(outlook->map, drive->node)->rack[0] == '\0')
+        return UNFIT_RACK;
+    if (drive->sector_bytes > spec->block_bytes)
+        return UNFIT_SECTOR;
+    if (usage->members >= DRIVE_MEMBERS_MAX)
+        return UNFIT_MEMBERS;
+    return usage->segments + drive_segments_for(drive, &spec->layout) > drive->segments
+               ? UNFIT_SPACE
+               : FIT;
+}
+
+bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
+                  const struct map_drive *drive, enum fitness fitness, struct problem *problem)
+{
+    static const char *const texts[FITNESS_COUNT] = {
+        [UNFIT_ORDER] = "has been taken out of use; see braid drive restore",
+        [UNFIT_HEALTH] = "is faulty or on a node that is down; bring it back (see braid status)",
+        [UNFIT_RACK] = "is on a node with no rack; set rack in that node's braid.conf",
+        [UNFIT_SECTOR] = "has sectors larger than the blocks; it needs --block-size 4096",
+        [UNFIT_MEMBERS] = "holds as many members as a drive can; delete a volume or add drives",
+        [UNFIT_SPARE] = "is a spare, which is kept for rebuilds; add drives without --spare",
+        [UNFIT_REACH] = "is out of the reach of the volume's owner; check the network",
+        [UNFIT_OCCUPIED] = "already has a member of the volume; choose another drive",
+    };
+    char name[DRIVE_NAME_BYTES];
+    map_drive_name(map, drive, name);
+    if (fitness == UNFIT_SPACE)
+        return refuse(problem,
+                      "%s has too little free space for a member of %" PRIu64
+                      " MiB; give a smaller size, delete a volume or add drives",
+                      name, howmany(layout_member_bytes(&spec->layout), MIB));
+    if (fitness != UNFIT_DOMAIN)
+        return refuse(problem, "%s %s", name, texts[fitness]);
+    const char *domain = failure_domain_name(spec->failure_domain);
+    return refuse(problem,
+                  "%s breaks rule 2 (no %s holds more than %u of the members%s); pick a drive in "
+                  "another %s",
+                  name, domain, spec->layout.parity,
+                  layout_grouping(&spec->layout).groups > 1 ? " of a mirror" : "", domain);
+}
+
+bool same_domain(const struct cluster_map *map, enum failure_domain domain,
+                 const struct map_drive *a, const struct map_drive *b)
+{
+    if (domain == DOMAIN_RACK)
+        return strcmp(map_node(map, a->node)->rack, map_node(map, b->node)->rack) == 0;
+    return domain == DOMAIN_NODE ? a->node == b->node : a == b;
+}
+
+/* A group of RAID 0 is a single member, which has to be somewhere. */
+uint32_t domain_members_max(const struct layout *layout)
+{
+    return MAX(layout->parity, 1);
+}
+
+bool is_cheaper_drive(const struct cluster_map *map, const struct map_drive *a,
+                      const struct map_drive *b, const uint64_t costs[][2], size_t cost_count)
+{
+    for (size_t i = 0; i < cost_count; i++)
+        if (costs[i][0] != costs[i][1])
+            return costs[i][0] < costs[i][1];
+    char a_name[DRIVE_NAME_BYTES];
+    char b_name[DRIVE_NAME_BYTES];
+    return strverscmp(map_drive_name(map, a, a_name), map_drive_name(map, b, b_name)) < 0;
+}

@@ -1,0 +1,27 @@
+/* Chooses the drives for newcomers, one after another, each seeing the space that the last took. */
+#pragma once
+
+#include "cluster/fitness.h"
+
+struct relocation {
+    const struct outlook *outlook;
+    struct drive_usage *usage;
+};
+
+struct relocation relocation_begin(const struct outlook *outlook);
+void relocation_end(struct relocation *relocation);
+
+enum fitness relocation_fitness(const struct relocation *relocation,
+                                const struct map_volume *volume, uint32_t role,
+                                const struct map_drive *drive);
+
+/*
+ * The drive that was named as the replacement, else a spare, else free space; on the volume's home
+ * only if there is nothing else. NULL if no drive will do.
+ */
+const struct map_drive *relocation_pick(const struct relocation *relocation,
+                                        const struct map_volume *volume, uint32_t role);
+
+/* Counts a newcomer of the volume against the drive. */
+void relocation_take(struct relocation *relocation, const struct map_volume *volume,
+                     const struct map_drive *drive);

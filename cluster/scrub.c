@@ -1,0 +1,70 @@
+#include "cluster/scrub.h"
+
+void scrub_start(struct scrub_record *scrub, bool repair)
+{
+    *scrub = (struct scrub_record){.serial = scrub->serial + 1,
+                                   .running = true,
+                                   .repair = repair,
+                                   .ended_unix_s = scrub->ended_unix_s};
+}
+
+void scrub_end(struct scrub_record *scrub, uint64_t unix_s)
+{
+    scrub->running = false;
+    scrub->ended_unix_s = unix_s;
+}
+
+/* Stripes may be reported out of order, and again after a recovery. */
+static void note_range(struct scrub_record *scrub, uint64_t start_bytes, uint64_t end_bytes)
+{
+    for (uint32_t i = 0; i < scrub->ranges_count; i++) {
+        struct volume_range *range = &scrub->ranges[i];
+        uint64_t range_end_bytes = range->offset_bytes + range->length_bytes;
+        if (start_bytes > range_end_bytes || end_bytes < range->offset_bytes)
+            continue;
+        range->offset_bytes = MIN(range->offset_bytes, start_bytes);
+        range->length_bytes = MAX(range_end_bytes, end_bytes) - range->offset_bytes;
+        return;
+    }
+    if (scrub->ranges_count < SCRUB_RANGES_MAX)
+        scrub->ranges[scrub->ranges_count++] =
+            (struct volume_range){start_bytes, end_bytes - start_bytes};
+}
+
+void scrub_note(struct scrub_record *scrub, const struct scrub_progress *progress, uint64_t unix_s)
+{
+    if (!scrub->running || progress->serial != scrub->serial)
+        return;
+    scrub->next_stripe = progress->next_stripe;
+    scrub->mismatches = progress->mismatches;
+    scrub->repaired = progress->repaired;
+    scrub->rewritten = progress->rewritten;
+    if (progress->length_bytes != 0)
+        note_range(scrub, progress->offset_bytes, progress->offset_bytes + progress->length_bytes);
+    if (progress->finished)
+        scrub_end(scrub, unix_s);
+}
+
+const struct map_volume *scrub_next(const struct outlook *outlook, uint64_t *due_unix_ms)
+{
+    const struct cluster_map *map = outlook->map;
+    const struct volume_report *reports[VOLUMES_MAX + 1];
+    outlook_list_running(outlook, outlook->self, reports);
+    const struct map_volume *oldest = NULL;
+    uint32_t running = 0;
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        const struct volume_report *report = reports[volume->spec.nsid];
+        if (volume->owner != outlook->self || !report_is_serving(volume, report) ||
+            report->health != VOLUME_ONLINE)
+            continue;
+        if (volume->scrub.running)
+            running++;
+        else if (oldest == NULL || volume->scrub.ended_unix_s < oldest->scrub.ended_unix_s)
+            oldest = volume;
+    }
+    if (oldest == NULL || running >= SCHEDULED_SCRUBS_MAX || map->settings.scrub_every_ms == 0)
+        return NULL;
+    *due_unix_ms = oldest->scrub.ended_unix_s * 1000 + map->settings.scrub_every_ms;
+    return oldest;
+}
