@@ -79,7 +79,7 @@ void member_start_afresh(struct member *member, const struct volume_spec *spec)
                                                     .fence_epoch = member->fence_epoch,
                                                     .fence_owner = member->fence_owner,
                                                     .state = state_initial(spec)};
-    member->role = layout_role_of(&spec->layout, &member->place.uuid);
+    member->role = slot_role(layout_slot_of(&spec->layout, &member->place.uuid));
     member->data_offset_bytes = layout_data_offset_bytes(&spec->layout);
     marks_init(&member->marks, &member->superblock.state, &member->place.uuid);
 }
@@ -99,6 +99,7 @@ struct member *drive_create_member(struct drive *drive, const struct member_atta
     struct member *member = add_member(drive, slot, &place);
     member->phase = MEMBER_CREATING_MARKS;
     member_start_afresh(member, &attach->spec);
+    member->superblock.blank = layout_slot_of(layout, &attach->member) >= MEMBERS_MAX;
     member_write_marks(drive, member);
     return member;
 }
@@ -150,8 +151,9 @@ void drive_label_stored(struct drive *drive)
         struct member *member = drive->members[slot];
         if (member == NULL || member->label_change > drive->label_changes_durable)
             continue;
-        if (member->phase == MEMBER_CREATING_LABEL) {
-            member->phase = MEMBER_READY;
+        if (member->phase == MEMBER_CREATING_LABEL || member->phase == MEMBER_GROWING_LABEL) {
+            member->phase =
+                member->phase == MEMBER_CREATING_LABEL ? MEMBER_READY : MEMBER_GROWING_MARKS;
             member_advance(drive, member);
         } else if (member->phase == MEMBER_UNLISTING) {
             confirm_erased(drive, &member->place.uuid);

@@ -37,6 +37,7 @@ void requests_fail_queued(struct drive *drive)
             fail_all(drive, &drive->members[slot]->blocked);
             fail_all(drive, &drive->members[slot]->unnoted);
             fail_all(drive, &drive->members[slot]->noting);
+            fail_all(drive, &drive->members[slot]->stamping);
             fail_all(drive, &drive->members[slot]->controls);
         }
     }
@@ -68,24 +69,16 @@ static uint64_t summary_of(const struct member *member)
 
 static void answer_survey(struct drive *drive, struct member *member, struct drive_request *request)
 {
-    if (request->data_bytes != survey_bytes(member_layout(member))) {
+    bool with_lanes = request->data_bytes == survey_bytes(member_layout(member));
+    if (!with_lanes && request->data_bytes != STATE_BYTES_MAX) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
         return;
     }
     char *answer = memset(request->data, 0, request->data_bytes);
     seal_write(volume_state_schema(), &member->superblock.state, 0, answer, STATE_BYTES_MAX);
-    marks_survey(&member->marks, (void *)(answer + STATE_BYTES_MAX));
+    if (with_lanes)
+        marks_survey(&member->marks, (void *)(answer + STATE_BYTES_MAX));
     request_finish(drive, request, STATUS_OK, summary_of(member));
-}
-
-static void answer_regions(struct drive *drive, struct member *member,
-                           struct drive_request *request)
-{
-    const struct table *regions = &member->marks.regions;
-    bool fits = request->data_bytes == regions->words * sizeof(uint32_t);
-    for (uint32_t region = 0; fits && region < regions->words; region++)
-        ((uint32_t *)request->data)[region] = table_get(regions, region);
-    request_finish(drive, request, fits ? STATUS_OK : STATUS_INVALID_FIELD, 0);
 }
 
 static uint16_t check_blocks(const struct drive *drive, const struct member *member,
@@ -106,28 +99,30 @@ static uint16_t check_blocks(const struct drive *drive, const struct member *mem
     return STATUS_OK;
 }
 
-static void start_on_blocks(struct drive *drive, struct member *member,
-                            struct drive_request *request)
+static void start_on_blocks(struct drive *drive, struct drive_request *request)
 {
-    bool doubts = request->command.opcode == MEMBER_DOUBT;
-    uint16_t status = doubts ? STATUS_OK : check_blocks(drive, member, request);
-    if (status != STATUS_OK) {
+    uint16_t status = check_blocks(drive, request->member, request);
+    if (status != STATUS_OK)
         request_finish(drive, request, status, 0);
-        return;
-    }
-    request->member = member;
-    member->requests_active++;
-    if (doubts)
-        member_doubt(drive, request);
     else if (request->command.opcode == MEMBER_READ)
         member_read(drive, request);
     else if (request->command.opcode == MEMBER_REPLAY)
         member_replay(drive, request);
     else if (request->command.opcode == MEMBER_FIND_WRITTEN)
         request_finish(drive, request, STATUS_OK,
-                       member_find_written(member, request->offset_bytes));
+                       member_find_written(request->member, request->offset_bytes));
     else
         member_write(drive, request);
+}
+
+/* It counts as active until it is answered, so that a fence waits for it. */
+static void start_active(struct drive *drive, struct member *member, struct drive_request *request,
+                         void (*start)(struct drive *drive, struct drive_request *request))
+{
+    request->member = member;
+    member->requests_active++;
+    start(drive, request);
+    member_advance(drive, member);
 }
 
 static void start_on_member(struct drive *drive, struct member *member,
@@ -140,9 +135,19 @@ static void start_on_member(struct drive *drive, struct member *member,
     case MEMBER_REPLAY:
     case MEMBER_FIND_WRITTEN:
     case MEMBER_SPOIL:
+        start_active(drive, member, request, start_on_blocks);
+        break;
     case MEMBER_DOUBT:
-        start_on_blocks(drive, member, request);
-        member_advance(drive, member);
+        start_active(drive, member, request, member_doubt);
+        break;
+    case MEMBER_READ_MAPS:
+        start_active(drive, member, request, member_read_maps);
+        break;
+    case MEMBER_TAKE_STAMPS:
+        start_active(drive, member, request, member_take_stamps);
+        break;
+    case MEMBER_CHECKPOINT:
+        start_active(drive, member, request, member_checkpoint);
         break;
     case MEMBER_CENSUS:
         member_census(drive, member, request);
@@ -157,9 +162,6 @@ static void start_on_member(struct drive *drive, struct member *member,
         break;
     case MEMBER_SURVEY:
         answer_survey(drive, member, request);
-        break;
-    case MEMBER_READ_REGIONS:
-        answer_regions(drive, member, request);
         break;
     case MEMBER_RECORD_STATE:
         member_queue_state(drive, member, request);
@@ -224,12 +226,15 @@ void request_start(struct drive *drive, actor_id from, const struct nvme_request
     request->index = index;
     request->from = from;
     request->tag = body->tag;
+    request->arrived_ns = drive->actor.core->now_ns;
     request->data_bytes = slice_bytes(body->data);
     request->data = request->data_bytes == 0 ? NULL : slice_data(drive->actor.core, body->data);
     memcpy(&request->command, body->command, sizeof(request->command));
     device_io_init(&request->io, IO_REQUEST, index);
 
     if (request->command.opcode == MEMBER_READ || request->command.opcode == MEMBER_WRITE) {
+        if (request->command.mode != WRITE_REPAIR)
+            drive->host_io_ns = request->arrived_ns;
         list_append(&drive->unadmitted, &request->link);
         requests_admit(drive);
     } else {

@@ -56,8 +56,10 @@ enum member_phase {
     MEMBER_RENEWING_JOURNAL,
     MEMBER_RENEWING_MARKS,
     MEMBER_READY,
-    MEMBER_NOTING, /* bad blocks, while I/O goes on */
+    MEMBER_NOTING, /* bad blocks or a checkpoint, while I/O goes on */
     MEMBER_FENCING,
+    MEMBER_GROWING_LABEL,
+    MEMBER_GROWING_MARKS,
     MEMBER_STAMPING,
     MEMBER_RECORDING,
     MEMBER_UNLISTING,
@@ -88,8 +90,9 @@ struct member {
     uint32_t requests_active;
     struct list blocked;  /* writes that wait for their marks */
     struct list clearing; /* writes that are zeroing an unwritten extent */
-    struct list unnoted;  /* requests that changed the bad blocks */
+    struct list unnoted;  /* requests that changed the superblock */
     struct list noting;   /* and those whose change is being stored */
+    struct list stamping; /* requests that wait for the regions' table */
     struct list controls; /* attaches and states; the first runs once no request is active */
     struct volume_state next_state;
     bool floor_rises;
@@ -117,6 +120,7 @@ struct drive_request {
     enum request_step step;
     actor_id from;
     uint64_t tag;
+    uint64_t arrived_ns;
     struct member_command command;
     struct member *member; /* set if it counts among the member's active requests */
     uint64_t offset_bytes;
@@ -126,6 +130,7 @@ struct drive_request {
     void *data;
     uint32_t data_bytes;
     bool admitted;
+    uint64_t table_writes_needed;
     void *header_page;  /* from the drive's spare pages */
     void *replay_pages; /* its own */
 };
@@ -166,7 +171,8 @@ struct drive {
     struct slab requests;
     struct list unadmitted; /* reads and writes that wait for room on the device */
     uint64_t admitted_bytes;
-    void *spare_pages; /* chained through their first word */
+    uint64_t host_io_ns; /* when a read or a write last came that was no repair */
+    void *spare_pages;   /* chained through their first word */
 
     struct timer timer;
     uint32_t tick;
@@ -228,7 +234,15 @@ void member_advance(struct drive *drive, struct member *member);
 void member_renew_journal(struct drive *drive, struct member *member);
 void member_superblock_stored(struct drive *drive, struct member *member);
 
+/* member_rebuild.c */
+void member_read_maps(struct drive *drive, struct drive_request *request);
+void member_take_stamps(struct drive *drive, struct drive_request *request);
+void member_stamps_written(struct drive *drive, struct member *member);
+void member_checkpoint(struct drive *drive, struct drive_request *request);
+uint64_t member_repair_result(const struct drive *drive, const struct drive_request *request);
+
 /* member_bad_blocks.c */
+void member_await_superblock(struct drive_request *request);
 enum badness member_badness(const struct drive_request *request);
 uint64_t member_find_written(const struct member *member, uint64_t offset_bytes);
 bool member_update_bad_blocks(struct drive_request *request); /* true if it must now wait */
@@ -266,10 +280,15 @@ static inline uint64_t member_locate(const struct drive *drive, const struct mem
     return label_locate(&drive->label, &member->place, offset_bytes, length_bytes);
 }
 
+static inline uint64_t member_room_bytes(const struct drive *drive, const struct member *member)
+{
+    return member->place.segments_count * drive->label.segment_bytes;
+}
+
 static inline bool member_has_room(const struct drive *drive, const struct member *member,
                                    const struct layout *layout)
 {
-    return layout_member_bytes(layout) <= member->place.segments_count * drive->label.segment_bytes;
+    return layout_member_bytes(layout) <= member_room_bytes(drive, member);
 }
 
 /* Whether a member of this layout would keep each of its I/Os within a segment of the drive. */

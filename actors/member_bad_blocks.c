@@ -24,7 +24,7 @@ uint64_t member_find_written(const struct member *member, uint64_t offset_bytes)
     return MIN(written_bytes, MIN(spoilt_bytes, doubtful_bytes));
 }
 
-static void await_superblock(struct drive_request *request)
+void member_await_superblock(struct drive_request *request)
 {
     list_remove(&request->link);
     list_append(&request->member->unnoted, &request->link);
@@ -43,7 +43,7 @@ bool member_update_bad_blocks(struct drive_request *request)
         ranges_add(&bad->spoilt, blocks.start_bytes, blocks.end_bytes);
     else if (!bad_blocks_clear(bad, blocks))
         request->status = STATUS_WRITE_FAULT;
-    await_superblock(request);
+    member_await_superblock(request);
     return true;
 }
 
@@ -59,7 +59,7 @@ void member_doubt(struct drive *drive, struct drive_request *request)
         return;
     }
     ranges_add_all(&member->superblock.bad.doubtful, &doubt);
-    await_superblock(request);
+    member_await_superblock(request);
 }
 
 void member_census(struct drive *drive, struct member *member, struct drive_request *request)

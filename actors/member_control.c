@@ -47,16 +47,27 @@ static void store_superblock(struct drive *drive, struct member *member, enum me
     twin_store(drive, &member->twin, &member->superblock);
 }
 
+/* A volume may have grown while the member was damaged. It then follows with the next state. */
+static void shrink_to_fit(const struct drive *drive, const struct member *member,
+                          struct layout *layout)
+{
+    uint64_t room_bytes = member_room_bytes(drive, member);
+    uint64_t share_bytes = room_bytes - MIN(room_bytes, layout_data_offset_bytes(layout));
+    layout->stripes = MAX(MIN(layout->stripes, share_bytes / layout->chunk_bytes), 1);
+}
+
 /* The superblock says "blank" before the empty maps are written, or they could pass for the truth.
  */
 static void renew(struct drive *drive, struct member *member, const struct member_attach *attach)
 {
+    struct volume_spec spec = attach->spec;
+    shrink_to_fit(drive, member, &spec.layout);
     if (member->twin.status == SEAL_NEWER_FORMAT || member->erasing ||
-        attach->epoch < member->fence_epoch || !drive_suits(drive, &attach->spec) ||
-        !member_has_room(drive, member, &attach->spec.layout))
+        attach->epoch < member->fence_epoch || !drive_suits(drive, &spec) ||
+        !member_has_room(drive, member, &spec.layout))
         return;
     COVER("damaged member renewed");
-    member_start_afresh(member, &attach->spec);
+    member_start_afresh(member, &spec);
     member->superblock.blank = true;
     store_superblock(drive, member, MEMBER_RENEWING_SUPERBLOCK);
 }
@@ -67,7 +78,7 @@ void member_attach(struct drive *drive, struct drive_request *request)
     struct problem problem;
     if (!unseal(drive, request, member_attach_schema(), &attach) || request->command.token == 0 ||
         attach.epoch == 0 || !layout_check(&attach.spec.layout, &problem) ||
-        layout_role_of(&attach.spec.layout, &attach.member) == MEMBERS_MAX) {
+        layout_slot_of(&attach.spec.layout, &attach.member) == SLOTS_MAX) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
         return;
     }
@@ -110,27 +121,54 @@ static void run_attach(struct drive *drive, struct member *member, struct drive_
 
 static void record_state(struct drive *drive, struct member *member)
 {
-    member->floor_rises = member->next_state.floor != member->superblock.state.floor;
-    member->superblock.state = member->next_state;
-    member->superblock.blank &= member->next_state.stale_since[member->role] != 0;
+    const struct volume_state *next = &member->next_state;
+    bool holds = layout_slot_of(&next->spec.layout, &member->place.uuid) == member->role;
+    member->floor_rises = next->floor != member->superblock.state.floor;
+    member->superblock.state = *next;
+    if (holds && next->stale_since[member->role] == 0) {
+        member->superblock.blank = false;
+        member->superblock.checkpoint = (struct checkpoint){0};
+    }
     store_superblock(drive, member, MEMBER_RECORDING);
+}
+
+static bool may_follow(const struct member *member, const struct volume_state *next)
+{
+    const struct volume_state *known = &member->superblock.state;
+    if (!state_check(next) || !spec_same_layout(&next->spec, &known->spec))
+        return false;
+    uint32_t slot = layout_slot_of(&next->spec.layout, &member->place.uuid);
+    return slot < SLOTS_MAX && slot_role(slot) == member->role &&
+           next->spec.layout.stripes >= known->spec.layout.stripes &&
+           next->epoch == member->fence_epoch && next->stamp > known->stamp;
+}
+
+/* The label, then the maps, then the superblock: a crash between them leaves it as it was. */
+static void grow(struct drive *drive, struct member *member)
+{
+    COVER("member grows");
+    member->phase = MEMBER_GROWING_LABEL;
+    drive_change_label(drive, member);
 }
 
 static void run_state(struct drive *drive, struct member *member, struct drive_request *request)
 {
-    const struct volume_state *known = &member->superblock.state;
     struct volume_state *next = &member->next_state;
     if (request->command.token != member->token) {
         request_finish(drive, request, STATUS_DETACHED, 0);
-    } else if (!unseal(drive, request, volume_state_schema(), next) || !state_check(next) ||
-               !spec_same_layout(&next->spec, &known->spec) || next->epoch != member->fence_epoch ||
-               next->stamp <= known->stamp) {
+    } else if (!unseal(drive, request, volume_state_schema(), next) || !may_follow(member, next)) {
         request_finish(drive, request, STATUS_INVALID_FIELD, 0);
+    } else if (!member_has_room(drive, member, &next->spec.layout) &&
+               !segments_take(&drive->label, &drive->taken, layout_member_bytes(&next->spec.layout),
+                              &member->place)) {
+        request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
     } else {
-        if (state_loses_member(known, next))
+        if (state_has_laggards(next))
             marks_stamp_unsettled(&member->marks, next->stamp);
         member->phase = MEMBER_STAMPING;
         member_write_marks(drive, member);
+        if (next->spec.layout.stripes > member_layout(member)->stripes)
+            grow(drive, member);
     }
 }
 
@@ -163,6 +201,12 @@ static bool step(struct drive *drive, struct member *member)
     }
     if (!marks_are_clean(member) && member->phase != MEMBER_DAMAGED)
         return false;
+    if (member->phase == MEMBER_GROWING_MARKS) {
+        marks_grow(&member->marks, &member->next_state.spec.layout);
+        member->phase = MEMBER_STAMPING;
+        member_write_marks(drive, member);
+        return true;
+    }
     if (member->phase == MEMBER_CREATING_MARKS)
         store_superblock(drive, member, MEMBER_CREATING_SUPERBLOCK);
     else if (member->phase == MEMBER_STAMPING)

@@ -48,7 +48,8 @@ static void finish_read(struct drive *drive, struct drive_request *request)
 {
     bool unsettled =
         marks_may_be_undone(&request->member->marks, request->offset_bytes, request->length_bytes);
-    request_finish(drive, request, STATUS_OK, unsettled ? READ_UNSETTLED : 0);
+    request_finish(drive, request, STATUS_OK,
+                   (unsettled ? READ_UNSETTLED : 0) | member_repair_result(drive, request));
 }
 
 static void read_blocks(struct drive *drive, struct drive_request *request, enum request_step step)
@@ -89,9 +90,9 @@ void member_read(struct drive *drive, struct drive_request *request)
 
 void member_write_done(struct drive *drive, struct drive_request *request)
 {
-    if (request->command.opcode != MEMBER_DOUBT && request->command.mode != WRITE_REPAIR)
+    if (request->length_bytes != 0 && request->command.mode != WRITE_REPAIR)
         lane_of(request)->progress = LANE_APPLIED;
-    request_finish(drive, request, request->status, 0);
+    request_finish(drive, request, request->status, member_repair_result(drive, request));
 }
 
 static void finish_write(struct drive *drive, struct drive_request *request)
@@ -171,6 +172,7 @@ static void start_in_place(struct drive *drive, struct drive_request *request)
 void member_marks_written(struct drive *drive, struct member *member, struct table *table)
 {
     table_end_write(table);
+    member_stamps_written(drive, member);
     LIST_EACH (request, &member->blocked, struct drive_request, link)
         try_write(drive, request);
     member_write_marks(drive, member);

@@ -37,7 +37,7 @@ static bool superblock_fits(const struct drive *drive, const struct member *memb
     return uuid_equal(&member->superblock.uuid, &member->place.uuid) && state_check(state) &&
            drive_suits(drive, &state->spec) &&
            member_has_room(drive, member, &state->spec.layout) &&
-           layout_role_of(&state->spec.layout, &member->place.uuid) < MEMBERS_MAX &&
+           layout_slot_of(&state->spec.layout, &member->place.uuid) < SLOTS_MAX &&
            bad_blocks_check(&member->superblock.bad, &state->spec);
 }
 
@@ -50,7 +50,7 @@ static void superblock_loaded(struct drive *drive, struct member *member)
     } else {
         member->fence_epoch = member->superblock.fence_epoch;
         member->fence_owner = member->superblock.fence_owner;
-        member->role = layout_role_of(member_layout(member), &member->place.uuid);
+        member->role = slot_role(layout_slot_of(member_layout(member), &member->place.uuid));
         member->data_offset_bytes = layout_data_offset_bytes(member_layout(member));
         marks_init(&member->marks, &member->superblock.state, &member->place.uuid);
         read_part(drive, member, MEMBER_LOADING_REGIONS, REGIONS_OFFSET_BYTES,

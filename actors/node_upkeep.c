@@ -28,6 +28,17 @@ static void follow_report(struct node *node, const struct volume_report *report,
         draft->visible_bytes = volume->spec.size_bytes;
 }
 
+static void send_pace(struct node *node, struct pace_round *round, struct term *term,
+                      const struct map_volume *volume)
+{
+    struct volume_pace pace = term->progress.activity == ACTIVITY_REBUILD
+                                  ? pace_of_rebuild(round, volume, &term->report)
+                                  : pace_of_settings(&node->view.map.settings);
+    if (!record_equal(volume_pace_schema(), &pace, &term->pace))
+        SEND_BODY(&node->actor, term->actor, volume_pace, &pace);
+    term->pace = pace;
+}
+
 static void draft_steps(struct node *node, struct cluster_map *draft,
                         const struct rebuild_plan *plan)
 {
@@ -64,6 +75,7 @@ void node_upkeep_review(struct node *node)
     if (node->phase != NODE_RUNNING)
         return;
     struct outlook outlook = outlook_of(&node->actor);
+    struct pace_round round = {.outlook = &outlook};
     for (uint32_t i = 0; i < outlook.map->volumes_count; i++) {
         const struct map_volume *volume = &outlook.map->volumes[i];
         struct term *term = &node->terms[volume->spec.nsid];
@@ -71,8 +83,10 @@ void node_upkeep_review(struct node *node)
             continue;
         assert(volume->owner == outlook.self && volume->epoch == term->report.epoch);
         follow_report(node, &term->report, volume);
+        send_pace(node, &round, term, volume);
         node_scrub_keep(node, term, volume);
     }
+    pace_end(&round);
     review_newcomers(node, &outlook);
     node_scrub_schedule(node);
 }

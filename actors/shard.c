@@ -12,21 +12,23 @@ void shard_call(struct shard *shard, struct call call, struct member_command com
 {
     uint32_t index = 0;
     struct call *entry = slab_take(&shard->calls, &index);
-    assert(entry != NULL && (shard->access.writable & bit_of(call.role)) != 0);
+    assert(entry != NULL && has_bit(shard->attached, call.slot));
     *entry = call;
     entry->reads = command.opcode == MEMBER_READ;
-    entry->clock = shard->asked[call.role] = shard->clock;
-    attachment_send(&shard->actor, &shard->members[call.role], command, call.data, index);
+    entry->clock = shard->clock;
+    if (call.slot < MEMBERS_MAX)
+        shard->asked[call.slot] = shard->clock;
+    attachment_send(&shard->actor, &shard->members[call.slot], command, call.data, index);
 }
 
 /* What the member did is now unknown, and only the volume's recovery can find out. */
-static void lose_member(struct shard *shard, uint32_t role, uint16_t status)
+static void lose_member(struct shard *shard, uint32_t slot, uint16_t status)
 {
     *(status == STATUS_DETACHED ? &shard->failures.detached : &shard->failures.lost) |=
-        bit_of(role);
+        bit_of(slot);
     if (shard->mode == SHARD_SERVING || shard->mode == SHARD_REPAIRING) {
         shard->mode = SHARD_PAUSED;
-        SEND(&shard->actor, shard->volume, shard_trouble, .role = role);
+        SEND(&shard->actor, shard->volume, shard_trouble, .slot = slot);
         lanes_review(shard);
     }
 }
@@ -37,12 +39,10 @@ static void call_answered(struct shard *shard, const struct io_done *done)
     slab_give(&shard->calls, (uint32_t)done->tag);
     bool media_error = done->status == (call.reads ? STATUS_READ_ERROR : STATUS_WRITE_FAULT) &&
                        (call.reads || call.purpose == CALL_JOB);
-    if (done->status != STATUS_OK && !media_error) {
-        lose_member(shard, call.role, done->status);
-    } else if (call.clock > shard->vouched[call.role]) {
-        shard->vouched[call.role] = call.clock;
-        requests_release_vouched(shard);
-    }
+    if (done->status != STATUS_OK && !media_error)
+        lose_member(shard, call.slot, done->status);
+    else if (call.slot < MEMBERS_MAX)
+        vouch_received(shard, call.slot, call.clock);
 
     if (call.purpose == CALL_READ)
         request_read_answered(shard, &call, done);
@@ -72,14 +72,14 @@ static void resume(struct shard *shard, const struct shard_resume *body)
     assert(shard->calls.used == 0 && shard->jobs_running == 0 && !shard->closing);
     shard->mode = body->repairs_only ? SHARD_REPAIRING : SHARD_SERVING;
     shard->journalled = body->journalled;
-    shard->access = (struct access){body->readable, body->writable, body->resyncing};
+    shard->access = (struct access){body->readable, roles_in(body->writable), body->resyncing};
+    shard->attached = body->writable;
     shard->failures = (struct shard_idle){0};
-    memcpy(shard->asked, shard->vouched, sizeof(shard->asked));
     begin_round(shard, body->round);
 
     uint64_t now_ns = shard->actor.core->now_ns;
     requests_expire(shard, now_ns - MIN(now_ns, PATIENCE_NS));
-    requests_release_vouched(shard);
+    vouches_review(shard);
     lanes_review(shard);
     actor_defer(&shard->actor);
 }
@@ -131,7 +131,7 @@ static void obey(struct shard *shard, const struct message *message)
     }
     case MESSAGE_shard_member: {
         const struct shard_member *body = BODY(message, shard_member);
-        shard->members[body->role] = (struct attachment){body->node, body->handle, body->token};
+        shard->members[body->slot] = (struct attachment){body->node, body->handle, body->token};
         break;
     }
     case MESSAGE_shard_resume:
@@ -197,7 +197,12 @@ void shard_spawn(struct core *core, actor_id volume, const struct shard_open *op
     shard->volume = volume;
     shard->nsid = open->nsid;
     shard->block_bytes = open->block_bytes;
-    shard->geometry = (struct geometry){open->data, open->members, open->chunk_bytes, open->lanes};
+    shard->geometry = geometry_of(&(struct layout){.level = open->level,
+                                                   .data = open->data,
+                                                   .parity = open->parity,
+                                                   .chunk_bytes = open->chunk_bytes,
+                                                   .lanes = open->lanes,
+                                                   .members_count = open->members});
     shard->lane_count = howmany(open->lanes, core->core_count);
     shard->lanes = allocate(shard->lane_count, sizeof(*shard->lanes));
     slab_init(&shard->calls, sizeof(struct call), PARTS_MAX);

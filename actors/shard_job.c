@@ -8,144 +8,113 @@
 #include "raid/parity.h"
 #include "reactor/coverage.h"
 
-static uint32_t band_height_max_bytes(const struct geometry *geometry)
-{
-    return BUFFER_BYTES_MAX / (geometry->members + 1) / BUFFER_PAGE_BYTES * BUFFER_PAGE_BYTES;
-}
-
-/* The band at or after the job's current row. */
-static bool find_band(const struct shard *shard, struct job *job)
-{
-    const struct geometry *geometry = &shard->geometry;
-    bool narrow = job->band.row_bytes < job->narrow_end_bytes;
-    return band_next(geometry, job->body.start_bytes, job->body.end_bytes, job->band.row_bytes,
-                     narrow ? shard->block_bytes : band_height_max_bytes(geometry), &job->band);
-}
-
-static uint32_t column_role(const struct shard *shard, const struct job *job, uint32_t column)
-{
-    return geometry_data_role(&shard->geometry, job->body.stripe, job->band.first_column + column);
-}
-
-/* The part of the request's buffer for one of the band's columns; 0 when writing zeroes. */
+/* The part of the request's buffer for one of the stripe's columns; 0 when writing zeroes. */
 static slice column_data(const struct shard *shard, const struct job *job, uint32_t column)
 {
     if (job->body.data == 0)
         return 0;
-    uint32_t start_bytes =
-        (job->band.first_column + column) * shard->geometry.chunk_bytes + job->band.row_bytes;
+    uint32_t start_bytes = column * shard->geometry.chunk_bytes + job->band.row_bytes;
     return slice_part(job->body.data, start_bytes - job->body.start_bytes, job->band.height_bytes);
 }
 
-static slice scratch_column(const struct job *job, uint32_t index)
+static slice sum_column(const struct shard *shard, const struct job *job, uint32_t index)
 {
-    return slice_part(job->scratch.buffer, index * job->band.height_bytes, job->band.height_bytes);
-}
-
-static bool make_plan(const struct shard *shard, struct job *job)
-{
-    const struct geometry *geometry = &shard->geometry;
-    struct access access = shard->access;
-    access.readable &= ~job->unreadable;
-    if (job->body.operation == STRIPE_WRITE)
-        return plan_write(geometry, job->body.stripe, &job->band, access, &job->plan);
     if (job->body.operation == STRIPE_READ)
-        return plan_read(geometry, column_role(shard, job, 0), access, &job->plan);
-    return plan_repair(geometry, job->body.role, access, &job->plan);
-}
-
-/* Read errors left no plan. So as to give up no more than it must, the job first tries each block.
- */
-static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
-{
-    if (job->errors_are_partial && job->band.height_bytes > shard->block_bytes) {
-        COVER("read errors narrowed to blocks");
-        job->narrow_end_bytes = job->band.row_bytes + job->band.height_bytes;
-        job->unreadable = 0;
-        bool planned = find_band(shard, job) && make_plan(shard, job);
-        assert(planned);
-        return STATUS_OK;
-    }
-    if (job->body.operation == STRIPE_READ || job->body.operation == STRIPE_MEND)
-        return STATUS_READ_ERROR;
-    COVER("block given up as bad");
-    const struct band *written = job->body.operation == STRIPE_WRITE ? &job->band : NULL;
-    return plan_without_sum(written, shard->access.readable,
-                            job->unreadable & shard->access.readable, &job->plan)
-               ? STATUS_OK
-               : STATUS_WRITE_FAULT;
+        return column_data(shard, job, job->band.first_column);
+    return slice_part(job->scratch.buffer, index * job->band.height_bytes, job->band.height_bytes);
 }
 
 static struct member_command band_command(const struct shard *shard, const struct job *job,
                                           enum member_opcode opcode)
 {
     uint64_t offset_bytes = job->body.stripe * shard->geometry.chunk_bytes + job->band.row_bytes;
-    return command_on_blocks(opcode, offset_bytes, job->band.height_bytes);
+    struct member_command command = command_on_blocks(opcode, offset_bytes, job->band.height_bytes);
+    command.mode = job_repairs(job) ? WRITE_REPAIR : WRITE_DIRECT;
+    return command;
 }
 
-static void call_member(struct shard *shard, struct job *job, uint32_t role,
+static void call_member(struct shard *shard, struct job *job, uint32_t slot,
                         struct member_command command, slice data)
 {
     job->pending++;
     shard_call(shard,
-               (struct call){.purpose = CALL_JOB, .caller = job->index, .role = role, .data = data},
+               (struct call){.purpose = CALL_JOB, .caller = job->index, .slot = slot, .data = data},
                command);
 }
 
-static void write_member(struct shard *shard, struct job *job, uint32_t role, slice data)
+/* A member that is catching up is not trusted yet, so it takes no part in transactions. */
+static uint32_t participants_of(const struct shard *shard, const struct job *job)
 {
-    /* A member that is catching up is not trusted yet, so it takes no part in transactions. */
-    uint32_t participants =
-        job_repairs(job) ? 0
-                         : (job->plan.data_writes | job->plan.sum_writes) & shard->access.readable;
-    struct member_command command =
-        band_command(shard, job, data == 0 ? MEMBER_ZERO : MEMBER_WRITE);
-    if (job->plan.sum_is_lost && (job->plan.data_writes & bit_of(role)) == 0)
-        command.opcode = MEMBER_SPOIL;
+    uint32_t written = job->plan.data_writes | job->plan.sums;
+    return job->body.operation == STRIPE_WRITE ? written & shard->access.readable : 0;
+}
+
+static void write_member(struct shard *shard, struct job *job, uint32_t slot,
+                         enum member_opcode opcode, slice data)
+{
+    struct member_command command = band_command(shard, job, opcode);
     command.transaction = job->transaction;
-    command.participants = participants;
-    if ((participants & bit_of(role)) == 0)
+    command.participants = participants_of(shard, job);
+    if (!has_bit(command.participants, slot))
         command.mode = WRITE_REPAIR;
     else if (job->step == JOB_LOGGING)
         command.mode = WRITE_LOG;
     else
         command.mode = shard->journalled ? WRITE_APPLY : WRITE_DIRECT;
     if (job->step == JOB_WRITING || command.mode == WRITE_LOG)
-        call_member(shard, job, role, command, data);
+        call_member(shard, job, slot, command, data);
+}
+
+static void write_role(struct shard *shard, struct job *job, uint32_t role, slice data, bool lost)
+{
+    enum member_opcode opcode = lost ? MEMBER_SPOIL : data == 0 ? MEMBER_ZERO : MEMBER_WRITE;
+    EACH_BIT (slot, job_targets(shard, job) & (bit_of(role) | bit_of(newcomer_slot(role))))
+        write_member(shard, job, slot, opcode, data);
 }
 
 static void write_band(struct shard *shard, struct job *job, enum job_step step)
 {
     job->step = step;
-    for (uint32_t column = 0; column < job->band.columns; column++) {
-        uint32_t role = column_role(shard, job, column);
-        if ((job->plan.data_writes & bit_of(role)) != 0)
-            write_member(shard, job, role, column_data(shard, job, column));
+    EACH_BIT (role, job->plan.data_writes) {
+        uint32_t column = geometry_column_of(&shard->geometry, job->body.stripe, role);
+        write_role(shard, job, role, column_data(shard, job, column), false);
     }
-    EACH_BIT (role, job->plan.sum_writes | job->plan.spoils)
-        write_member(shard, job, role, job->sum_is_zero ? 0 : scratch_column(job, 0));
+    uint32_t index = 0;
+    EACH_BIT (role, job->body.operation == STRIPE_READ ? 0 : job->plan.sums) {
+        slice sum = has_bit(job->zero_sums, role) ? 0 : sum_column(shard, job, index);
+        write_role(shard, job, role, sum, job->plan.sum_is_lost);
+        index++;
+    }
+    EACH_BIT (role, job->plan.spoils)
+        write_member(shard, job, role, MEMBER_SPOIL, 0);
     assert(job->pending > 0);
 }
 
-static void compute_sum(const struct shard *shard, struct job *job, slice result)
+static void compute_sums(const struct shard *shard, struct job *job)
 {
     const struct core *core = shard->actor.core;
-    void *sources[2 * MEMBERS_MAX];
-    uint32_t count = 0;
-    for (uint32_t i = 1; i <= count_bits(job->plan.reads); i++)
-        sources[count++] = slice_data(core, scratch_column(job, i));
-    if (job->body.operation == STRIPE_WRITE && job->body.data != 0)
-        for (uint32_t column = 0; column < job->band.columns; column++)
-            sources[count++] = slice_data(core, column_data(shard, job, column));
-    parity_sum(slice_data(core, result), sources, count, job->band.height_bytes);
+    const struct band *written = job->body.operation == STRIPE_WRITE ? &job->band : NULL;
+    struct recipe recipe;
+    code_recipe(&shard->geometry, job->body.stripe, &job->plan, written, job->body.data != 0,
+                &recipe);
+    void *inputs[RECIPE_INPUTS_MAX];
+    void *outputs[MEMBERS_MAX];
+    uint32_t reads = count_bits(job->plan.reads);
+    for (uint32_t i = 0; i < recipe.inputs; i++)
+        inputs[i] = slice_data(
+            core, i < reads ? job_read_column(job, i)
+                            : column_data(shard, job, job->band.first_column + i - reads));
+    for (uint32_t i = 0; i < recipe.outputs; i++)
+        outputs[i] = slice_data(core, sum_column(shard, job, i));
+    parity_compute(&recipe, inputs, outputs, job->band.height_bytes);
 }
 
-static void finish_band(struct shard *shard, struct job *job)
+void job_finish_band(struct shard *shard, struct job *job)
 {
     job->band.row_bytes += job->band.height_bytes;
     job->unreadable = 0;
     job->errors_are_partial = false;
-    if (find_band(shard, job))
+    if (job_find_band(shard, job))
         job_suspend(shard, job);
     else
         job_finish(shard, job, job->status);
@@ -153,81 +122,117 @@ static void finish_band(struct shard *shard, struct job *job)
 
 static void start_write(struct shard *shard, struct job *job)
 {
-    job->sum_is_zero = job->scratch.buffer == 0;
-    if (!job->sum_is_zero)
-        compute_sum(shard, job, scratch_column(job, 0));
     job->transaction = transaction_number(shard->round, ++shard->round_transactions);
     list_append(&shard->open_transactions, &job->open_link);
     write_band(shard, job, shard->journalled ? JOB_LOGGING : JOB_WRITING);
 }
 
+/* Repairs keep unwritten space unwritten. */
 static void start_repair(struct shard *shard, struct job *job)
 {
-    job->sum_is_zero = job->plan.sum_is_lost;
-    if (!job->sum_is_zero) {
-        slice sum = scratch_column(job, 0);
-        compute_sum(shard, job, sum);
-        /* Repairs keep unwritten space unwritten. */
-        job->sum_is_zero = seam_witness_decision(
-            &shard->actor, all_zero(slice_data(shard->actor.core, sum), slice_bytes(sum)));
+    uint32_t index = 0;
+    EACH_BIT (role, job->plan.sums & ~job->zero_sums) {
+        void *sum = slice_data(shard->actor.core, sum_column(shard, job, index++));
+        if (seam_witness_decision(&shard->actor, all_zero(sum, job->band.height_bytes)))
+            job->zero_sums |= bit_of(role);
     }
+    write_band(shard, job, JOB_WRITING);
+}
+
+static void end_read(struct shard *shard, struct job *job)
+{
+    if (job->plan.data_writes == 0) {
+        job_finish_band(shard, job);
+        return;
+    }
+    if (job->unreadable != 0)
+        COVER("read error rewritten");
     write_band(shard, job, JOB_WRITING);
 }
 
 static void reads_done(struct shard *shard, struct job *job)
 {
-    if (job->body.operation == STRIPE_WRITE) {
-        start_write(shard, job);
-    } else if (job_repairs(job)) {
-        start_repair(shard, job);
-    } else {
-        compute_sum(shard, job, column_data(shard, job, 0));
-        finish_band(shard, job);
+    if (job_scrubs(job) && !job_is_correcting(job)) {
+        scrub_band_read(shard, job);
+        return;
     }
+    job->zero_sums = job->scratch.buffer == 0 ? job->plan.sums : 0;
+    if (job->scratch.buffer != 0)
+        compute_sums(shard, job);
+    if (job->body.operation == STRIPE_WRITE)
+        start_write(shard, job);
+    else if (job->body.operation == STRIPE_READ)
+        end_read(shard, job);
+    else
+        start_repair(shard, job);
 }
 
 void job_reserved(struct shard *shard, struct job *job)
 {
-    uint32_t index = 1;
+    uint32_t index = 0;
     job->step = JOB_READING;
     EACH_BIT (role, job->plan.reads)
         call_member(shard, job, role, band_command(shard, job, MEMBER_READ),
-                    scratch_column(job, index++));
+                    job_read_column(job, index++));
     if (job->pending == 0)
         reads_done(shard, job);
 }
 
-void job_start_band(struct shard *shard, struct job *job)
+static void reserve(struct shard *shard, struct job *job)
 {
-    bool found = find_band(shard, job);
-    assert(found);
-    job->interrupted = false;
-    job->step = JOB_RESERVING;
-    uint16_t status = make_plan(shard, job) ? STATUS_OK : plan_around_errors(shard, job);
-    if (status != STATUS_OK) {
-        job_finish(shard, job, status);
-        return;
-    }
-    bool sums = job->plan.reads != 0 ||
-                (job->plan.sum_writes != 0 && job->body.data != 0 && !job->plan.sum_is_lost);
-    uint32_t scratch_bytes = (1 + count_bits(job->plan.reads)) * job->band.height_bytes;
+    uint32_t reads = count_bits(job->plan.reads);
+    bool sums =
+        reads != 0 || (job->plan.sums != 0 && job->body.data != 0 && !job->plan.sum_is_lost);
+    if (job_scrubs(job) && !job_is_correcting(job))
+        job->sum_columns = reads - shard->geometry.grouping.data;
+    else
+        job->sum_columns = job->body.operation == STRIPE_READ ? 0 : count_bits(job->plan.sums);
+    uint32_t scratch_bytes = (job->sum_columns + reads) * job->band.height_bytes;
     if (!sums ||
         buffer_claim(&shard->actor, &job->scratch, RESERVE_STRIPE, scratch_bytes, job->index))
         job_reserved(shard, job);
 }
 
-void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done)
+void job_start_band(struct shard *shard, struct job *job)
 {
-    struct job *job = slab_at(&shard->jobs, call->caller);
+    job->interrupted = false;
+    job->step = JOB_RESERVING;
+    uint16_t status = job_plan(shard, job);
+    if (status != STATUS_OK && job_scrubs(job))
+        scrub_band_unreadable(shard, job);
+    else if (status != STATUS_OK)
+        job_finish(shard, job, status);
+    else if (job->body.operation == STRIPE_RESYNC && job->plan.sums == 0)
+        job_finish_band(shard, job);
+    else
+        reserve(shard, job);
+}
+
+static void note_answer(struct job *job, const struct call *call, const struct io_done *done)
+{
     if (done->status == STATUS_READ_ERROR && call->reads) {
-        job->unreadable |= bit_of(call->role);
+        job->unreadable |= bit_of(call->slot);
         job->errors_are_partial |= done->result != READ_ALL_BAD;
     }
+    job->tally.met_hosts |= (done->result & REPAIR_MET_HOSTS) != 0;
     /* The member wrote the blocks, but had no room to take them off its list. */
     if (done->status == STATUS_WRITE_FAULT && !call->reads)
         job->status = job->body.operation == STRIPE_WRITE ? done->status : STATUS_OK;
     else
         job->interrupted |= done->status != STATUS_OK;
+}
+
+static void writes_done(struct shard *shard, struct job *job)
+{
+    if (job_scrubs(job))
+        scrub_band_corrected(shard, job);
+    job_finish_band(shard, job);
+}
+
+void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done)
+{
+    struct job *job = slab_at(&shard->jobs, call->caller);
+    note_answer(job, call, done);
     if (--job->pending > 0)
         return;
 
@@ -243,5 +248,5 @@ void job_call_answered(struct shard *shard, const struct call *call, const struc
     else if (job->step == JOB_LOGGING)
         write_band(shard, job, JOB_WRITING);
     else
-        finish_band(shard, job);
+        writes_done(shard, job);
 }

@@ -1,10 +1,4 @@
-/*
- * Hosts' reads and writes, cut into chunks and stripes.
- *
- * A deposed owner may still reach a member that its successor could not fence. So a read is
- * answered only when enough members to overlap every possible takeover have answered calls made
- * after it arrived. Under load the calls of other requests do that, and it costs nothing.
- */
+/* Hosts' reads and writes, cut into chunks and stripes. */
 #include "actors/shard_state.h"
 #include "reactor/coverage.h"
 
@@ -60,14 +54,27 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
     }
 }
 
+/* The member from which a column can be read as it is, or MEMBERS_MAX. */
+static uint32_t direct_source(const struct shard *shard, uint64_t stripe, uint32_t column)
+{
+    const struct geometry *geometry = &shard->geometry;
+    uint32_t role = geometry_role_of(geometry, stripe, column);
+    bool readable = has_bit(shard->access.readable, role);
+    if (!geometry_has_copies(geometry))
+        return readable ? role : MEMBERS_MAX;
+    if (shard->access.parity_in_doubt)
+        return MEMBERS_MAX;
+    return readable ? role : first_bit(group_of(geometry->grouping, role) & shard->access.readable);
+}
+
 static void read_within_chunk(struct shard *shard, struct shard_request *request,
                               uint64_t offset_bytes, slice data)
 {
     const struct geometry *geometry = &shard->geometry;
     uint64_t chunk = offset_bytes >> __builtin_ctz(geometry->chunk_bytes);
     uint64_t stripe = chunk / geometry->data;
-    uint32_t role = geometry_data_role(geometry, stripe, (uint32_t)(chunk % geometry->data));
-    if ((shard->access.readable & bit_of(role)) == 0) {
+    uint32_t role = direct_source(shard, stripe, (uint32_t)(chunk % geometry->data));
+    if (role == MEMBERS_MAX) {
         request_send_stripes(shard, request, STRIPE_READ, offset_bytes, slice_bytes(data), data);
         return;
     }
@@ -76,7 +83,7 @@ static void read_within_chunk(struct shard *shard, struct shard_request *request
     shard_call(shard,
                (struct call){.purpose = CALL_READ,
                              .caller = request->index,
-                             .role = role,
+                             .slot = role,
                              .offset_bytes = offset_bytes,
                              .data = data},
                command_on_blocks(MEMBER_READ, stripe * geometry->chunk_bytes + row_bytes,
@@ -98,37 +105,9 @@ static void start_read(struct shard *shard, struct shard_request *request)
     }
 }
 
-/* A takeover fences at least `data` of the current members. */
-static uint32_t vouches_needed(const struct shard *shard)
-{
-    return count_bits(shard->access.readable) - shard->geometry.data + 1;
-}
-
-static uint32_t members_since(const struct shard *shard, const uint64_t *clocks, uint64_t clock)
-{
-    uint32_t members = 0;
-    EACH_BIT (role, shard->access.readable)
-        if (clocks[role] >= clock)
-            members |= bit_of(role);
-    return members;
-}
-
 static bool is_vouched(const struct shard *shard, const struct shard_request *request)
 {
-    return count_bits(members_since(shard, shard->vouched, request->clock)) >=
-           vouches_needed(shard);
-}
-
-static void ask_for_vouches(struct shard *shard, uint64_t clock)
-{
-    uint32_t asked = members_since(shard, shard->asked, clock);
-    EACH_BIT (role, shard->access.readable & ~asked) {
-        if (count_bits(asked) >= vouches_needed(shard))
-            return;
-        asked |= bit_of(role);
-        shard_call(shard, (struct call){.purpose = CALL_VOUCH, .role = role},
-                   (struct member_command){.opcode = MEMBER_VOUCH});
-    }
+    return request->clock <= shard->vouched_clock;
 }
 
 void requests_release_vouched(struct shard *shard)
@@ -180,7 +159,7 @@ void requests_turn_end(struct shard *shard)
     LIST_EACH (request, &shard->unvouched, struct shard_request, link)
         clock_to_vouch = MAX(clock_to_vouch, request->clock);
     if (clock_to_vouch != 0)
-        ask_for_vouches(shard, clock_to_vouch);
+        vouches_ask(shard, clock_to_vouch);
 }
 
 void request_part_done(struct shard *shard, struct shard_request *request, uint16_t status)

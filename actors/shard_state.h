@@ -50,13 +50,20 @@ struct job {
     enum job_step step;
     struct band band;
     struct plan plan;
-    struct buffer_claim scratch; /* the sum, then a column for each member that is read */
-    bool sum_is_zero;
+    struct buffer_claim scratch; /* `sum_columns`, then a column for each member that is read */
+    uint32_t sum_columns;
+    uint32_t zero_sums; /* roles */
     uint64_t transaction;
     uint32_t pending;
     uint32_t unreadable;       /* members with a media error in this band */
     bool errors_are_partial;   /* some of the band may be readable on them */
     uint32_t narrow_end_bytes; /* up to this row, go a block at a time */
+    struct correction {        /* a scrub rewrites these roles, up to this row */
+        uint32_t roles;
+        uint32_t end_bytes;
+        bool mismatch; /* rather than a read error */
+    } correction;
+    union stripe_tally tally;
     uint16_t status;
     bool interrupted;
 };
@@ -71,7 +78,7 @@ enum call_purpose {
 struct call {
     enum call_purpose purpose;
     uint32_t caller; /* a request's or a job's index */
-    uint32_t role;
+    uint32_t slot;
     bool reads;
     uint64_t clock;
     uint64_t offset_bytes; /* in the volume, of a direct read */
@@ -96,7 +103,8 @@ struct shard {
     enum shard_mode mode;
     struct access access;
     bool journalled;
-    struct attachment members[MEMBERS_MAX];
+    slot_set attached;
+    struct attachment members[SLOTS_MAX];
     struct shard_idle failures;
     bool owes_idle;
     bool closing;
@@ -105,6 +113,7 @@ struct shard {
     uint64_t clock;
     uint64_t asked[MEMBERS_MAX];   /* the clock of each member's latest call */
     uint64_t vouched[MEMBERS_MAX]; /* and of its latest that succeeded */
+    uint64_t vouched_clock;        /* reads up to this one began before any takeover */
 
     struct slab requests;
     struct list arrived;   /* reads and zeroings that wait to start */
@@ -123,9 +132,26 @@ struct shard {
 /* Tags of stripe requests, which are a request's index, as opposed to those of calls. */
 #define TAG_STRIPE (UINT64_C(1) << 32)
 
+/* Whether it is the volume's own work, and no host's. */
 static inline bool job_repairs(const struct job *job)
 {
-    return job->body.operation == STRIPE_REPAIR || job->body.operation == STRIPE_MEND;
+    return job->body.operation != STRIPE_READ && job->body.operation != STRIPE_WRITE;
+}
+
+static inline bool job_scrubs(const struct job *job)
+{
+    return job->body.operation == STRIPE_SCRUB || job->body.operation == STRIPE_SCRUB_REPAIR;
+}
+
+static inline bool job_is_correcting(const struct job *job)
+{
+    return job->band.row_bytes < job->correction.end_bytes;
+}
+
+static inline slice job_read_column(const struct job *job, uint32_t index)
+{
+    uint32_t bytes = job->band.height_bytes;
+    return slice_part(job->scratch.buffer, (job->sum_columns + index) * bytes, bytes);
 }
 
 /* shard.c */
@@ -144,6 +170,11 @@ void request_send_stripes(struct shard *shard, struct shard_request *request,
                           uint64_t length_bytes, slice data);
 void request_answer(struct shard *shard, struct shard_request *request);
 
+/* shard_vouch.c */
+void vouch_received(struct shard *shard, uint32_t role, uint64_t clock);
+void vouches_review(struct shard *shard); /* after a change of members */
+void vouches_ask(struct shard *shard, uint64_t clock);
+
 /* shard_zero.c */
 void zeroing_continue(struct shard *shard, struct shard_request *request);
 void zeroing_found(struct shard *shard, struct shard_request *request, const struct io_done *done);
@@ -154,7 +185,18 @@ void job_finish(struct shard *shard, struct job *job, uint16_t status);
 void job_suspend(struct shard *shard, struct job *job);
 void lanes_review(struct shard *shard);
 
+/* shard_plan.c */
+bool job_find_band(const struct shard *shard, struct job *job); /* at or after its current row */
+uint16_t job_plan(const struct shard *shard, struct job *job);
+slot_set job_targets(const struct shard *shard, const struct job *job); /* that it may write */
+
+/* shard_scrub.c */
+void scrub_band_read(struct shard *shard, struct job *job);
+void scrub_band_corrected(const struct shard *shard, struct job *job);
+void scrub_band_unreadable(struct shard *shard, struct job *job);
+
 /* shard_job.c */
+void job_finish_band(struct shard *shard, struct job *job);
 void job_start_band(struct shard *shard, struct job *job);
 void job_reserved(struct shard *shard, struct job *job);
 void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done);

@@ -26,7 +26,7 @@ static bool load_next_range(struct shard *shard, struct shard_request *request)
     return true;
 }
 
-/* What no current member has written is zero on a missing one too, as it is their sum. */
+/* What no current member has written is zero on a missing one too, as it follows from them. */
 static void find_written(struct shard *shard, struct shard_request *request)
 {
     uint32_t chunk_bytes = shard->geometry.chunk_bytes;
@@ -36,7 +36,7 @@ static void find_written(struct shard *shard, struct shard_request *request)
     EACH_BIT (role, shard->access.readable) {
         request->pending++;
         shard_call(shard,
-                   (struct call){.purpose = CALL_FIND, .caller = request->index, .role = role},
+                   (struct call){.purpose = CALL_FIND, .caller = request->index, .slot = role},
                    command_on_blocks(MEMBER_FIND_WRITTEN, stripe * chunk_bytes, chunk_bytes));
     }
 }

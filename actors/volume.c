@@ -11,46 +11,46 @@
     for (uint32_t core = 0; core < (volume)->actor.core->core_count; core++) \
     SEND(&(volume)->actor, (volume)->shards[core], name, __VA_ARGS__)
 
-static uint64_t new_tag(struct volume *volume, enum tag_purpose purpose, uint32_t role)
+/* `index` is a slot, or a place in the sweep's window. */
+static uint64_t new_tag(struct volume *volume, enum tag_purpose purpose, uint32_t index)
 {
     volume->answers_owed++;
     volume->step_pending += purpose == FOR_STEP;
-    return (uint64_t)volume->term << 32 | purpose << 8 | role;
+    return (uint64_t)volume->term << 32 | purpose << 8 | index;
 }
 
-void volume_call(struct volume *volume, uint32_t role, struct member_command command, slice data,
+void volume_call(struct volume *volume, uint32_t slot, struct member_command command, slice data,
                  enum tag_purpose purpose)
 {
-    attachment_send(&volume->actor, &volume->members[role].attachment, command, data,
-                    new_tag(volume, purpose, role));
+    attachment_send(&volume->actor, &volume->members[slot].attachment, command, data,
+                    new_tag(volume, purpose, slot));
 }
 
-void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose)
+void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose,
+                     uint32_t index)
 {
     uint32_t core = geometry_lane(&volume->geometry, job.stripe) % volume->actor.core->core_count;
-    job.tag = new_tag(volume, purpose, job.role);
+    job.tag = new_tag(volume, purpose, index);
     SEND_BODY(&volume->actor, volume->shards[core], stripe_request, &job);
 }
 
-void volume_repair(struct volume *volume, uint32_t role, uint64_t offset_bytes,
-                   uint32_t length_bytes, enum tag_purpose purpose)
+uint32_t volume_send_jobs(struct volume *volume, struct stripe_request job,
+                          enum tag_purpose purpose, uint32_t index)
 {
-    uint32_t row_bytes = offset_bytes % volume->geometry.chunk_bytes;
-    struct stripe_request job = {
-        .stripe = offset_bytes / volume->geometry.chunk_bytes,
-        .operation = purpose == FOR_MEND ? STRIPE_MEND : STRIPE_REPAIR,
-        .start_bytes = row_bytes,
-        .end_bytes = row_bytes + length_bytes,
-        .role = role,
-    };
-    volume_send_job(volume, job, purpose);
+    uint32_t count = 0;
+    for (slot_set left = job.slots; left != 0; left &= ~job.slots, count++) {
+        uint32_t group = group_of(volume->geometry.grouping, first_bit(roles_in(left)));
+        job.slots = left & (group | newcomer_slots(group));
+        volume_send_job(volume, job, purpose, index);
+    }
+    return count;
 }
 
 void volume_resume_shards(struct volume *volume, bool repairs_only)
 {
-    EACH_BIT (role, volume->reachable) {
-        const struct attachment *attachment = &volume->members[role].attachment;
-        TELL_SHARDS(volume, shard_member, .role = role, .node = attachment->node,
+    EACH_BIT (slot, volume->reachable) {
+        const struct attachment *attachment = &volume->members[slot].attachment;
+        TELL_SHARDS(volume, shard_member, .slot = slot, .node = attachment->node,
                     .handle = attachment->handle, .token = attachment->token);
     }
     volume->round++;
@@ -69,8 +69,25 @@ void volume_pause_shards(struct volume *volume, enum volume_step step)
 
 static void start_timer(struct volume *volume)
 {
-    bool calm = volume->step == STEP_SERVING && volume->takeover.current == all_members(volume);
-    timer_start(&volume->actor, &volume->timer, calm ? HEALTHY_TICK_NS : TROUBLED_TICK_NS, 0);
+    bool calm = volume->step == STEP_SERVING && volume->takeover.current == all_slots(volume);
+    timer_start(&volume->actor, &volume->timer, calm ? HEALTHY_TICK_NS : TROUBLED_TICK_NS,
+                FOR_STEP);
+}
+
+/* Suspicion alone drops no member: it only brings the next question forward. */
+static void follow_map(struct volume *volume)
+{
+    if (spec_is_outdated(volume))
+        volume_pause(volume);
+    else
+        members_obey_orders(volume);
+    if (volume->step != STEP_SERVING)
+        return;
+    members_probe(volume);
+    EACH_BIT (slot, volume->reachable)
+        if (member_liveness(volume, slot) == LIVENESS_DOWN)
+            members_begin_round(volume);
+    scrub_follow_map(volume);
 }
 
 void volume_serve(struct volume *volume)
@@ -82,6 +99,10 @@ void volume_serve(struct volume *volume)
     volume->done = (struct repairs_done){0};
     volume->accessible = true;
     volume->served = volume->takeover;
+    volume->served_revision = volume->spec.revision;
+    volume->served_exchanged = volume->exchanged;
+    volume->least_epoch = volume->epoch;
+    volume->least_stamp = volume->state.stamp;
     volume->creating = false;
     volume->pinging = 0;
     EACH_BIT (role, volume->takeover.current)
@@ -91,6 +112,7 @@ void volume_serve(struct volume *volume)
     sweep_start(volume);
     census_start(volume);
     start_timer(volume);
+    follow_map(volume);
 }
 
 static void stop_serving(struct volume *volume)
@@ -173,27 +195,35 @@ static void shard_went_idle(struct volume *volume, const struct shard_idle *idle
     volume_step_answered(volume);
 }
 
+static struct inquiry *inquiry_for(struct volume *volume, uint64_t purpose)
+{
+    if (purpose == FOR_CENSUS)
+        return &volume->census.inquiry;
+    return purpose == FOR_MAPS ? &volume->sweep.maps : &volume->sweep.stamps;
+}
+
+/* A member that fails a checkpoint will fail the next ping too. */
 static void answered(struct volume *volume, const struct io_done *done)
 {
     enum tag_purpose purpose = (uint32_t)done->tag >> 8;
-    uint32_t role = done->tag & UINT8_MAX;
+    uint32_t index = done->tag & UINT8_MAX;
     bool in_term = done->tag >> 32 == volume->term;
     volume->answers_owed--;
     if (purpose == FOR_STEP) {
-        recovery_answered(volume, role, done);
+        recovery_answered(volume, index, done);
         volume_step_answered(volume);
     } else if (purpose == FOR_PROBE) {
-        member_probed(volume, role, done);
-    } else if (purpose == FOR_REGIONS) {
-        sweep_regions_answered(volume, role, done->status, in_term);
+        member_probed(volume, index, done);
+    } else if (purpose == FOR_MAPS || purpose == FOR_STAMPS) {
+        sweep_inquiry_answered(volume, inquiry_for(volume, purpose), index, done->status, in_term);
     } else if (purpose == FOR_CENSUS) {
-        census_answered(volume, role, done->status, in_term);
+        census_answered(volume, index, done->status, in_term);
     } else if (purpose == FOR_PING && in_term) {
-        member_pinged(volume, role, done);
+        member_pinged(volume, index, done);
     } else if (purpose == FOR_MEND) {
         volume->census.mending--;
-    } else if (in_term) {
-        sweep_stripe_answered(volume, done->status);
+    } else if (purpose == FOR_SWEEP && in_term) {
+        sweep_job_answered(volume, index, done);
     }
 }
 
@@ -203,6 +233,7 @@ static void tick(struct volume *volume)
     start_timer(volume);
     if (volume->step == STEP_SERVING) {
         members_probe(volume);
+        sweep_tick(volume);
         if (now_ns >= volume->next_round_ns)
             members_begin_round(volume);
         return;
@@ -212,19 +243,20 @@ static void tick(struct volume *volume)
         volume->accessible = false;
         TELL_SHARDS(volume, shard_refuse, .nsid = volume->spec.nsid);
     }
-    if (volume->step == STEP_WAITING)
+    if (volume->step == STEP_WAITING) {
         recovery_start(volume);
+    } else if (volume->step == STEP_STORING) {
+        members_probe(volume);
+        record_check_store(volume);
+    }
 }
 
-/* Suspicion alone drops no member: it only brings the next question forward. */
 static void view_changed(struct volume *volume)
 {
-    if (volume->step != STEP_SERVING)
-        return;
-    members_probe(volume);
-    EACH_BIT (role, volume->reachable)
-        if (member_liveness(volume, role) == LIVENESS_DOWN)
-            members_begin_round(volume);
+    if (volume->step == STEP_SERVING)
+        follow_map(volume);
+    else if (volume->step == STEP_STORING)
+        record_check_store(volume);
 }
 
 static void release(struct volume *volume)
@@ -259,15 +291,21 @@ static void dispatch(struct volume *volume, const struct message *message)
     case MESSAGE_volume_release:
         release(volume);
         break;
+    case MESSAGE_volume_pace:
+        volume->pace = *BODY(message, volume_pace);
+        sweep_feed(volume);
+        break;
     case EVENT_TIMER:
-        tick(volume);
+        if (message_event(message)->tag == FOR_SWEEP)
+            sweep_feed(volume);
+        else
+            tick(volume);
         break;
     case EVENT_BUFFER:
         if (message_event(message)->tag == FOR_STEP)
             advance(volume);
         else
-            inquiry_ask(volume, message_event(message)->tag == FOR_CENSUS ? &volume->census.inquiry
-                                                                          : &volume->sweep.inquiry);
+            inquiry_ask(volume, inquiry_for(volume, message_event(message)->tag));
         break;
     default:
         UNEXPECTED_MESSAGE();
@@ -287,7 +325,7 @@ static void handle(struct actor *actor, const struct message *message)
 static void destroy(struct actor *actor)
 {
     struct volume *volume = (struct volume *)actor;
-    free(volume->sweep.regions);
+    worklist_free(&volume->sweep.list);
     census_free(&volume->census);
     ranges_free(&volume->census.doubt);
 }
@@ -301,22 +339,25 @@ actor_id volume_spawn(struct core *core, const struct map_volume *record)
     volume->epoch = record->epoch;
     volume->creating = record->phase == PHASE_CREATING;
     volume->wait = WAIT_STARTING;
-    volume->sweep.inquiry =
-        (struct inquiry){.opcode = MEMBER_READ_REGIONS,
-                         .purpose = FOR_REGIONS,
-                         .answer_bytes = layout_regions(&record->spec.layout) * sizeof(uint32_t)};
-    volume->census.inquiry = (struct inquiry){
-        .opcode = MEMBER_CENSUS, .purpose = FOR_CENSUS, .answer_bytes = CENSUS_BYTES};
-    EACH_BIT (role, all_members(volume))
-        if (member_liveness(volume, role) != LIVENESS_DOWN)
-            volume->reachable |= bit_of(role);
+    volume->withdrawn = record->withdrawn;
+    volume->least_epoch = record->least_epoch;
+    volume->least_stamp = record->least_stamp;
+    volume->progress.nsid = record->spec.nsid;
+    volume->sweep.maps = (struct inquiry){.opcode = MEMBER_READ_MAPS, .purpose = FOR_MAPS};
+    volume->sweep.stamps = (struct inquiry){.opcode = MEMBER_TAKE_STAMPS, .purpose = FOR_STAMPS};
+    volume->census.inquiry =
+        (struct inquiry){.opcode = MEMBER_CENSUS, .purpose = FOR_CENSUS, .bytes = CENSUS_BYTES};
+    EACH_BIT (slot, all_slots(volume) & ~members_ordered_out(volume))
+        if (member_liveness(volume, slot) != LIVENESS_DOWN)
+            volume->reachable |= bit_of(slot);
 
     const struct geometry *geometry = &volume->geometry;
     volume->step_pending = core->core_count;
     for (uint32_t index = 0; index < core->core_count; index++)
         SEND(&volume->actor, view_of(&volume->actor)->agents[index], shard_open,
              .nsid = volume->spec.nsid, .block_bytes = volume->spec.block_bytes,
-             .data = geometry->data, .members = geometry->members,
+             .level = record->spec.layout.level, .data = geometry->data,
+             .parity = record->spec.layout.parity, .members = geometry->members,
              .chunk_bytes = geometry->chunk_bytes, .lanes = geometry->lanes);
     start_timer(volume);
     return volume->actor.id;

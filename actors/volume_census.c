@@ -23,21 +23,20 @@ static void mend_interval(struct volume *volume, const struct volume_loss *loss)
     for (uint64_t start = loss->start_bytes;
          start < loss->end_bytes && volume->census.mending < MENDS_MAX;) {
         uint64_t end = MIN(loss->end_bytes, (start / chunk_bytes + 1) * chunk_bytes);
-        EACH_BIT (role, loss_mendable(&volume->geometry, loss, start / chunk_bytes)) {
-            volume->census.mending++;
-            volume_repair(volume, role, start, (uint32_t)(end - start), FOR_MEND);
-        }
+        uint32_t roles = loss_mendable(&volume->geometry, loss, start / chunk_bytes);
+        struct stripe_request job =
+            job_on_rows(volume, STRIPE_MEND, roles, start, (uint32_t)(end - start));
+        volume->census.mending += volume_send_jobs(volume, job, FOR_MEND, 0);
         start = end;
     }
 }
 
-/* A row with one bad block has lost nothing but its redundancy. Each batch brings the next census.
- */
+/* A row with few bad blocks has lost only redundancy. Each batch brings the next census. */
 static void mend(struct volume *volume)
 {
     struct volume_loss loss = {0};
     while (volume->census.mending < MENDS_MAX &&
-           loss_next(&volume->geometry, volume->census.by_role, all_members(volume), LOSS_MENDABLE,
+           loss_next(&volume->geometry, volume->census.by_role, all_roles(volume), LOSS_MENDABLE,
                      &loss))
         mend_interval(volume, &loss);
 }
@@ -50,7 +49,7 @@ static void mend_tail(struct volume *volume)
     uint32_t end_bytes =
         (uint32_t)(volume->spec.size_bytes - stripe * geometry_stripe_bytes(geometry));
     struct volume_loss loss = {.end_bytes = stripe * geometry->chunk_bytes};
-    while (loss_next(geometry, volume->census.by_role, all_members(volume), LOSS_OF_DATA, &loss)) {
+    while (loss_next(geometry, volume->census.by_role, all_roles(volume), LOSS_OF_DATA, &loss)) {
         uint32_t columns = loss_columns(geometry, &loss, stripe);
         uint32_t last_column = 31 - (uint32_t)__builtin_clz(columns);
         if (loss.end_bytes - stripe * geometry->chunk_bytes +
@@ -62,7 +61,7 @@ static void mend_tail(struct volume *volume)
                                                     .operation = STRIPE_WRITE,
                                                     .start_bytes = end_bytes,
                                                     .end_bytes = geometry_stripe_bytes(geometry)},
-                            FOR_MEND);
+                            FOR_MEND, 0);
             return;
         }
     }
@@ -86,7 +85,7 @@ static void publish(struct volume *volume)
         if (census->losses++ < VOLUME_LOSSES_MAX)
             SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_loss, &loss);
     census->number++;
-    if (volume->step == STEP_SERVING && volume->takeover.current == all_members(volume) &&
+    if (volume->step == STEP_SERVING && volume->takeover.current == all_roles(volume) &&
         !volume->takeover.resync) {
         mend(volume);
         mend_tail(volume);
@@ -109,10 +108,10 @@ void census_start(struct volume *volume)
         publish(volume);
 }
 
-void census_note_version(struct volume *volume, uint32_t role, uint64_t version)
+void census_note_version(struct volume *volume, uint32_t slot, uint64_t version)
 {
-    volume->census.outdated |= version != volume->members[role].bad_blocks_version;
-    volume->members[role].bad_blocks_version = version;
+    volume->census.outdated |= version != volume->members[slot].bad_blocks_version;
+    volume->members[slot].bad_blocks_version = version;
     if (volume->step == STEP_SERVING && volume->census.outdated &&
         volume->census.inquiry.members == 0)
         census_start(volume);

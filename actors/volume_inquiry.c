@@ -7,16 +7,19 @@
 void inquiry_ask(struct volume *volume, struct inquiry *inquiry)
 {
     inquiry->lent = true;
-    volume_call(volume, (uint32_t)__builtin_ctz(inquiry->members),
-                (struct member_command){.opcode = inquiry->opcode}, inquiry->answer.buffer,
+    if (inquiry->question != NULL)
+        memcpy(slice_data(volume->actor.core, inquiry->claim.buffer), inquiry->question,
+               inquiry->bytes);
+    volume_call(volume, first_bit(inquiry->members),
+                (struct member_command){.opcode = inquiry->opcode}, inquiry->claim.buffer,
                 inquiry->purpose);
 }
 
-void inquiry_start(struct volume *volume, struct inquiry *inquiry, uint32_t members)
+void inquiry_start(struct volume *volume, struct inquiry *inquiry, slot_set members)
 {
     inquiry->members = members;
     if (members != 0 && !inquiry->lent &&
-        buffer_claim(&volume->actor, &inquiry->answer, RESERVE_RECOVERY, inquiry->answer_bytes,
+        buffer_claim(&volume->actor, &inquiry->claim, RESERVE_RECOVERY, inquiry->bytes,
                      inquiry->purpose))
         inquiry_ask(volume, inquiry);
 }
@@ -25,18 +28,18 @@ void inquiry_stop(struct inquiry *inquiry)
 {
     inquiry->members = 0;
     if (!inquiry->lent)
-        buffer_drop(&inquiry->answer);
+        buffer_drop(&inquiry->claim);
 }
 
 void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term)
 {
     inquiry->lent = false;
     if (!in_term) {
-        buffer_drop(&inquiry->answer);
+        buffer_drop(&inquiry->claim);
         inquiry_start(volume, inquiry, inquiry->members);
         return NULL;
     }
-    return slice_data(volume->actor.core, inquiry->answer.buffer);
+    return slice_data(volume->actor.core, inquiry->claim.buffer);
 }
 
 bool inquiry_continue(struct volume *volume, struct inquiry *inquiry)

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define PROGRESS_EVERY_NS (500 * MILLISECOND_NS)
+
 static bool has_served(const struct volume *volume)
 {
     return volume->accessible && volume->wait == WAIT_NONE;
@@ -13,27 +15,78 @@ static enum volume_health health_of(const struct volume *volume)
 {
     if (!has_served(volume))
         return VOLUME_OFFLINE;
-    if (volume->reachable != all_members(volume))
-        return VOLUME_DEGRADED;
-    if (volume->served.current != all_members(volume))
-        return VOLUME_REBUILDING;
-    return volume->served.resync ? VOLUME_RESYNCING : VOLUME_ONLINE;
+    uint32_t lacking =
+        all_roles(volume) & ~(volume->served.current & holders_in(volume->reachable));
+    if (lacking == 0)
+        return volume->served.resync ? VOLUME_RESYNCING : VOLUME_ONLINE;
+    return (lacking & roles_in(volume->reachable & wanted_slots(volume))) != 0 ? VOLUME_REBUILDING
+                                                                               : VOLUME_DEGRADED;
 }
 
-static enum member_health member_health_of(const struct volume *volume, uint32_t role)
+static enum member_health member_health_of(const struct volume *volume, uint32_t role,
+                                           slot_set ordered_out)
 {
-    if ((volume->reachable & bit_of(role)) == 0)
-        return volume->members[role].failed ? MEMBER_FAILED : MEMBER_MISSING;
     uint32_t current =
         has_served(volume) ? volume->served.current : ~state_stale_members(&volume->survey.latest);
-    return (current & bit_of(role)) != 0 ? MEMBER_ONLINE : MEMBER_REBUILDING;
+    if (has_bit(volume->reachable & current, role))
+        return MEMBER_ONLINE;
+    if (has_bit(roles_in(volume->reachable & wanted_slots(volume)), role))
+        return MEMBER_REBUILDING;
+    return volume->members[role].failed || has_bit(ordered_out, role) ? MEMBER_FAILED
+                                                                      : MEMBER_MISSING;
+}
+
+static struct volume_progress progress_of(const struct volume *volume)
+{
+    const struct sweep *sweep = &volume->sweep;
+    struct volume_progress progress = {.nsid = volume->spec.nsid};
+    if (sweep->phase != SWEEP_RUNNING)
+        return progress;
+    uint64_t chunk_bytes = volume->geometry.chunk_bytes;
+    progress.activity = sweep->list.activity;
+    progress.held = sweep_is_held(volume);
+    progress.done_bytes = (sweep->count.stripes_done + sweep->retired) * chunk_bytes;
+    progress.total_bytes = (sweep->count.stripes_done + sweep->count.stripes_left) * chunk_bytes;
+    return progress;
+}
+
+/* Half of it is the last period, and half all those before. */
+static uint64_t recent_rate(const struct volume_progress *before, uint64_t done_bytes,
+                            uint64_t period_ns)
+{
+    uint64_t rate =
+        (done_bytes - MIN(done_bytes, before->done_bytes)) * 1000 / (period_ns / MILLISECOND_NS);
+    return before->bytes_per_second == 0 ? rate : (before->bytes_per_second + rate) / 2;
+}
+
+/* A short recovery leaves the last word standing. */
+static void report_progress(struct volume *volume)
+{
+    enum sweep_phase phase = volume->sweep.phase;
+    if (volume->step == STEP_SERVING ? phase != SWEEP_IDLE && phase != SWEEP_RUNNING
+                                     : has_served(volume))
+        return;
+    struct volume_progress progress = progress_of(volume);
+    uint64_t period_ns = volume->actor.core->now_ns - volume->progress_ns;
+    if (progress.activity == volume->progress.activity && progress.held == volume->progress.held) {
+        if (progress.activity == ACTIVITY_NONE || period_ns < PROGRESS_EVERY_NS)
+            return;
+        progress.bytes_per_second = recent_rate(&volume->progress, progress.done_bytes, period_ns);
+    }
+    volume->progress = progress;
+    volume->progress_ns = volume->actor.core->now_ns;
+    SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_progress, &progress);
 }
 
 static void log_change(struct volume *volume, const struct volume_report *report)
 {
     if (report->wait != volume->reported.wait && report->wait == WAIT_TOO_FEW)
-        VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting: fewer than %u current members answer",
-                   volume->geometry.data);
+        VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting: too few current members of its %u answer",
+                   volume->geometry.members);
+    else if (report->wait != volume->reported.wait && report->wait == WAIT_STORE)
+        VOLUME_LOG(volume, LOG_LEVEL_ERROR,
+                   "waiting for the store, to record there that %u members are stale",
+                   count_bits(state_stale_members(&volume->state)));
     else if (report->wait != volume->reported.wait && report->wait == WAIT_TORN)
         VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting for all %u members, as stripes may be torn",
                    volume->geometry.members);
@@ -42,7 +95,7 @@ static void log_change(struct volume *volume, const struct volume_report *report
                    volume_health_name(report->health), volume->epoch);
 }
 
-void volume_report_changes(struct volume *volume)
+static void report_state(struct volume *volume)
 {
     /* In the midst of a recovery, `reachable` lists the members that are being tried. */
     if (volume->step == STEP_ATTACHING && volume->reported.accessible == volume->accessible &&
@@ -55,17 +108,28 @@ void volume_report_changes(struct volume *volume)
         .accessible = volume->accessible,
         .created = !volume->creating,
         .epoch = volume->epoch,
+        .revision = volume->served_revision,
+        .promoted = volume->served_exchanged,
+        .newcomers = newcomers_in(volume->reachable & wanted_slots(volume)),
+        .stamp_to_store = volume->step == STEP_STORING ? volume->state.stamp : 0,
         .census = volume->census.number,
         .losses = volume->census.losses,
         .torn_id = volume->wait == WAIT_TORN && volume->census.torn_stamp != 0
                        ? volume->census.torn_id
                        : 0,
     };
-    EACH_BIT (role, all_members(volume))
-        report.members[role] = member_health_of(volume, role);
+    slot_set ordered_out = report.health == VOLUME_ONLINE ? 0 : members_ordered_out(volume);
+    EACH_BIT (role, all_roles(volume))
+        report.members[role] = member_health_of(volume, role, ordered_out);
     if (record_equal(volume_report_schema(), &report, &volume->reported))
         return;
     log_change(volume, &report);
     volume->reported = report;
     SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_report, &report);
+}
+
+void volume_report_changes(struct volume *volume)
+{
+    report_state(volume);
+    report_progress(volume);
 }

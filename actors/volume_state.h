@@ -1,12 +1,12 @@
 /*
  * The volume actor's insides, shared by volume*.c and describe/ alone.
  *
- * Whatever changes the set of members goes through one recovery, the same as a takeover:
+ * Whatever changes the members or the spec goes through one recovery, the same as a takeover:
  *
- *     pausing -> attaching -> surveying -+-> marking -> replaying -+-> recording -> serving
- *        ^          ^                    +-> repairing ------------+                  |
- *        |          +---- waiting <------+-------------------------+                  |
- *        +----------------------------------------------------------------------------+
+ *   pausing -> attaching -> surveying -+-> marking -> replaying -+-> recording -> storing ->
+ * serving ^          ^                    +-> repairing ------------+                             |
+ *      |          +---- waiting <------+-------------------------+                             |
+ *      +---------------------------------------------------------------------------------------+
  *
  * A volume that must wait for a torn stripe's member assesses what a forced start would lose, and
  * once forced has the members doubt that parity. Each phase sends its requests and ends when all of
@@ -17,7 +17,9 @@
 #include "actors/attachment.h"
 #include "actors/volume.h"
 #include "raid/geometry.h"
+#include "raid/pacer.h"
 #include "raid/takeover.h"
+#include "raid/worklist.h"
 
 enum volume_step {
     STEP_OPENING,
@@ -31,6 +33,7 @@ enum volume_step {
     STEP_REPAIRING,
     STEP_ENDING_REPAIRS,
     STEP_RECORDING,
+    STEP_STORING,
     STEP_SERVING,
     STEP_PAUSING,
     STEP_WAITING,
@@ -44,7 +47,9 @@ enum tag_purpose {
     FOR_STEP,
     FOR_PING,
     FOR_PROBE,
-    FOR_REGIONS,
+    FOR_MAPS,
+    FOR_STAMPS,
+    FOR_CHECKPOINT,
     FOR_SWEEP,
     FOR_CENSUS,
     FOR_MEND,
@@ -62,22 +67,46 @@ struct volume_member {
 struct inquiry {
     enum member_opcode opcode;
     enum tag_purpose purpose;
-    uint32_t answer_bytes;
-    uint32_t members; /* still to answer, the lowest first */
-    struct buffer_claim answer;
+    uint32_t bytes;
+    const void *question; /* what it tells each member, or NULL if they answer with data */
+    slot_set members;     /* still to answer, the lowest first */
+    struct buffer_claim claim;
     bool lent;
 };
 
-/* Brings one member's chunks up to date, or recomputes parity, while hosts are served. */
+enum {
+    SWEEP_WINDOW = 64
+};
+
+struct sweep_stripe {
+    uint64_t stripe;
+    uint64_t started_ns;
+    uint32_t jobs; /* unanswered */
+    uint32_t mismatches;
+    uint32_t repaired;
+    uint32_t rewritten;
+    bool met_hosts;
+};
+
 struct sweep {
-    bool running;  /* it knows its regions */
-    uint32_t role; /* that catches up, unless the state is resyncing */
-    struct inquiry inquiry;
-    bool *regions; /* to repair */
+    enum sweep_phase {
+        SWEEP_IDLE,
+        SWEEP_GATHERING,
+        SWEEP_STAMPING,
+        SWEEP_RUNNING,
+    } phase;
+    struct inquiry maps;
+    struct inquiry stamps;
+    struct worklist list;
+    struct work_count count; /* when it began to run */
+    struct pacer pacer;
+    struct timer timer;
     uint64_t next_stripe;
-    uint64_t stripes_total;
-    uint64_t stripes_done;
-    uint32_t in_flight;
+    uint64_t started; /* counts of stripes; those in between are in the window */
+    uint64_t retired;
+    struct sweep_stripe window[SWEEP_WINDOW];
+    uint64_t checkpoint_stripes;
+    uint64_t next_checkpoint_ns;
 };
 
 struct census {
@@ -98,6 +127,8 @@ struct census {
 struct volume {
     struct actor actor;
     struct volume_spec spec;
+    uint32_t withdrawn; /* as in the map, for this spec */
+    uint32_t exchanged; /* roles whose holder and newcomer the map has the other way round */
     struct geometry geometry;
     uint64_t epoch;
     bool creating;
@@ -111,39 +142,52 @@ struct volume {
     uint32_t answers_owed; /* every io_done still to come */
     uint32_t term;         /* counts the spells of serving, so that late answers are ignored */
 
-    struct volume_member members[MEMBERS_MAX];
-    uint32_t reachable; /* believed to be there; after attaching, those that are attached */
-    uint32_t tried;     /* by this recovery */
+    struct volume_member members[SLOTS_MAX];
+    slot_set reachable; /* believed to be there; after attaching, those that are attached */
+    slot_set tried;     /* by this recovery */
+    slot_set barred;    /* cannot take part in a takeover, by what they or the map know */
     uint64_t attempts;
-    struct buffer_claim workspace; /* survey_bytes() per member, while recovering */
+    struct buffer_claim workspace; /* a survey per member, while recovering */
     struct survey survey;
     struct takeover takeover;
     struct repairs_done done;
     bool step_failed;
     struct volume_state state; /* as last sent to the members */
     enum volume_wait wait;
+    uint64_t least_epoch; /* the state that it must find, by the map or as it last served */
+    uint32_t least_stamp;
+    uint64_t storing_since_ns;
 
     uint32_t round;
     uint32_t polls_pending;
     uint32_t oldest_round;
     uint32_t poll_term;
-    uint32_t pinging; /* members that owe an answer */
+    slot_set pinging; /* members that owe an answer */
     uint64_t next_round_ns;
     struct sweep sweep;
+    struct volume_pace pace;
+    struct scrub_progress scrub;
+    bool scrub_repairs;
     struct census census;
 
     bool accessible;
     struct takeover served; /* under which it serves, or last did */
     uint64_t stopped_ns;    /* when it last stopped serving */
+    uint32_t served_revision;
+    uint32_t served_exchanged;
     struct volume_report reported;
+    struct volume_progress progress; /* as last reported */
+    uint64_t progress_ns;
 };
 
 /* volume.c */
-void volume_call(struct volume *volume, uint32_t role, struct member_command command, slice data,
+void volume_call(struct volume *volume, uint32_t slot, struct member_command command, slice data,
                  enum tag_purpose purpose);
-void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose);
-void volume_repair(struct volume *volume, uint32_t role, uint64_t offset_bytes,
-                   uint32_t length_bytes, enum tag_purpose purpose);
+void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose,
+                     uint32_t index);
+/* One for each group among its slots. Returns how many. */
+uint32_t volume_send_jobs(struct volume *volume, struct stripe_request job,
+                          enum tag_purpose purpose, uint32_t index);
 void volume_resume_shards(struct volume *volume, bool repairs_only);
 void volume_pause_shards(struct volume *volume, enum volume_step step);
 void volume_step_answered(struct volume *volume);
@@ -153,24 +197,41 @@ void volume_close(struct volume *volume);
 
 /* volume_recovery.c */
 void recovery_start(struct volume *volume);
-void recovery_answered(struct volume *volume, uint32_t role, const struct io_done *done);
+void recovery_answered(struct volume *volume, uint32_t slot, const struct io_done *done);
 void recovery_advance(struct volume *volume);
+slice recovery_workspace(const struct volume *volume, uint32_t slot);
+
+/* volume_record.c */
+void record_stale_members(struct volume *volume);
+void record_new_floor(struct volume *volume, const struct volume_state *previous);
+void record_in_store_if_needed(struct volume *volume); /* and then serves */
+void record_check_store(struct volume *volume);
+
+/* volume_spec.c */
+const struct map_volume *volume_record(const struct volume *volume); /* NULL unless at its epoch */
+bool spec_is_outdated(const struct volume *volume);
+void spec_adopt(struct volume *volume);
+void spec_exchange(struct volume *volume, uint32_t roles);
+void spec_promote(struct volume *volume);
 
 /* volume_members.c: watching the members while serving. */
-enum liveness member_liveness(const struct volume *volume, uint32_t role);
+enum liveness member_liveness(const struct volume *volume, uint32_t slot);
 bool owner_holds_member(const struct volume *volume);
-void member_send_attach(struct volume *volume, uint32_t role, slice buffer,
+bool members_tear_blocks(const struct volume *volume);
+slot_set members_ordered_out(const struct volume *volume);
+void members_obey_orders(struct volume *volume);
+void member_send_attach(struct volume *volume, uint32_t slot, slice buffer,
                         enum tag_purpose purpose);
-void members_lost(struct volume *volume, uint32_t roles);
+void members_lost(struct volume *volume, slot_set slots);
 void members_probe(struct volume *volume);
-void member_probed(struct volume *volume, uint32_t role, const struct io_done *done);
+void member_probed(struct volume *volume, uint32_t slot, const struct io_done *done);
 void members_begin_round(struct volume *volume);
 void members_shard_polled(struct volume *volume, uint32_t round);
-void member_pinged(struct volume *volume, uint32_t role, const struct io_done *done);
-void member_failed_to_answer(struct volume *volume, uint32_t role, uint16_t status);
+void member_pinged(struct volume *volume, uint32_t slot, const struct io_done *done);
+void member_failed_to_answer(struct volume *volume, uint32_t slot, uint16_t status);
 
 /* volume_inquiry.c. An answer is NULL if it was to an earlier inquiry. */
-void inquiry_start(struct volume *volume, struct inquiry *inquiry, uint32_t members);
+void inquiry_start(struct volume *volume, struct inquiry *inquiry, slot_set members);
 void inquiry_stop(struct inquiry *inquiry);
 void inquiry_ask(struct volume *volume, struct inquiry *inquiry); /* once it has its buffer */
 void *inquiry_answered(struct volume *volume, struct inquiry *inquiry, bool in_term);
@@ -180,22 +241,57 @@ bool inquiry_continue(struct volume *volume, struct inquiry *inquiry); /* false 
 void census_start(struct volume *volume);
 void census_assess(struct volume *volume);
 void census_assessed(struct volume *volume);
-void census_note_version(struct volume *volume, uint32_t role, uint64_t version);
-void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
+void census_note_version(struct volume *volume, uint32_t slot, uint64_t version);
+void census_answered(struct volume *volume, uint32_t slot, uint16_t status, bool in_term);
 void census_free(struct census *census);
 
 /* volume_sweep.c */
 void sweep_start(struct volume *volume);
 void sweep_stop(struct volume *volume);
-void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term);
-void sweep_stripe_answered(struct volume *volume, uint16_t status);
+void sweep_feed(struct volume *volume);
+void sweep_tick(struct volume *volume);
+bool sweep_is_held(const struct volume *volume);
+void sweep_inquiry_answered(struct volume *volume, struct inquiry *inquiry, uint32_t slot,
+                            uint16_t status, bool in_term);
+void sweep_job_answered(struct volume *volume, uint32_t index, const struct io_done *done);
+
+/* volume_scrub.c */
+bool scrub_take_order(struct volume *volume); /* whether there is scrubbing to do */
+void scrub_follow_map(struct volume *volume);
+void scrub_tell_node(struct volume *volume);
+void scrub_count(struct volume *volume, const struct sweep_stripe *stripe);
+void scrub_finish(struct volume *volume);
 
 /* volume_report.c */
 void volume_report_changes(struct volume *volume);
 
-static inline uint32_t all_members(const struct volume *volume)
+static inline uint32_t all_roles(const struct volume *volume)
 {
     return bits_below(volume->geometry.members);
+}
+
+static inline slot_set all_slots(const struct volume *volume)
+{
+    return layout_slots(&volume->spec.layout);
+}
+
+/* The rest only wait for the map to drop them. */
+static inline slot_set wanted_slots(const struct volume *volume)
+{
+    return all_slots(volume) & ~newcomer_slots(volume->withdrawn | volume->exchanged);
+}
+
+/* These rows of every member's share, as a job. */
+static inline struct stripe_request job_on_rows(const struct volume *volume,
+                                                enum stripe_operation operation, slot_set slots,
+                                                uint64_t offset_bytes, uint32_t length_bytes)
+{
+    uint32_t row_bytes = offset_bytes % volume->geometry.chunk_bytes;
+    return (struct stripe_request){.stripe = offset_bytes / volume->geometry.chunk_bytes,
+                                   .operation = operation,
+                                   .start_bytes = row_bytes,
+                                   .end_bytes = row_bytes + length_bytes,
+                                   .slots = slots};
 }
 
 #define VOLUME_LOG(volume, level, format, ...) \

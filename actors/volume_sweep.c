@@ -1,119 +1,245 @@
 /*
- * Repairs in the background: first the union of the members' records says which regions, then
- * their stripes go through the shards a few at a time. Any recovery starts the sweep over.
+ * Work in the background: a resync, a rebuild or a scrub. First the union of the members' maps says
+ * which stripes, and then those go through the shards at the pacer's pace. Any recovery ends a
+ * sweep, and the next goes on from the checkpoints.
  */
 #include "actors/volume_state.h"
 #include "reactor/coverage.h"
 
 #include <inttypes.h>
 
+#define CHECKPOINT_EVERY_NS (500 * MILLISECOND_NS)
+
 enum {
-    STRIPES_IN_FLIGHT = 8
+    BYTES_IN_FLIGHT_MAX = 8 * MIB
 };
 
-static uint64_t stripes_per_region(const struct volume *volume)
-{
-    return volume->spec.layout.region_bytes / volume->geometry.chunk_bytes;
-}
-
-void sweep_start(struct volume *volume)
+static void begin(struct volume *volume, enum activity activity, slot_set targets)
 {
     struct sweep *sweep = &volume->sweep;
-    uint32_t behind = volume->reachable & ~volume->takeover.current;
-    if (behind == 0 && !volume->state.resyncing)
-        return;
-    free(sweep->regions);
-    *sweep = (struct sweep){
-        .role = behind == 0 ? 0 : (uint32_t)__builtin_ctz(behind),
-        .inquiry = sweep->inquiry,
-        .regions = allocate(layout_regions(&volume->spec.layout), sizeof(bool)),
-    };
-    inquiry_start(volume, &sweep->inquiry, volume->reachable);
+    uint32_t stripe_bytes = volume->geometry.members * volume->geometry.chunk_bytes;
+    uint32_t window_max = MAX(MIN(BYTES_IN_FLIGHT_MAX / stripe_bytes, SWEEP_WINDOW / 2), 2);
+    worklist_init(&sweep->list, &volume->spec.layout, activity, targets);
+    EACH_BIT (role, holders_in(targets) & ~volume->survey.blank)
+        sweep->list.stale_since[role] = volume->state.stale_since[role];
+    pacer_init(&sweep->pacer, volume->geometry.chunk_bytes, window_max);
+    sweep->phase = SWEEP_GATHERING;
+    sweep->next_stripe = activity == ACTIVITY_SCRUB ? volume->scrub.next_stripe : 0;
+    sweep->started = sweep->retired = sweep->checkpoint_stripes = 0;
+    sweep->maps.bytes = maps_bytes(&volume->spec.layout);
+    inquiry_start(volume, &sweep->maps, volume->reachable);
+}
+
+/* Members that have returned come before newcomers, as they lack far less. */
+void sweep_start(struct volume *volume)
+{
+    slot_set behind =
+        volume->reachable & wanted_slots(volume) & ~(slot_set)volume->takeover.current;
+    if (volume->state.resyncing)
+        begin(volume, ACTIVITY_RESYNC, volume->takeover.current);
+    else if (behind != 0)
+        begin(volume, ACTIVITY_REBUILD, holders_in(behind) != 0 ? holders_in(behind) : behind);
+    else if (volume->takeover.current == all_roles(volume) &&
+             all_slots(volume) == all_roles(volume) && scrub_take_order(volume))
+        begin(volume, ACTIVITY_SCRUB, volume->takeover.current);
 }
 
 void sweep_stop(struct volume *volume)
 {
-    volume->sweep.running = false;
-    inquiry_stop(&volume->sweep.inquiry);
-}
-
-static void gather(struct volume *volume, const uint32_t *words)
-{
     struct sweep *sweep = &volume->sweep;
-    bool blank = (volume->survey.blank & bit_of(sweep->role)) != 0;
-    uint32_t stale_since = blank ? 0 : volume->state.stale_since[sweep->role];
-    for (uint32_t region = 0; region < layout_regions(&volume->spec.layout); region++) {
-        bool wanted = volume->state.resyncing ? (words[region] & REGION_DIRTY) != 0
-                                              : (words[region] & REGION_STAMP) >= stale_since;
-        if (!wanted || sweep->regions[region])
-            continue;
-        sweep->regions[region] = true;
-        uint64_t first_stripe = region * stripes_per_region(volume);
-        sweep->stripes_total +=
-            MIN(stripes_per_region(volume), volume->spec.layout.stripes - first_stripe);
-    }
+    sweep->phase = SWEEP_IDLE;
+    inquiry_stop(&sweep->maps);
+    inquiry_stop(&sweep->stamps);
+    timer_stop(&sweep->timer);
+    worklist_free(&sweep->list);
 }
 
 static void finish(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
+    if (sweep->list.activity == ACTIVITY_SCRUB) {
+        scrub_finish(volume);
+        sweep_stop(volume);
+        return;
+    }
+    bool resynced = sweep->list.activity == ACTIVITY_RESYNC;
     VOLUME_LOG(volume, LOG_LEVEL_INFO, "%s, after repairing %" PRIu64 " of %" PRIu64 " stripes",
-               volume->state.resyncing ? "parity is in sync" : "a member has caught up",
-               sweep->stripes_done, volume->spec.layout.stripes);
-    if (volume->state.resyncing) {
+               resynced                               ? "parity is in sync"
+               : holders_in(sweep->list.targets) != 0 ? "a member has caught up"
+                                                      : "a new member has been built",
+               sweep->retired, volume->spec.layout.stripes);
+    if (resynced) {
         COVER("dirty regions resynced");
         volume->done.resynced = true;
     } else {
-        volume->done.caught_up = bit_of(sweep->role);
+        volume->done.caught_up = sweep->list.targets;
     }
     volume_pause(volume);
 }
 
-static void feed(struct volume *volume)
+static enum stripe_operation operation_of(const struct volume *volume)
+{
+    if (volume->sweep.list.activity == ACTIVITY_SCRUB)
+        return volume->scrub_repairs ? STRIPE_SCRUB_REPAIR : STRIPE_SCRUB;
+    return volume->sweep.list.activity == ACTIVITY_RESYNC ? STRIPE_RESYNC : STRIPE_REPAIR;
+}
+
+static void start_stripe(struct volume *volume, slot_set slots)
 {
     struct sweep *sweep = &volume->sweep;
-    while (sweep->in_flight < STRIPES_IN_FLIGHT &&
-           sweep->next_stripe < volume->spec.layout.stripes) {
-        uint64_t stripe = sweep->next_stripe;
-        bool wanted = sweep->regions[stripe / stripes_per_region(volume)];
-        sweep->next_stripe += wanted ? 1 : stripes_per_region(volume);
-        if (!wanted)
-            continue;
-        uint32_t role =
-            volume->state.resyncing ? geometry_parity_role(&volume->geometry, stripe) : sweep->role;
-        uint32_t chunk_bytes = volume->geometry.chunk_bytes;
-        volume_repair(volume, role, stripe * chunk_bytes, chunk_bytes, FOR_SWEEP);
-        sweep->in_flight++;
+    uint32_t index = sweep->started++ % SWEEP_WINDOW;
+    struct stripe_request job = {.stripe = sweep->next_stripe++,
+                                 .operation = operation_of(volume),
+                                 .end_bytes = volume->geometry.chunk_bytes,
+                                 .slots = slots};
+    sweep->window[index] = (struct sweep_stripe){
+        .stripe = job.stripe,
+        .started_ns = volume->actor.core->now_ns,
+        .jobs = volume_send_jobs(volume, job, FOR_SWEEP, index),
+    };
+    pacer_started(&sweep->pacer, volume->actor.core->now_ns);
+}
+
+bool sweep_is_held(const struct volume *volume)
+{
+    return volume->pace.held && volume->sweep.list.activity == ACTIVITY_REBUILD;
+}
+
+/* Sets the timer if it is a matter of time. */
+static bool may_start_stripe(struct volume *volume)
+{
+    struct sweep *sweep = &volume->sweep;
+    uint64_t now_ns = volume->actor.core->now_ns;
+    bool scrubs = sweep->list.activity == ACTIVITY_SCRUB;
+    pacer_set_limits(&sweep->pacer, scrubs ? 0 : volume->pace.floor_bytes_per_second,
+                     volume->pace.cap_bytes_per_second);
+    uint64_t due_ns = pacer_due_ns(&sweep->pacer);
+    if (sweep_is_held(volume) || sweep->started - sweep->retired == SWEEP_WINDOW ||
+        due_ns == UINT64_MAX)
+        return false;
+    if (due_ns > now_ns)
+        timer_start(&volume->actor, &sweep->timer, due_ns - now_ns, FOR_SWEEP);
+    return due_ns <= now_ns;
+}
+
+void sweep_feed(struct volume *volume)
+{
+    struct sweep *sweep = &volume->sweep;
+    slot_set slots = 0;
+    if (sweep->phase != SWEEP_RUNNING)
+        return;
+    while (worklist_next(&sweep->list, &sweep->next_stripe, &slots)) {
+        if (!may_start_stripe(volume))
+            return;
+        start_stripe(volume, slots);
     }
-    if (sweep->in_flight == 0)
+    if (sweep->started == sweep->retired)
         finish(volume);
 }
 
-void sweep_regions_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
+static void run(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
-    uint32_t *words = inquiry_answered(volume, &sweep->inquiry, in_term);
-    if (words == NULL)
-        return;
-    if (status != STATUS_OK) {
-        member_failed_to_answer(volume, role, status);
-        return;
-    }
-    seam_witness(&volume->actor, words, sweep->inquiry.answer_bytes);
-    gather(volume, words);
-    sweep->running = !inquiry_continue(volume, &sweep->inquiry);
-    if (sweep->running)
-        feed(volume);
+    sweep->phase = SWEEP_RUNNING;
+    sweep->count = worklist_count(&sweep->list, sweep->next_stripe);
+    if (sweep->list.activity == ACTIVITY_REBUILD && sweep->count.stripes_done > 0)
+        COVER("rebuild resumed from its checkpoint");
+    sweep_feed(volume);
 }
 
-void sweep_stripe_answered(struct volume *volume, uint16_t status)
+/* The targets may outlast every member that now knows what an absent one has missed. */
+static void pass_on_stamps(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
+    sweep->phase = SWEEP_STAMPING;
+    sweep->stamps.bytes = layout_regions(&volume->spec.layout) * sizeof(uint32_t);
+    sweep->stamps.question = sweep->list.regions;
+    inquiry_start(volume, &sweep->stamps, sweep->list.targets);
+}
+
+void sweep_inquiry_answered(struct volume *volume, struct inquiry *inquiry, uint32_t slot,
+                            uint16_t status, bool in_term)
+{
+    struct sweep *sweep = &volume->sweep;
+    void *answer = inquiry_answered(volume, inquiry, in_term);
+    if (answer == NULL)
+        return;
     if (status != STATUS_OK) {
+        member_failed_to_answer(volume, slot, status);
+        return;
+    }
+    if (sweep->phase == SWEEP_GATHERING) {
+        seam_witness(&volume->actor, answer, inquiry->bytes);
+        worklist_add_maps(&sweep->list, slot, answer);
+    }
+    if (inquiry_continue(volume, inquiry))
+        return;
+    if (sweep->phase == SWEEP_GATHERING && sweep->list.activity == ACTIVITY_REBUILD)
+        pass_on_stamps(volume);
+    else
+        run(volume);
+}
+
+/* Stripes count in order, so that all before the oldest open one are done. */
+static void retire_stripes(struct volume *volume)
+{
+    struct sweep *sweep = &volume->sweep;
+    for (; sweep->retired < sweep->started; sweep->retired++) {
+        const struct sweep_stripe *oldest = &sweep->window[sweep->retired % SWEEP_WINDOW];
+        if (oldest->jobs > 0)
+            return;
+        if (sweep->list.activity == ACTIVITY_SCRUB)
+            scrub_count(volume, oldest);
+    }
+}
+
+void sweep_job_answered(struct volume *volume, uint32_t index, const struct io_done *done)
+{
+    struct sweep *sweep = &volume->sweep;
+    struct sweep_stripe *stripe = &sweep->window[index];
+    union stripe_tally tally = {.result = done->result};
+    if (done->status != STATUS_OK) {
         volume_pause(volume);
         return;
     }
-    sweep->in_flight--;
-    sweep->stripes_done++;
-    feed(volume);
+    stripe->mismatches += tally.mismatches;
+    stripe->repaired += tally.repaired;
+    stripe->rewritten += tally.rewritten;
+    stripe->met_hosts |= tally.met_hosts != 0;
+    if (--stripe->jobs > 0)
+        return;
+    pacer_answered(&sweep->pacer, stripe->started_ns, volume->actor.core->now_ns,
+                   stripe->met_hosts);
+    retire_stripes(volume);
+    sweep_feed(volume);
+}
+
+static void send_checkpoints(struct volume *volume)
+{
+    struct sweep *sweep = &volume->sweep;
+    uint64_t stripes = sweep->retired < sweep->started
+                           ? sweep->window[sweep->retired % SWEEP_WINDOW].stripe
+                           : sweep->next_stripe;
+    if (stripes == sweep->checkpoint_stripes)
+        return;
+    sweep->checkpoint_stripes = stripes;
+    EACH_BIT (slot, sweep->list.targets)
+        if (stripes >= sweep->list.checkpoints[slot].stripes)
+            volume_call(
+                volume, slot,
+                (struct member_command){.opcode = MEMBER_CHECKPOINT, .transaction = stripes}, 0,
+                FOR_CHECKPOINT);
+}
+
+void sweep_tick(struct volume *volume)
+{
+    struct sweep *sweep = &volume->sweep;
+    uint64_t now_ns = volume->actor.core->now_ns;
+    if (sweep->phase != SWEEP_RUNNING || now_ns < sweep->next_checkpoint_ns)
+        return;
+    sweep->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
+    if (sweep->list.activity == ACTIVITY_REBUILD)
+        send_checkpoints(volume);
+    else if (sweep->list.activity == ACTIVITY_SCRUB)
+        scrub_tell_node(volume);
 }

@@ -24,10 +24,12 @@ enum member_opcode {
     MEMBER_SURVEY = 0x82,       /* the superblock, and each lane's last transaction */
     MEMBER_REPLAY = 0x84,       /* writes a journalled transaction in place */
     MEMBER_RECORD_STATE = 0x85, /* takes a volume_state */
-    MEMBER_READ_REGIONS = 0x86, /* the dirty and missed records */
+    MEMBER_READ_MAPS = 0x86,    /* its checkpoint, and the dirty, missed and unwritten records */
     MEMBER_FIND_WRITTEN = 0x88, /* gives the first written offset from here, or UINT64_MAX */
     MEMBER_DOUBT = 0x89,        /* takes the edges of ranges whose parity is not to be trusted */
     MEMBER_CENSUS = 0x8a,       /* the bad blocks, and the dirty ranges */
+    MEMBER_CHECKPOINT = 0x8c,   /* it has been rebuilt up to the stripe in `transaction` */
+    MEMBER_TAKE_STAMPS = 0x8d,  /* takes a word per region: what others have missed */
 };
 
 /* In the result of a MEMBER_READ. */
@@ -36,10 +38,15 @@ enum {
     READ_UNSETTLED = 2, /* it may have seen an unjournalled write that a crash could yet undo */
 };
 
+/* In the result of a read or a write in mode WRITE_REPAIR. */
+enum {
+    REPAIR_MET_HOSTS = 4, /* the drive is serving hosts too */
+};
+
 /* In the result of MEMBER_SURVEY and MEMBER_SETTLE. */
 enum {
     SURVEY_FORGETFUL = 1, /* it restarted with dirty regions, and forgot which stripes */
-    SURVEY_BLANK = 2,     /* its records were damaged: it needs every stripe written */
+    SURVEY_BLANK = 2,     /* it is new, or its records were damaged: it needs everything written */
     /* Above the flags: 0 if it has no bad blocks, else a number that changes when they do. */
     SURVEY_BAD_BLOCKS_SHIFT = 8,
 };
@@ -48,7 +55,7 @@ enum write_mode {
     WRITE_DIRECT, /* in place, under a dirty mark */
     WRITE_LOG,    /* to the journal only */
     WRITE_APPLY,  /* in place, once every participant has logged */
-    WRITE_REPAIR, /* in place, outside any transaction */
+    WRITE_REPAIR, /* in place, outside any transaction; also marks the reads of a repair */
 };
 
 struct member_command {

@@ -1,13 +1,15 @@
 /* Messages between a volume and its shards, and among the shards. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/layout.h"
 
 /* To an agent: start this volume's shard on your core. The shard answers shard_opened. */
 #define SHARD_OPEN_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(nsid, U32)                          \
     FIELD(block_bytes, U32)                   \
+    FIELD(level, ENUM(raid_level))            \
     FIELD(data, U32)                          \
+    FIELD(parity, U32)                        \
     FIELD(members, U32)                       \
     FIELD(chunk_bytes, U32)                   \
     FIELD(lanes, U32)
@@ -21,7 +23,7 @@ SCHEMA_RECORD(shard_sibling, SHARD_ID_FIELDS)
 
 /* To a shard that is idle: how to reach a member from now on. */
 #define SHARD_MEMBER_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(role, U32)                            \
+    FIELD(slot, U32)                            \
     FIELD(node, U16)                            \
     FIELD(handle, U32)                          \
     FIELD(token, U64)
@@ -32,13 +34,13 @@ SCHEMA_RECORD(shard_member, SHARD_MEMBER_FIELDS)
     FIELD(repairs_only, BOOL)                   \
     FIELD(resyncing, BOOL)                      \
     FIELD(journalled, BOOL)                     \
-    FIELD(readable, U32)                        \
-    FIELD(writable, U32)                        \
+    FIELD(readable, U32) /* roles */            \
+    FIELD(writable, U64) /* slots */            \
     FIELD(round, U32)
 SCHEMA_RECORD(shard_resume, SHARD_RESUME_FIELDS)
 
 /* From a shard, which has paused itself: a member failed a command. */
-#define SHARD_TROUBLE_FIELDS(FIELD, ARRAY, LIST) FIELD(role, U32)
+#define SHARD_TROUBLE_FIELDS(FIELD, ARRAY, LIST) FIELD(slot, U32)
 SCHEMA_RECORD(shard_trouble, SHARD_TROUBLE_FIELDS)
 
 /* To a shard: start nothing more, and answer shard_idle once nothing is in flight. */
@@ -47,8 +49,8 @@ SCHEMA_RECORD(shard_trouble, SHARD_TROUBLE_FIELDS)
 SCHEMA_RECORD(shard_pause, SHARD_PAUSE_FIELDS)
 
 #define SHARD_IDLE_FIELDS(FIELD, ARRAY, LIST)                                            \
-    FIELD(lost, U32)     /* the members that failed a command since the shard resumed */ \
-    FIELD(detached, U32) /* those that answered, but no longer know the token */
+    FIELD(lost, U64)     /* the members that failed a command since the shard resumed */ \
+    FIELD(detached, U64) /* those that answered, but no longer know the token */
 SCHEMA_RECORD(shard_idle, SHARD_IDLE_FIELDS)
 
 /* To a shard: until it resumes, send hosts elsewhere rather than keep them waiting. */
@@ -63,11 +65,14 @@ SCHEMA_RECORD(shard_exit, SHARD_ORDER_FIELDS)
 SCHEMA_RECORD(shard_poll, SHARD_ROUND_FIELDS)
 SCHEMA_RECORD(shard_polled, SHARD_ROUND_FIELDS)
 
-#define STRIPE_OPERATIONS(VALUE)                                                              \
-    VALUE(STRIPE_READ, "read")     /* within one chunk */                                     \
-    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */                                   \
-    VALUE(STRIPE_REPAIR, "repair") /* these rows of `role`, or else they become bad blocks */ \
-    VALUE(STRIPE_MEND, "mend")     /* the same, or else nothing */
+#define STRIPE_OPERATIONS(VALUE)                                                               \
+    VALUE(STRIPE_READ, "read")     /* within one chunk */                                      \
+    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */                                    \
+    VALUE(STRIPE_REPAIR, "repair") /* these rows of `slots`, or else they become bad blocks */ \
+    VALUE(STRIPE_MEND, "mend")     /* the same, or else nothing */                             \
+    VALUE(STRIPE_RESYNC, "resync") /* these rows of the checks among `slots`, from the data */ \
+    VALUE(STRIPE_SCRUB, "scrub")   /* these rows of `slots` */                                 \
+    VALUE(STRIPE_SCRUB_REPAIR, "scrub-repair")
 SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
 
 /* To the shard that has the stripe's lane, which answers io_done. The range is of its data. */
@@ -78,8 +83,20 @@ SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
     FIELD(operation, ENUM(stripe_operation))      \
     FIELD(start_bytes, U32)                       \
     FIELD(end_bytes, U32)                         \
-    FIELD(role, U32)
+    FIELD(slots, U64) /* all in one group */
 SCHEMA_RECORD(stripe_request, STRIPE_REQUEST_FIELDS)
+
+/* The result in the answer to a stripe request that is not a host's. All but the last count rows.
+ */
+union stripe_tally {
+    struct {
+        uint16_t mismatches;
+        uint16_t repaired;
+        uint16_t rewritten;
+        uint16_t met_hosts;
+    };
+    uint64_t result;
+};
 
 #define VOLUME_MESSAGES(MESSAGE) \
     MESSAGE(shard_open)          \

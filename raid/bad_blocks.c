@@ -13,11 +13,15 @@ bool bad_blocks_check(const struct bad_blocks *bad, const struct volume_spec *sp
     return ranges_fit(&bad->spoilt, spec) && ranges_fit(&bad->doubtful, spec);
 }
 
-static bool is_parity(struct member_blocks blocks)
+static bool is_parity_in(struct member_blocks blocks, uint64_t stripe)
 {
     struct geometry geometry = geometry_of(blocks.layout);
-    return geometry_parity_role(&geometry, blocks.start_bytes / geometry.chunk_bytes) ==
-           blocks.role;
+    return geometry_is_check(&geometry, stripe, blocks.role);
+}
+
+static bool is_parity(struct member_blocks blocks)
+{
+    return is_parity_in(blocks, blocks.start_bytes / blocks.layout->chunk_bytes);
 }
 
 static enum badness badness_in(const struct ranges *ranges, struct member_blocks blocks)
@@ -41,9 +45,10 @@ static bool clear_doubt(struct ranges *doubtful, struct member_blocks blocks)
 {
     uint64_t chunk_bytes = blocks.layout->chunk_bytes;
     uint64_t data_bytes = blocks.layout->data * chunk_bytes;
-    if (blocks.start_bytes % chunk_bytes == 0)
+    uint64_t stripe = blocks.start_bytes / chunk_bytes;
+    if (blocks.start_bytes % chunk_bytes == 0 && stripe > 0 && !is_parity_in(blocks, stripe - 1))
         blocks.start_bytes -= MIN(blocks.start_bytes, data_bytes);
-    if (blocks.end_bytes % chunk_bytes == 0)
+    if (blocks.end_bytes % chunk_bytes == 0 && !is_parity_in(blocks, stripe + 1))
         blocks.end_bytes += data_bytes;
     return ranges_remove(doubtful, blocks.start_bytes, blocks.end_bytes);
 }
@@ -57,25 +62,28 @@ bool bad_blocks_clear(struct bad_blocks *bad, struct member_blocks blocks)
 static uint32_t unreadable_in(const struct geometry *geometry, const struct volume_loss *loss,
                               uint64_t stripe)
 {
-    return loss->unreadable | (loss->doubtful & bit_of(geometry_parity_role(geometry, stripe)));
+    uint32_t unreadable = loss->unreadable | (loss->doubtful & geometry_checks(geometry, stripe));
+    return unreadable & bits_below(geometry->members);
 }
 
 uint32_t loss_mendable(const struct geometry *geometry, const struct volume_loss *loss,
                        uint64_t stripe)
 {
     uint32_t unreadable = unreadable_in(geometry, loss, stripe);
-    return count_bits(unreadable) <= geometry->members - geometry->data ? unreadable : 0;
+    uint32_t mendable = 0;
+    EACH_BIT (role, unreadable)
+        if (count_bits(group_of(geometry->grouping, role) & ~unreadable) >= geometry->grouping.data)
+            mendable |= bit_of(role);
+    return mendable;
 }
 
 uint32_t loss_columns(const struct geometry *geometry, const struct volume_loss *loss,
                       uint64_t stripe)
 {
-    uint32_t unreadable = unreadable_in(geometry, loss, stripe);
+    uint32_t lost = unreadable_in(geometry, loss, stripe) & ~loss_mendable(geometry, loss, stripe);
     uint32_t columns = 0;
-    if (count_bits(unreadable) > geometry->members - geometry->data)
-        for (uint32_t column = 0; column < geometry->data; column++)
-            if ((unreadable & bit_of(geometry_data_role(geometry, stripe, column))) != 0)
-                columns |= bit_of(column);
+    EACH_BIT (role, lost & ~geometry_checks(geometry, stripe))
+        columns |= bit_of(geometry_column_of(geometry, stripe, role));
     return columns;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Bad blocks. A member lists the blocks of its own that hold nothing true, and refuses to read them
  * until they are written again; the RAID code treats that as any read error. A block of the volume
- * is lost when its member and one more cannot read its row.
+ * is lost when its member cannot read it, and too few others can read its row.
  */
 #pragma once
 

@@ -1,12 +1,14 @@
 /*
  * Where a volume's bytes lie. A stripe has one chunk on every member; its data chunks are its
- * columns, and a byte's row is its offset within its chunk. Sets of members are masks of roles.
+ * columns, and a byte's row is its offset within its chunk. The other chunks are checks: parity, or
+ * further copies.
  */
 #pragma once
 
 #include "proto/layout.h"
 
 struct geometry {
+    struct grouping grouping;
     uint32_t data;
     uint32_t members;
     uint32_t chunk_bytes;
@@ -20,9 +22,33 @@ static inline uint32_t geometry_stripe_bytes(const struct geometry *geometry)
     return geometry->data * geometry->chunk_bytes;
 }
 
-/* Parity rotates so that consecutive chunks of the volume lie on consecutive members. */
-uint32_t geometry_parity_role(const struct geometry *geometry, uint64_t stripe);
-uint32_t geometry_data_role(const struct geometry *geometry, uint64_t stripe, uint32_t column);
+/* Whether every check is a plain copy of one column. */
+static inline bool geometry_has_copies(const struct geometry *geometry)
+{
+    return geometry->grouping.data == 1;
+}
+
+/*
+ * A role's place in its group: first the columns, then the checks. Places turn by one with each
+ * stripe, as in md's left-symmetric layout.
+ */
+static inline uint32_t geometry_position(const struct geometry *geometry, uint64_t stripe,
+                                         uint32_t role)
+{
+    return (uint32_t)((stripe + role) % geometry->grouping.members);
+}
+
+static inline bool geometry_is_check(const struct geometry *geometry, uint64_t stripe,
+                                     uint32_t role)
+{
+    return geometry_position(geometry, stripe, role) >= geometry->grouping.data;
+}
+
+uint32_t geometry_checks(const struct geometry *geometry, uint64_t stripe);
+uint32_t geometry_role_of(const struct geometry *geometry, uint64_t stripe, uint32_t column);
+
+/* The column that a role holds, or holds a copy of. It must not be parity. */
+uint32_t geometry_column_of(const struct geometry *geometry, uint64_t stripe, uint32_t role);
 
 /*
  * Stripes of one lane are written one at a time. So a member needs to remember, and to journal,

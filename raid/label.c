@@ -53,10 +53,9 @@ bool segments_take(const struct drive_label *label, struct segment_set *taken, u
     uint32_t available = 0;
     for (uint32_t segment = 0; segment < label->segments; segment++)
         available += !is_taken(taken, segment);
-    if (wanted > available)
+    if (wanted > member->segments_count + available)
         return false;
 
-    assert(member->segments_count == 0);
     for (uint32_t segment = 0; member->segments_count < wanted; segment++) {
         if (is_taken(taken, segment))
             continue;

@@ -35,7 +35,7 @@ bool label_plan(struct drive_label *label, uint64_t drive_bytes);
 /* False unless the label fits the drive and gives no segment twice. */
 bool label_check(const struct drive_label *label, uint64_t drive_bytes, struct segment_set *taken);
 
-/* Gives `member` a new list of segments that hold `bytes`, or changes nothing. */
+/* Adds to the list of `member` until it holds `bytes`, or changes nothing. */
 bool segments_take(const struct drive_label *label, struct segment_set *taken, uint64_t bytes,
                    struct label_member *member);
 void segments_give(struct segment_set *taken, const struct label_member *member);

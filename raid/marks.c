@@ -16,7 +16,7 @@ static const struct layout *layout_of(const struct marks *marks)
 
 static uint32_t region_at(const struct marks *marks, uint64_t offset_bytes)
 {
-    return (uint32_t)(offset_bytes >> __builtin_ctzll(layout_of(marks)->region_bytes));
+    return layout_region_at(layout_of(marks), offset_bytes);
 }
 
 static uint32_t extent_at(const struct marks *marks, uint64_t offset_bytes)
@@ -55,6 +55,16 @@ void marks_init(struct marks *marks, const struct volume_state *state, const str
     table_init(&marks->extents, howmany(layout_extents(layout), WORD_BITS), member);
 }
 
+void marks_grow(struct marks *marks, const struct layout *layout)
+{
+    uint32_t *rounds = pages_allocate(layout_regions(layout) * sizeof(uint32_t));
+    memcpy(rounds, marks->region_rounds, marks->regions.words * sizeof(uint32_t));
+    free(marks->region_rounds);
+    marks->region_rounds = rounds;
+    table_grow(&marks->regions, layout_regions(layout));
+    table_grow(&marks->extents, howmany(layout_extents(layout), WORD_BITS));
+}
+
 void marks_destroy(struct marks *marks)
 {
     table_destroy(&marks->regions);
@@ -85,12 +95,13 @@ void marks_note_write(struct marks *marks, uint64_t offset_bytes, enum write_mod
                       uint64_t transaction)
 {
     uint32_t region = region_at(marks, offset_bytes);
-    if (mode == WRITE_DIRECT) {
+    if (mode == WRITE_DIRECT && layout_of(marks)->parity > 0) {
         set_dirty(marks, region, true);
         marks->region_rounds[region] =
             MAX(marks->region_rounds[region], transaction_round(transaction));
     }
-    stamp_region(marks, region, state_last_stale_stamp(marks->state));
+    if (marks->state->absentees)
+        stamp_region(marks, region, marks->state->stamp);
 }
 
 bool marks_region_is_durable(const struct marks *marks, uint64_t offset_bytes)
@@ -178,10 +189,34 @@ void marks_settle(struct marks *marks, uint64_t transaction)
 void marks_list_dirty(const struct marks *marks, struct ranges *dirty)
 {
     const struct layout *layout = layout_of(marks);
+    uint64_t share_bytes = layout_share_bytes(layout);
+    for (uint64_t at_bytes = 0; at_bytes < share_bytes; at_bytes += layout->region_bytes)
+        if (is_dirty(marks, region_at(marks, at_bytes)))
+            ranges_add(dirty, at_bytes, MIN(at_bytes + layout->region_bytes, share_bytes));
+}
+
+static void add_extents(const struct marks *marks, const struct ranges *ranges, uint32_t *extents)
+{
+    for (uint32_t i = 0; i < ranges->edges_count; i += 2)
+        for (uint32_t extent = extent_at(marks, ranges->edges[i]);
+             extent <= extent_at(marks, ranges->edges[i + 1] - 1); extent++)
+            extents[extent / WORD_BITS] |= bit_of(extent % WORD_BITS);
+}
+
+void marks_copy_maps(const struct marks *marks, const struct bad_blocks *bad, uint32_t *words)
+{
     for (uint32_t region = 0; region < marks->regions.words; region++)
-        if (is_dirty(marks, region))
-            ranges_add(dirty, region * layout->region_bytes,
-                       MIN((region + 1) * layout->region_bytes, layout_share_bytes(layout)));
+        *words++ = table_get(&marks->regions, region);
+    for (uint32_t index = 0; index < marks->extents.words; index++)
+        words[index] = table_get(&marks->extents, index);
+    add_extents(marks, &bad->spoilt, words);
+    add_extents(marks, &bad->doubtful, words);
+}
+
+void marks_take_stamps(struct marks *marks, const uint32_t *words)
+{
+    for (uint32_t region = 0; region < marks->regions.words; region++)
+        stamp_region(marks, region, words[region] & REGION_STAMP);
 }
 
 static bool is_unsettled(const struct marks *marks, const struct lane_record *record)

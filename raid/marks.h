@@ -31,6 +31,9 @@ struct marks {
 void marks_init(struct marks *marks, const struct volume_state *state, const struct uuid *member);
 void marks_destroy(struct marks *marks);
 
+/* Both tables must be clean. They must be so again before the state has this layout. */
+void marks_grow(struct marks *marks, const struct layout *layout);
+
 /* Takes what was read into both tables' images. False if it is damaged. */
 bool marks_load(struct marks *marks);
 
@@ -58,6 +61,12 @@ void marks_settle(struct marks *marks, uint64_t transaction);
 
 void marks_list_dirty(const struct marks *marks, struct ranges *dirty);
 
+/* What follows a struct maps_header. An extent with bad blocks has content. */
+void marks_copy_maps(const struct marks *marks, const struct bad_blocks *bad, uint32_t *words);
+
+/* Raises each region's stamp to that in its word. */
+void marks_take_stamps(struct marks *marks, const uint32_t *words);
+
 /* Whether an unjournalled transaction on any of these bytes may still be open. */
 bool marks_may_be_undone(struct marks *marks, uint64_t offset_bytes, uint32_t length_bytes);
 
@@ -65,7 +74,7 @@ bool marks_may_be_undone(struct marks *marks, uint64_t offset_bytes, uint32_t le
 void marks_survey(const struct marks *marks, struct lane_record *lanes);
 
 /*
- * A member has gone stale, this one or another, so they may disagree wherever a transaction was
+ * A member lags, this one or another, so they may disagree wherever a transaction was
  * not settled: marks all of that as missed. It must be durable before the new state is.
  */
 void marks_stamp_unsettled(struct marks *marks, uint32_t stamp);

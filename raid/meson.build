@@ -1,14 +1,18 @@
 sources += files(
   'bad_blocks.c',
+  'code.c',
   'geometry.c',
   'journal.c',
   'label.c',
   'marks.c',
+  'pacer.c',
   'parity.c',
   'plan.c',
   'ranges.c',
+  'scrub.c',
   'seal.c',
   'superblock.c',
   'table.c',
   'takeover.c',
+  'worklist.c',
 )

@@ -26,53 +26,97 @@ bool band_next(const struct geometry *geometry, uint32_t start_bytes, uint32_t e
     return false;
 }
 
+uint32_t plan_sources(const struct geometry *geometry, uint64_t stripe, uint32_t roles)
+{
+    uint32_t needed = geometry->grouping.data;
+    if (count_bits(roles) < needed)
+        return 0;
+    uint32_t checks = roles & geometry_checks(geometry, stripe);
+    uint32_t sources = roles & ~checks;
+    for (; count_bits(sources) < needed; checks &= checks - 1)
+        sources |= bit_of(first_bit(checks));
+    return sources;
+}
+
 static bool can_read(struct access access, uint32_t roles)
 {
     return (roles & ~access.readable) == 0;
 }
 
-bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
-                struct access access, struct plan *plan)
+/* A torn copy still holds each block old or new. Torn parity gives garbage. */
+static uint32_t trusted_sources(const struct geometry *geometry, uint64_t stripe, uint32_t group,
+                                struct access access)
 {
-    uint32_t parity = bit_of(geometry_parity_role(geometry, stripe));
-    uint32_t changed = 0;
-    for (uint32_t i = 0; i < band->columns; i++)
-        changed |= bit_of(geometry_data_role(geometry, stripe, band->first_column + i));
+    bool torn = access.parity_in_doubt && !geometry_has_copies(geometry);
+    uint32_t untrusted = torn ? geometry_checks(geometry, stripe) : 0;
+    return plan_sources(geometry, stripe, group & access.readable & ~untrusted);
+}
 
-    *plan = (struct plan){
-        .data_writes = changed & access.writable,
-        .sum_writes = parity & access.writable,
-    };
-    if (plan->sum_writes == 0)
+static bool plan_parity(const struct geometry *geometry, uint64_t stripe, uint32_t changed,
+                        struct access access, struct plan *plan)
+{
+    uint32_t all = bits_below(geometry->members);
+    uint32_t checks = geometry_checks(geometry, stripe);
+    plan->sums = checks & access.writable;
+    if (plan->sums == 0)
         return plan->data_writes == changed;
 
-    uint32_t to_modify = changed | parity;
-    uint32_t to_reconstruct = bits_below(geometry->members) & ~to_modify;
+    uint32_t to_modify = changed | plan->sums;
+    uint32_t to_reconstruct = all & ~(changed | checks);
     /* Modifying would carry torn parity into the journal, and a replay would trust it. */
     bool prefer_modify =
         !access.parity_in_doubt && count_bits(to_modify) < count_bits(to_reconstruct);
     bool modify =
         can_read(access, to_modify) && (prefer_modify || !can_read(access, to_reconstruct));
     plan->reads = modify ? to_modify : to_reconstruct;
-    return can_read(access, plan->reads);
+    if (can_read(access, plan->reads))
+        return true;
+    plan->reads = trusted_sources(geometry, stripe, all, access);
+    return plan->reads != 0;
 }
 
-bool plan_read(const struct geometry *geometry, uint32_t role, struct access access,
-               struct plan *plan)
+bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
+                struct access access, struct plan *plan)
 {
-    uint32_t others = bits_below(geometry->members) & ~bit_of(role);
-    *plan = (struct plan){.reads = can_read(access, bit_of(role)) ? bit_of(role) : others};
-    return can_read(access, plan->reads) && !(plan->reads == others && access.parity_in_doubt);
+    bool copies = geometry_has_copies(geometry);
+    uint32_t changed = 0;
+    for (uint32_t i = 0; i < band->columns; i++) {
+        uint32_t role = geometry_role_of(geometry, stripe, band->first_column + i);
+        changed |= copies ? group_of(geometry->grouping, role) : bit_of(role);
+    }
+    *plan = (struct plan){.data_writes = changed & access.writable};
+    return copies || plan_parity(geometry, stripe, changed, access, plan);
 }
 
-bool plan_repair(const struct geometry *geometry, uint32_t role, struct access access,
-                 struct plan *plan)
+bool plan_read(const struct geometry *geometry, uint64_t stripe, uint32_t role,
+               struct access access, struct plan *plan)
 {
-    *plan = (struct plan){
-        .reads = bits_below(geometry->members) & ~bit_of(role),
-        .sum_writes = bit_of(role),
-    };
-    return can_read(access, plan->reads) && (access.writable & bit_of(role)) != 0;
+    bool planned = plan_repair(geometry, stripe, bit_of(role), access, plan);
+    if (access.parity_in_doubt && geometry_has_copies(geometry))
+        plan->data_writes = group_of(geometry->grouping, role) & access.writable & ~plan->reads;
+    return planned;
+}
+
+bool plan_repair(const struct geometry *geometry, uint64_t stripe, uint32_t roles,
+                 struct access access, struct plan *plan)
+{
+    uint32_t group = group_of(geometry->grouping, first_bit(roles));
+    assert((roles & ~group) == 0);
+    *plan = (struct plan){.sums = roles};
+    plan->reads =
+        can_read(access, roles) ? roles : trusted_sources(geometry, stripe, group, access);
+    return plan->reads != 0;
+}
+
+bool plan_resync(const struct geometry *geometry, uint64_t stripe, uint32_t group,
+                 struct access access, struct plan *plan)
+{
+    access.parity_in_doubt = true;
+    *plan = (struct plan){.reads = trusted_sources(geometry, stripe, group, access)};
+    uint32_t checks =
+        geometry_has_copies(geometry) ? ~plan->reads : geometry_checks(geometry, stripe);
+    plan->sums = group & checks & access.writable;
+    return plan->reads != 0;
 }
 
 bool plan_without_sum(const struct band *band, uint32_t current, uint32_t read_errors,
@@ -80,6 +124,6 @@ bool plan_without_sum(const struct band *band, uint32_t current, uint32_t read_e
 {
     plan->reads = 0;
     plan->sum_is_lost = true;
-    plan->spoils = read_errors & ~(plan->data_writes | plan->sum_writes);
+    plan->spoils = read_errors & ~(plan->data_writes | plan->sums);
     return band == NULL || count_bits(plan->data_writes & current) == band->columns;
 }

@@ -18,21 +18,25 @@ struct band {
 bool band_next(const struct geometry *geometry, uint32_t start_bytes, uint32_t end_bytes,
                uint32_t row_bytes, uint32_t height_max_bytes, struct band *band);
 
-/* A member that is catching up is writable but not readable. */
+/* A role whose member is catching up, or has a newcomer that is, may be writable but not readable.
+ */
 struct access {
     uint32_t readable;
     uint32_t writable;
-    bool parity_in_doubt; /* the stripe may be torn, so no data is reconstructed from it */
+    bool parity_in_doubt; /* the stripe may be torn, so its checks may not match its data */
 };
 
-/* In RAID 5 whatever a plan computes is the sum of all that it reads and of the band's new data. */
 struct plan {
     uint32_t reads;
-    uint32_t data_writes;
-    uint32_t sum_writes; /* the members that take the sum */
-    bool sum_is_lost;    /* it cannot be computed, so they take bad blocks in its place */
+    uint32_t data_writes; /* the members that take the request's own data */
+    uint32_t sums;        /* those whose content is computed: see raid/code.h */
+    bool sum_is_lost;     /* it cannot be, so they take bad blocks in its place */
     uint32_t spoils; /* the members whose read errors are the cause, which list them as bad too */
 };
+
+/* Of these roles in one group, just enough to give the rest, data first; or 0 if they are too few.
+ */
+uint32_t plan_sources(const struct geometry *geometry, uint64_t stripe, uint32_t roles);
 
 /* Each returns false if too few members are readable. */
 
@@ -40,17 +44,24 @@ struct plan {
 bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
                 struct access access, struct plan *plan);
 
-/* The content of `role`: from itself if it is readable, else from the others. */
-bool plan_read(const struct geometry *geometry, uint32_t role, struct access access,
-               struct plan *plan);
+/*
+ * The content of `role`, as the one sum: from itself if it is readable, else from the others.
+ * Copies that are in doubt are all given what was read, so that it stays whichever of them is lost.
+ */
+bool plan_read(const struct geometry *geometry, uint64_t stripe, uint32_t role,
+               struct access access, struct plan *plan);
 
-/* Rewrites `role` from the others. */
-bool plan_repair(const struct geometry *geometry, uint32_t role, struct access access,
-                 struct plan *plan);
+/* The content of some roles in one group, as sums: from themselves if they are readable. */
+bool plan_repair(const struct geometry *geometry, uint64_t stripe, uint32_t roles,
+                 struct access access, struct plan *plan);
+
+/* Makes the writable checks of one group agree with its data. There may be none. */
+bool plan_resync(const struct geometry *geometry, uint64_t stripe, uint32_t group,
+                 struct access access, struct plan *plan);
 
 /*
  * For a write or a repair whose plan failed for `read_errors`: keeps what it writes, and gives up
- * the sum. `band` is NULL for a repair. False if some of the new data would then be on no current
+ * the sums. `band` is NULL for a repair. False if some of the new data would then be on no current
  * member.
  */
 bool plan_without_sum(const struct band *band, uint32_t current, uint32_t read_errors,

@@ -27,15 +27,24 @@ enum {
     FIELD(floor, U32)       /* a stamp: transactions from before it are finished or undone */  \
     FIELD(journalled, BOOL) /* so are all transactions since the floor */                      \
     FIELD(resyncing, BOOL)  /* dirty regions may be torn, though older than the floor */       \
+    FIELD(absentees, BOOL)  /* some member is not attached, so every write is a missed one */  \
     ARRAY(stale_since, U32, MEMBERS_MAX) /* by role: a stamp, or 0 if the member is current */ \
     FIELD(spec, RECORD(volume_spec))
 SCHEMA_RECORD(volume_state, VOLUME_STATE_FIELDS)
+
+/* Of a member that is being rebuilt: below `stripes` it lacks only regions stamped `stamp` or
+ * later. */
+#define CHECKPOINT_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(stripes, U64)                       \
+    FIELD(stamp, U32)
+SCHEMA_RECORD(checkpoint, CHECKPOINT_FIELDS)
 
 #define MEMBER_SUPERBLOCK_FIELDS(FIELD, ARRAY, LIST)                                       \
     FIELD(uuid, UUID)                                                                      \
     FIELD(fence_epoch, U64)                                                                \
     FIELD(fence_owner, U16)                                                                \
     FIELD(blank, BOOL) /* its records were made anew, and it has not been current since */ \
+    FIELD(checkpoint, RECORD(checkpoint))                                                  \
     FIELD(bad, RECORD(bad_blocks))                                                         \
     FIELD(state, RECORD(volume_state))
 SCHEMA_RECORD(member_superblock, MEMBER_SUPERBLOCK_FIELDS)
@@ -47,7 +56,7 @@ SCHEMA_RECORD(member_superblock, MEMBER_SUPERBLOCK_FIELDS)
     FIELD(epoch, U64)                                                                  \
     FIELD(owner, U16)                                                                  \
     FIELD(attempt, U64)                                                                \
-    FIELD(create, BOOL) /* if it does not exist yet */                                 \
+    FIELD(create, BOOL) /* if it does not exist yet; a newcomer starts blank */        \
     FIELD(renew, BOOL)  /* if its records are damaged: the volume serves without it */ \
     FIELD(spec, RECORD(volume_spec))
 SCHEMA_RECORD(member_attach, MEMBER_ATTACH_FIELDS)
@@ -62,16 +71,16 @@ struct volume_state state_initial(const struct volume_spec *spec);
 /* For a state from the wire or a drive. */
 bool state_check(const struct volume_state *state);
 
-/* Whether both describe the same volume with its bytes in the same places. */
+/* Whether both describe one volume with its bytes in the same places, whatever its size and
+ * members. */
 bool spec_same_layout(const struct volume_spec *a, const struct volume_spec *b);
-
-/* MEMBERS_MAX if the layout does not have that member. */
-uint32_t layout_role_of(const struct layout *layout, const struct uuid *member);
 
 uint32_t state_stale_members(const struct volume_state *state);
 
-/* A region stamped this or later is already known to be missed by every stale member. */
-uint32_t state_last_stale_stamp(const struct volume_state *state);
+/* Whether any member is stale or a newcomer. */
+bool state_has_laggards(const struct volume_state *state);
 
-/* Whether `next` has a member go stale that `known` does not. */
-bool state_loses_member(const struct volume_state *known, const struct volume_state *next);
+static inline bool state_precedes(const struct volume_state *state, uint64_t epoch, uint32_t stamp)
+{
+    return state->epoch != epoch ? state->epoch < epoch : state->stamp < stamp;
+}

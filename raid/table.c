@@ -36,9 +36,14 @@ static void copy_span(uint32_t *to, uint32_t *from, struct table_span span)
            span.end_bytes - span.start_bytes);
 }
 
+static uint32_t image_bytes_for(uint32_t words)
+{
+    return roundup(howmany(words, SECTOR_ENTRIES) * SECTOR_BYTES, PAGE_BYTES);
+}
+
 void table_init(struct table *table, uint32_t words, const struct uuid *member)
 {
-    uint32_t image_bytes = roundup(howmany(words, SECTOR_ENTRIES) * SECTOR_BYTES, PAGE_BYTES);
+    uint32_t image_bytes = image_bytes_for(words);
     *table = (struct table){
         .words = words,
         .image_bytes = image_bytes,
@@ -48,6 +53,24 @@ void table_init(struct table *table, uint32_t words, const struct uuid *member)
         .durable = pages_allocate(image_bytes),
         .changed = {0, image_bytes},
     };
+}
+
+static uint32_t *enlarge(uint32_t *words, uint32_t old_bytes, uint32_t bytes)
+{
+    uint32_t *larger = memcpy(pages_allocate(bytes), words, old_bytes);
+    free(words);
+    return larger;
+}
+
+void table_grow(struct table *table, uint32_t words)
+{
+    assert(table_is_clean(table) && words >= table->words);
+    table->words = words;
+    table->changed = (struct table_span){table->image_bytes, image_bytes_for(words)};
+    table->image_bytes = table->changed.end_bytes;
+    table->wanted = enlarge(table->wanted, table->changed.start_bytes, table->image_bytes);
+    table->image = enlarge(table->image, table->changed.start_bytes, table->image_bytes);
+    table->durable = enlarge(table->durable, table->changed.start_bytes, table->image_bytes);
 }
 
 void table_destroy(struct table *table)
@@ -101,6 +124,11 @@ bool table_is_clean(const struct table *table)
     return is_empty(table->changed) && is_empty(table->writing);
 }
 
+uint64_t table_writes_needed(const struct table *table)
+{
+    return table->writes_ended + !is_empty(table->writing) + !is_empty(table->changed);
+}
+
 bool table_begin_write(struct table *table)
 {
     if (is_empty(table->changed) || !is_empty(table->writing))
@@ -119,4 +147,5 @@ void table_end_write(struct table *table)
     assert(!is_empty(table->writing));
     copy_span(table->durable, table->image, table->writing);
     table->writing = (struct table_span){0};
+    table->writes_ended++;
 }

@@ -18,11 +18,15 @@ struct table {
         uint32_t start_bytes;
         uint32_t end_bytes;
     } changed, writing;
+    uint64_t writes_ended;
 };
 
 /* All zero, and all still to be written. `member` ties the checksums to one member. */
 void table_init(struct table *table, uint32_t words, const struct uuid *member);
 void table_destroy(struct table *table);
+
+/* It must be clean. The new words are zero, and still to be written. */
+void table_grow(struct table *table, uint32_t words);
 
 /* Takes the content that was read into `image`. False if it is damaged. */
 bool table_load(struct table *table);
@@ -35,6 +39,9 @@ bool table_is_durable(const struct table *table, uint32_t index, uint32_t mask);
 
 /* Whether nothing is changed or being written. */
 bool table_is_clean(const struct table *table);
+
+/* What `writes_ended` will be once every change so far is durable. */
+uint64_t table_writes_needed(const struct table *table);
 
 /* Readies the span `writing` of `image`. False if nothing changed, or a write is under way. */
 bool table_begin_write(struct table *table);

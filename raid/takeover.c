@@ -11,38 +11,60 @@ uint32_t survey_bytes(const struct layout *layout)
 
 void survey_init(struct survey *survey, const struct volume_spec *spec)
 {
-    *survey = (struct survey){.latest = state_initial(spec)};
+    *survey = (struct survey){.latest = state_initial(spec), .asked = spec->layout};
 }
 
-static bool is_later(const struct volume_state *a, const struct volume_state *b)
+static bool lanes_fit(const struct layout *layout, const struct lane_record *lanes)
 {
-    return a->epoch != b->epoch ? a->epoch > b->epoch : a->stamp > b->stamp;
+    for (uint32_t lane = 0; lane < layout->lanes; lane++)
+        if (!lane_record_check(layout, lane, &lanes[lane]))
+            return false;
+    return true;
 }
 
-bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64_t result)
+bool survey_add(struct survey *survey, uint32_t slot, const void *answer, uint64_t result)
 {
     struct volume_state state;
     uint64_t sequence = 0;
+    const struct lane_record *lanes = (const void *)((const char *)answer + STATE_BYTES_MAX);
+    bool holds = slot < MEMBERS_MAX;
     if (seal_read(volume_state_schema(), &state, &sequence, answer, STATE_BYTES_MAX) != SEAL_GOOD ||
         !state_check(&state) || state.stamp > STAMP_MAX / 2 /* so that it can rise */ ||
-        !spec_same_layout(&state.spec, &survey->latest.spec))
+        !spec_same_layout(&state.spec, &survey->latest.spec) ||
+        state.spec.layout.stripes > survey->asked.stripes ||
+        (holds && !lanes_fit(&state.spec.layout, lanes)))
         return false;
-    const struct lane_record *lanes = (const void *)((const char *)answer + STATE_BYTES_MAX);
-    for (uint32_t lane = 0; lane < state.spec.layout.lanes; lane++)
-        if (!lane_record_check(&state.spec.layout, lane, &lanes[lane]))
-            return false;
 
-    survey->answered |= bit_of(role);
-    if ((result & SURVEY_FORGETFUL) != 0)
-        survey->forgetful |= bit_of(role);
-    if ((result & SURVEY_BLANK) != 0)
-        survey->blank |= bit_of(role);
-    survey->floors[role] = state.floor;
-    survey->lanes[role] = lanes;
     survey->highest_stamp = MAX(survey->highest_stamp, state.stamp);
-    if (is_later(&state, &survey->latest))
+    if (state_precedes(&survey->latest, state.epoch, state.stamp))
         survey->latest = state;
+    if (!holds)
+        return true;
+    survey->answered |= bit_of(slot);
+    if ((result & SURVEY_FORGETFUL) != 0)
+        survey->forgetful |= bit_of(slot);
+    if ((result & SURVEY_BLANK) != 0)
+        survey->blank |= bit_of(slot);
+    survey->floors[slot] = state.floor;
+    survey->lanes[slot] = lanes;
     return true;
+}
+
+/* The slots that were asked whose members hold a role in the latest state. */
+static slot_set rightful_holders(const struct survey *survey)
+{
+    slot_set slots = 0;
+    EACH_BIT (slot, layout_slots(&survey->asked))
+        if (uuid_equal(&layout_slot(&survey->asked, slot)->uuid,
+                       &survey->latest.spec.layout.members[slot_role(slot)].uuid))
+            slots |= bit_of(slot);
+    return slots;
+}
+
+uint32_t survey_misplaced(const struct survey *survey)
+{
+    slot_set rightful = rightful_holders(survey);
+    return newcomers_in(rightful) & ~holders_in(rightful);
 }
 
 /* A member still on an older floor missed only the news that all it remembers is finished. */
@@ -101,7 +123,7 @@ static void decide_unjournalled(const struct survey *survey, struct takeover *ta
     if (forgetful == 0) {
         if (any_unfinished(survey, takeover->current))
             takeover->mending = MEND_BY_PARITY;
-    } else if (count_bits(remembering) >= survey->latest.spec.layout.data &&
+    } else if (roles_suffice(layout_grouping(&survey->asked), remembering) &&
                !any_unfinished(survey, remembering)) {
         /* The others agree without it, and unlike a resync, its catching up survives its loss. */
         takeover->current = remembering;
@@ -113,12 +135,15 @@ static void decide_unjournalled(const struct survey *survey, struct takeover *ta
 struct takeover takeover_decide(const struct survey *survey, struct repairs_done done)
 {
     const struct volume_state *state = &survey->latest;
+    struct grouping grouping = layout_grouping(&survey->asked);
+    uint32_t behind = (state_stale_members(state) | survey->blank) & ~holders_in(done.caught_up);
     struct takeover takeover = {
-        .current =
-            survey->answered & (~(state_stale_members(state) | survey->blank) | done.caught_up),
+        .current = survey->answered & holders_in(rightful_holders(survey)) & ~behind,
         .resync = state->resyncing && !done.resynced,
     };
-    if (count_bits(takeover.current) < state->spec.layout.data) {
+    if (state_precedes(state, survey->least_epoch, survey->least_stamp))
+        takeover.current = 0;
+    if (!roles_suffice(grouping, takeover.current)) {
         takeover.wait = WAIT_TOO_FEW;
         return takeover;
     }
@@ -126,11 +151,13 @@ struct takeover takeover_decide(const struct survey *survey, struct repairs_done
     if (state->journalled && any_unfinished(survey, takeover.current)) {
         takeover.mending = MEND_BY_REPLAY;
         takeover.resync = state->resyncing; /* a replay may undo what the resync wrote */
-    } else if (!state->journalled && !takeover.resync) {
+    } else if (!state->journalled && !takeover.resync && survey->asked.parity > 0) {
         decide_unjournalled(survey, &takeover);
     }
 
-    bool parity_in_doubt = takeover.resync || takeover.mending == MEND_BY_PARITY;
+    /* Any copy of a torn block is its old or its new content, so copies wait for nobody. */
+    bool parity_in_doubt =
+        grouping.data > 1 && (takeover.resync || takeover.mending == MEND_BY_PARITY);
     if (!parity_in_doubt || count_bits(takeover.current) == state->spec.layout.members_count)
         return takeover;
     if (done.doubted != takeover.current) {

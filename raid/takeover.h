@@ -8,16 +8,20 @@
 #include "raid/journal.h"
 #include "raid/superblock.h"
 
-/* MEMBER_SURVEY gives a sealed volume_state in STATE_BYTES_MAX, then a lane_record per lane. */
+/* MEMBER_SURVEY gives a sealed volume_state in STATE_BYTES_MAX, then a lane_record per lane if it
+ * is given the room. Newcomers are asked only for the state. */
 uint32_t survey_bytes(const struct layout *layout);
 
 /* What the members said. Start from survey_init(). */
 struct survey {
-    uint32_t answered;
+    uint32_t answered; /* of the holders, as are the rest */
     uint32_t forgetful;
     uint32_t blank;
     uint32_t highest_stamp;
-    struct volume_state latest;
+    struct volume_state latest; /* of all, newcomers too */
+    struct layout asked;
+    uint64_t least_epoch; /* as in struct map_volume */
+    uint32_t least_stamp;
     uint32_t floors[MEMBERS_MAX];
     const struct lane_record *lanes[MEMBERS_MAX]; /* borrowed from the answers */
 };
@@ -25,11 +29,14 @@ struct survey {
 void survey_init(struct survey *survey, const struct volume_spec *spec);
 
 /* False, changing nothing, if the answer is malformed or about another volume. */
-bool survey_add(struct survey *survey, uint32_t role, const void *answer, uint64_t result);
+bool survey_add(struct survey *survey, uint32_t slot, const void *answer, uint64_t result);
+
+/* The roles that the latest state gives to the member that was asked as their newcomer. */
+uint32_t survey_misplaced(const struct survey *survey);
 
 /* What this owner has finished since it recorded the latest state. */
 struct repairs_done {
-    uint32_t caught_up;
+    slot_set caught_up;
     bool resynced;
     uint32_t doubted; /* the members that have been told which parity is torn: a forced start */
 };
@@ -37,7 +44,7 @@ struct repairs_done {
 enum mending {
     MEND_NOTHING,
     MEND_BY_REPLAY, /* record the stale members, then replay the lanes that need it */
-    MEND_BY_PARITY, /* recompute the parity of the lanes that need it */
+    MEND_BY_PARITY, /* recompute the checks of the lanes that need it */
 };
 
 struct takeover {

@@ -19,6 +19,8 @@ static void describe_member(struct page page, const struct member *member)
         [MEMBER_NOTING] = "noting bad blocks",
         [MEMBER_READY] = "ready",
         [MEMBER_FENCING] = "fencing",
+        [MEMBER_GROWING_LABEL] = "taking more segments",
+        [MEMBER_GROWING_MARKS] = "growing its maps",
         [MEMBER_STAMPING] = "stamping",
         [MEMBER_RECORDING] = "recording a state",
         [MEMBER_UNLISTING] = "leaving the label",

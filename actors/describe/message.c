@@ -60,9 +60,9 @@ static void print_volume_request(const struct volume_request *request, char *tex
 
 static void print_stripe_request(const struct stripe_request *request, char *text)
 {
-    if (request->operation == STRIPE_REPAIR)
-        PRINT("stripe_request{tag=%#" PRIx64 " repair stripe=%" PRIu64 " role=%u}", request->tag,
-              request->stripe, request->role);
+    if (request->slots != 0)
+        PRINT("stripe_request{tag=%#" PRIx64 " repair stripe=%" PRIu64 " slots=%s}", request->tag,
+              request->stripe, ROLES_TEXT(request->slots));
     else
         PRINT("stripe_request{tag=%#" PRIx64 " %s stripe=%" PRIu64 " start_bytes=%u end_bytes=%u}",
               request->tag, stripe_operation_name(request->operation), request->stripe,

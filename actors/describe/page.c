@@ -48,7 +48,7 @@ const char *name_among(const char *const *names, size_t count, uint32_t value)
     return value < count && names[value] != NULL ? names[value] : "unnamed";
 }
 
-const char *roles_text(uint32_t mask, char text[ROLES_TEXT_BYTES])
+const char *roles_text(uint64_t mask, char text[ROLES_TEXT_BYTES])
 {
     int used_bytes = 0;
     snprintf(text, ROLES_TEXT_BYTES, "none");

@@ -13,7 +13,7 @@ struct page {
 };
 
 enum {
-    ROLES_TEXT_BYTES = 96
+    ROLES_TEXT_BYTES = 192
 };
 
 __attribute__((format(printf, 2, 3))) void page_line(struct page page, const char *format, ...);
@@ -34,7 +34,7 @@ const char *name_among(const char *const *names, size_t count, uint32_t value);
 
 /* A mask of roles as `0,1,3`, or `none`. */
 #define ROLES_TEXT(mask) roles_text((mask), (char[ROLES_TEXT_BYTES]){0})
-const char *roles_text(uint32_t mask, char text[ROLES_TEXT_BYTES]);
+const char *roles_text(uint64_t mask, char text[ROLES_TEXT_BYTES]);
 
 static inline const char *yes_or_no(bool value)
 {

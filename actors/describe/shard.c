@@ -26,18 +26,18 @@ static void describe_job(struct page page, const void *item)
               job->body.start_bytes, job->body.end_bytes, page_age_ms(page, job->arrived_ns),
               NAME_OF(steps, job->step), job->interrupted ? ", interrupted" : "");
     if (job->step != JOB_WAITING)
-        page_line(page_indented(page), "plan: reads=%s data_writes=%s sum_writes=%s calls=%u",
+        page_line(page_indented(page), "plan: reads=%s data_writes=%s sums=%s calls=%u",
                   ROLES_TEXT(job->plan.reads), ROLES_TEXT(job->plan.data_writes),
-                  ROLES_TEXT(job->plan.sum_writes), job->pending);
+                  ROLES_TEXT(job->plan.sums), job->pending);
 }
 
 static void describe_call(struct page page, const void *item)
 {
     const struct call *call = item;
     if (call->purpose == CALL_VOUCH)
-        page_line(page, "to role %u, for a vouch", call->role);
+        page_line(page, "to slot %u, for a vouch", call->slot);
     else
-        page_line(page, "to role %u, for %s %u", call->role,
+        page_line(page, "to slot %u, for %s %u", call->slot,
                   call->purpose == CALL_JOB ? "job" : "request", call->caller);
 }
 
@@ -51,7 +51,7 @@ void describe_shard(struct page page)
     page_line(page, "volume: nsid=%u actor=%s", shard->nsid, ACTOR_TEXT(shard->volume));
     page_line(page, "mode: %s%s", NAME_OF(modes, shard->mode), shard->closing ? ", closing" : "");
     page_line(page, "roles: readable=%s writable=%s lost=%s detached=%s",
-              ROLES_TEXT(shard->access.readable), ROLES_TEXT(shard->access.writable),
+              ROLES_TEXT(shard->access.readable), ROLES_TEXT(shard->attached),
               ROLES_TEXT(shard->failures.lost), ROLES_TEXT(shard->failures.detached));
     page_line(page, "transactions: journalled=%s round=%u open=%u", yes_or_no(shard->journalled),
               shard->round, shard->open_transactions.count);

@@ -15,6 +15,7 @@ static const char *step_name(enum volume_step step)
         [STEP_REPAIRING] = "repairing",
         [STEP_ENDING_REPAIRS] = "ending its repairs",
         [STEP_RECORDING] = "recording its state",
+        [STEP_STORING] = "recording it in the store",
         [STEP_SERVING] = "serving",
         [STEP_PAUSING] = "pausing",
         [STEP_WAITING] = "waiting",
@@ -33,15 +34,17 @@ static void describe_member(struct page page, const struct volume *volume, uint3
     page_line(page, "role %u: %s on %s, reachable=%s stale_since=%u relapses=%u", role,
               member_health_name(volume->reported.members[role]),
               node != NULL ? node->name : "no node yet",
-              yes_or_no(has_role(volume->reachable, role)), volume->state.stale_since[role],
+              yes_or_no(has_bit(volume->reachable, role)), volume->state.stale_since[role],
               member->relapses);
 }
 
 static void describe_sweep(struct page page, const struct sweep *sweep)
 {
-    if (sweep->running)
-        page_line(page, "sweep: role=%u stripes=%" PRIu64 "/%" PRIu64 " in_flight=%u", sweep->role,
-                  sweep->stripes_done, sweep->stripes_total, sweep->in_flight);
+    if (sweep->phase == SWEEP_RUNNING)
+        page_line(page, "sweep: %s slots=%s stripes=%" PRIu64 "/%" PRIu64 " in_flight=%u window=%u",
+                  activity_name(sweep->list.activity), ROLES_TEXT(sweep->list.targets),
+                  sweep->retired, sweep->count.stripes_left, sweep->pacer.in_flight,
+                  sweep->pacer.window);
 }
 
 void describe_volume(struct page page)
@@ -65,6 +68,11 @@ void describe_volume(struct page page)
         page_line(page, "fenced: by epoch %" PRIu64, volume->fenced_epoch);
     for (uint32_t role = 0; role < volume->geometry.members; role++)
         describe_member(page, volume, role);
+    if (newcomers_in(all_slots(volume)) != 0)
+        page_line(page, "newcomers: roles=%s reachable=%s withdrawn=%s exchanged=%s",
+                  ROLES_TEXT(newcomers_in(all_slots(volume))),
+                  ROLES_TEXT(newcomers_in(volume->reachable)), ROLES_TEXT(volume->withdrawn),
+                  ROLES_TEXT(volume->exchanged));
     page_line(page, "bad blocks: losses=%u", volume->reported.losses);
     describe_sweep(page, &volume->sweep);
 }

@@ -97,8 +97,9 @@ static bool member_range_touches(struct place place, uint64_t start_bytes, uint6
     uint64_t chunk = block.offset_bytes / geometry->chunk_bytes;
     uint64_t stripe = chunk / geometry->data;
     uint64_t row_bytes = block.offset_bytes % geometry->chunk_bytes;
-    return (place.role == geometry_data_role(geometry, stripe, chunk % geometry->data) ||
-            place.role == geometry_parity_role(geometry, stripe)) &&
+    uint32_t role = geometry_role_of(geometry, stripe, chunk % geometry->data);
+    uint32_t checks = group_of(geometry->grouping, role) & geometry_checks(geometry, stripe);
+    return (place.role == role || has_bit(checks, place.role)) &&
            covers(start_bytes, length_bytes, stripe * geometry->chunk_bytes + row_bytes);
 }
 
@@ -106,10 +107,11 @@ static bool stripe_request_touches(const struct shard *shard, const struct strip
                                    struct volume_block block)
 {
     uint32_t chunk_bytes = shard->geometry.chunk_bytes;
-    if (request->operation == STRIPE_REPAIR)
-        return member_range_touches((struct place){shard->nsid, shard->geometry, request->role},
-                                    request->stripe * chunk_bytes, chunk_bytes, block);
-    return shard->nsid == block.nsid &&
+    EACH_BIT (role, roles_in(request->slots))
+        if (member_range_touches((struct place){shard->nsid, shard->geometry, role},
+                                 request->stripe * chunk_bytes, chunk_bytes, block))
+            return true;
+    return request->slots == 0 && shard->nsid == block.nsid &&
            covers(request->stripe * geometry_stripe_bytes(&shard->geometry) + request->start_bytes,
                   request->end_bytes - request->start_bytes, block.offset_bytes);
 }
@@ -124,12 +126,12 @@ static struct place place_by_sender(const struct actor *sender, const struct nvm
     const struct shard *shard = state_as(sender, "shard");
     if (shard != NULL) {
         const struct call *call = slab_at(&shard->calls, (uint32_t)request->tag);
-        return (struct place){shard->nsid, shard->geometry, call->role};
+        return (struct place){shard->nsid, shard->geometry, slot_role(call->slot)};
     }
     const struct volume *volume = state_as(sender, "volume");
-    for (uint32_t role = 0; volume != NULL && role < volume->geometry.members; role++)
-        if (is_addressed(&volume->members[role].attachment, (const void *)request->command))
-            return (struct place){volume->spec.nsid, volume->geometry, role};
+    EACH_BIT (slot, volume == NULL ? 0 : all_slots(volume))
+        if (is_addressed(&volume->members[slot].attachment, (const void *)request->command))
+            return (struct place){volume->spec.nsid, volume->geometry, slot_role(slot)};
     return (struct place){0};
 }
 

@@ -95,7 +95,12 @@ static enum exit_status fetch(const struct invocation *call, struct client *clie
         return fail(result, "%s", problem.text);
 
     const struct volume_status *volume = &listing->reply.volume;
-    struct geometry geometry = {volume->data, volume->members_count, volume->chunk_bytes, 1};
+    struct geometry geometry =
+        geometry_of(&(struct layout){.level = volume->raid,
+                                     .data = volume->data,
+                                     .parity = volume->parity,
+                                     .chunk_bytes = volume->chunk_bytes,
+                                     .members_count = volume->members_count});
     listing->ranges = allocate(RANGES_SHOWN_MAX, sizeof(*listing->ranges));
     listing->complete = listing->reply.losses_complete;
     for (uint32_t i = 0; i < listing->reply.losses_count; i++)

@@ -55,7 +55,7 @@ static bool is_target(struct vandal *vandal, const struct found_volume *found, u
 {
     const struct step *step = vandal->step;
     struct geometry geometry = geometry_of(found->layout);
-    bool parity = geometry_parity_role(&geometry, offset_bytes / geometry.chunk_bytes) == role;
+    bool parity = geometry_is_check(&geometry, offset_bytes / geometry.chunk_bytes, role);
     if (!marks_is_written(&found->members[role].marks, offset_bytes) ||
         parity != (step->part == PART_PARITY))
         return false;
