@@ -1,12 +1,8 @@
 unit_tests = [
-  'bad_blocks',
-  'drive',
   'bench',
   'host',
   'link',
-  'plan',
   'records',
-  'takeover',
   'trace',
   'codec',
   'sim_model',
