@@ -1,6 +1,7 @@
 #include "actors/agent.h"
 
 #include "actors/describe/page.h"
+#include "actors/drive.h"
 #include "actors/hog.h"
 #include "actors/link.h"
 #include "actors/path.h"
@@ -27,10 +28,30 @@ static void on_route(struct agent *agent, const struct route_changed *route)
         SEND_BODY(&agent->actor, *link, route_changed, route);
 }
 
-static void on_drive_report(struct agent *agent, const struct drive_report *report)
+static struct drive_view *drive_at(struct agent *agent, uint32_t index)
 {
-    assert(report->index < agent->view.drive_count);
-    agent->view.drives[report->index].uuid = report->uuid;
+    assert(index < NODE_DRIVES_MAX);
+    agent->view.drive_count = MAX(agent->view.drive_count, index + 1);
+    return &agent->view.drives[index];
+}
+
+static void on_drive_report(struct agent *agent, actor_id drive, const struct drive_report *report)
+{
+    *drive_at(agent, report->index) = (struct drive_view){drive, report->uuid};
+}
+
+static void on_drive_open(struct agent *agent, const struct drive_open *open)
+{
+    struct drive_view *drive = drive_at(agent, open->index);
+    if (drive->actor == 0)
+        drive->actor =
+            drive_spawn(agent->actor.core, open->index, &(struct drive_setup){.device = -1});
+    SEND_BODY(&agent->actor, drive->actor, drive_open, open);
+}
+
+static void on_drive_release(struct agent *agent, const struct drive_release *release)
+{
+    SEND_BODY(&agent->actor, drive_at(agent, release->index)->actor, drive_release, release);
 }
 
 static void handle(struct actor *actor, const struct message *message)
@@ -44,7 +65,13 @@ static void handle(struct actor *actor, const struct message *message)
         on_route(agent, BODY(message, route_changed));
         break;
     case MESSAGE_drive_report:
-        on_drive_report(agent, BODY(message, drive_report));
+        on_drive_report(agent, message->from, BODY(message, drive_report));
+        break;
+    case MESSAGE_drive_open:
+        on_drive_open(agent, BODY(message, drive_open));
+        break;
+    case MESSAGE_drive_release:
+        on_drive_release(agent, BODY(message, drive_release));
         break;
     case MESSAGE_path_open:
         path_spawn(actor->core, BODY(message, path_open));

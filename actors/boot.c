@@ -19,9 +19,9 @@ actor_id node_boot(struct core *const *cores, uint32_t core_count, const struct 
     view->node = node_spawn(cores[0], setup);
     view->subsystem = subsystem_spawn(cores[0], setup);
     view->drive_count = setup->drive_count;
-    /* Core 0 has the control plane, so it comes last in each round of drives. */
     for (uint32_t i = 0; i < setup->drive_count; i++)
-        view->drives[i].actor = drive_spawn(cores[(i + 1) % core_count], i, &setup->drives[i]);
+        view->drives[i].actor =
+            drive_spawn(cores[drive_core_index(i, core_count)], i, &setup->drives[i]);
 
     for (uint32_t i = 1; i < core_count; i++) {
         struct core_view *copy = cores[i]->context;

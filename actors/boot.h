@@ -2,7 +2,6 @@
 #pragma once
 
 #include "proto/limits.h"
-#include "proto/problem.h"
 #include "reactor/core.h"
 
 /* A socket that is already bound and listening. */
@@ -24,8 +23,6 @@ struct drive_setup {
     uint32_t sector_bytes;
     uint32_t atomic_bytes;        /* the most that a power cut cannot tear; 0 for one sector */
     char path[DEVICE_PATH_BYTES]; /* at which to try again if it could not be opened; or empty */
-    struct problem
-        objection; /* if not empty, the node must not start, unless the drive was removed */
 };
 
 struct node_setup {

@@ -18,7 +18,7 @@ enum {
     REQUESTS_MAX = 1 << 16,
 };
 
-static void report(struct drive *drive, enum drive_fault fault, int error_number)
+void drive_send_report(struct drive *drive, enum drive_fault fault, int error_number)
 {
     drive->reported = (struct drive_report){
         .index = drive->index,
@@ -40,6 +40,7 @@ void drive_fail(struct drive *drive, enum drive_fault fault, int error_number)
         return;
     if (fault == FAULT_HUNG)
         COVER("hung drive taken out of use");
+    conduct_note_failure(drive, error_number);
     drive->phase = DRIVE_FAULTY;
     drive->retry_delay_ticks = MIN(MAX(2 * drive->retry_delay_ticks, 1), RETRY_DELAY_TICKS_MAX);
     drive->retry_tick = drive->tick + drive->retry_delay_ticks;
@@ -48,7 +49,7 @@ void drive_fail(struct drive *drive, enum drive_fault fault, int error_number)
         return;
     seam_log(&drive->actor, LOG_LEVEL_ERROR, "drive %s is out of use: %s", drive->setup.name,
              fault == FAULT_IO ? strerror(error_number) : drive_fault_name(fault));
-    report(drive, fault, error_number);
+    drive_send_report(drive, fault, error_number);
 }
 
 static void start_loading(struct drive *drive)
@@ -56,9 +57,7 @@ static void start_loading(struct drive *drive)
     drive_free_members(drive);
     drive->label_changes = drive->label_changes_writing = drive->label_changes_durable = 0;
     drive->phase = DRIVE_LOADING_LABEL;
-    if (drive->setup.device < 0)
-        drive_fail(drive, FAULT_IO, -drive->setup.device);
-    else if (!label_plan(&(struct drive_label){0}, drive->setup.size_bytes))
+    if (!label_plan(&(struct drive_label){0}, drive->setup.size_bytes))
         drive_fail(drive, FAULT_TOO_SMALL, 0);
     else
         twin_load(drive, &drive->twin);
@@ -72,7 +71,7 @@ void drive_member_loaded(struct drive *drive)
         seam_log(&drive->actor, LOG_LEVEL_INFO, "drive %s is back in use", drive->setup.name);
     drive->phase = DRIVE_SERVING;
     drive->start.may_label = false;
-    report(drive, FAULT_NONE, 0);
+    drive_send_report(drive, FAULT_NONE, 0);
     if (drive->twin.copies_good == 1)
         drive_rewrite_label(drive);
 }
@@ -178,6 +177,8 @@ static struct device_io *io_of(struct drive *drive, enum io_purpose purpose, uin
         return &drive->twin.io;
     case IO_PROBE:
         return &drive->probe;
+    case IO_TEST:
+        return &drive->test;
     case IO_MEMBER:
         return &drive->members[index]->twin.io;
     case IO_REGIONS:
@@ -198,12 +199,18 @@ static void completed(struct drive *drive, const struct event *event)
     list_remove(&io->link);
     drive->progress_tick = drive->tick;
     if (purpose == IO_REQUEST)
+        conduct_note_request(drive, &io->operation, event->result);
+    if (purpose == IO_REQUEST)
         member_request_completed(drive, slab_at(&drive->requests, index), event->result);
+    else if (purpose == IO_TEST)
+        conduct_test_completed(drive, event->result);
     else if (event->result < 0 && !unreadable)
         drive_fail(drive, FAULT_IO, (int)-event->result);
     else if (drive->phase != DRIVE_FAULTY)
         records_io_completed(drive, purpose, index, unreadable);
     requests_admit(drive);
+    if (drive->parting != PARTING_NONE)
+        drive_continue_parting(drive);
 }
 
 static bool is_hung(const struct drive *drive)
@@ -221,16 +228,27 @@ static void tick(struct drive *drive)
     drive->tick++;
     timer_start(&drive->actor, &drive->timer, TICK_NS, 0);
     if (drive->phase == DRIVE_FAULTY) {
-        if (drive->in_flight.count == 0 && drive->tick >= drive->retry_tick)
+        if (drive->in_flight.count == 0 && drive->tick >= drive->retry_tick &&
+            conduct_allows_return(drive))
             start_loading(drive);
         return;
     }
+    if (drive->phase == DRIVE_SERVING)
+        conduct_note_serving_tick(drive);
     if (drive->tick > drive->retry_tick + FORGIVE_TICKS)
         drive->retry_delay_ticks = 0;
     if (is_hung(drive))
         drive_fail(drive, FAULT_HUNG, 0);
     else if (drive->tick % PROBE_EVERY_TICKS == 0 && !drive->probe.operation.pending)
         probe(drive, 0);
+}
+
+void drive_begin(struct drive *drive, const struct drive_start *start)
+{
+    assert(drive->phase == DRIVE_IDLE);
+    drive->start = *start;
+    timer_start(&drive->actor, &drive->timer, TICK_NS, 0);
+    start_loading(drive);
 }
 
 static void handle(struct actor *actor, const struct message *message)
@@ -251,11 +269,13 @@ static void handle(struct actor *actor, const struct message *message)
             drive_erase_member(drive, &BODY(message, member_erase)->member);
         break;
     case MESSAGE_drive_start:
-        if (drive->phase != DRIVE_IDLE)
-            break;
-        drive->start = *BODY(message, drive_start);
-        timer_start(actor, &drive->timer, TICK_NS, 0);
-        start_loading(drive);
+        drive_begin(drive, BODY(message, drive_start));
+        break;
+    case MESSAGE_drive_open:
+        drive_take_device(drive, BODY(message, drive_open));
+        break;
+    case MESSAGE_drive_release:
+        drive_begin_parting(drive, BODY(message, drive_release)->clear_label);
         break;
     default:
         UNEXPECTED_MESSAGE();
@@ -269,6 +289,7 @@ static void destroy(struct actor *actor)
     drive_free_members(drive);
     free(drive->twin.pages);
     free(drive->probe_page);
+    free(drive->test_page);
 }
 
 actor_id drive_spawn(struct core *core, uint32_t index, const struct drive_setup *setup)
@@ -280,7 +301,9 @@ actor_id drive_spawn(struct core *core, uint32_t index, const struct drive_setup
     drive->twin = (struct twin){.schema = drive_label_schema(), .copy_bytes = LABEL_COPY_BYTES};
     device_io_init(&drive->twin.io, IO_LABEL, 0);
     device_io_init(&drive->probe, IO_PROBE, 0);
+    device_io_init(&drive->test, IO_TEST, 0);
     drive->probe_page = pages_allocate(PAGE_BYTES);
+    drive->test_page = pages_allocate(PAGE_BYTES);
     slab_init(&drive->requests, sizeof(struct drive_request), REQUESTS_MAX);
     return drive->actor.id;
 }

@@ -1,7 +1,8 @@
 /*
- * The drive actor: one device, its label and catalog, and the members on it. It takes drive_start
- * and member_erase from the node, and nvme_request with the commands of proto/backend.h from
- * anyone. It checks every command, as they come from the wire.
+ * The drive actor: one device, its label and catalog, and the members on it. It takes drive_start,
+ * drive_open, drive_release and member_erase from the node, and nvme_request with the commands of
+ * proto/backend.h from anyone. It checks every command, as they come from the wire. It never exits:
+ * once it has released its device, it waits for another.
  */
 #pragma once
 

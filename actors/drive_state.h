@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/drive.h"
+#include "actors/drive_conduct.h"
 #include "actors/view.h"
 #include "raid/label.h"
 #include "raid/marks.h"
@@ -13,6 +14,7 @@
 enum io_purpose {
     IO_LABEL,
     IO_PROBE,
+    IO_TEST,
     IO_MEMBER,
     IO_REGIONS,
     IO_EXTENTS,
@@ -144,6 +146,14 @@ enum drive_phase {
     DRIVE_FAULTY,
 };
 
+/* What is left to do for a drive that gives up its device. Meanwhile it counts as faulty. */
+enum drive_parting {
+    PARTING_NONE,
+    PARTING_TO_CLEAR,
+    PARTING_TO_CLOSE,
+    PARTING_CLOSING,
+};
+
 enum {
     ERASED_REMEMBERED = 64
 };
@@ -154,6 +164,7 @@ struct drive {
     struct drive_setup setup;
     struct drive_start start;
     enum drive_phase phase;
+    enum drive_parting parting;
     struct drive_report reported;
 
     struct drive_label label; /* without its members, which are below */
@@ -183,11 +194,21 @@ struct drive {
     struct device_io probe;
     uint64_t probe_offset_bytes; /* of a copy of the label that could be read */
     void *probe_page;
+    struct drive_conduct conduct;
+    struct device_io test; /* for its conduct, and for parting */
+    void *test_page;
 };
 
 /* drive.c */
 void drive_fail(struct drive *drive, enum drive_fault fault, int error_number);
 void drive_member_loaded(struct drive *drive);
+void drive_begin(struct drive *drive, const struct drive_start *start);
+void drive_send_report(struct drive *drive, enum drive_fault fault, int error_number);
+
+/* drive_device.c */
+void drive_take_device(struct drive *drive, const struct drive_open *open);
+void drive_begin_parting(struct drive *drive, bool clear_label);
+void drive_continue_parting(struct drive *drive);
 
 /* drive_io.c: offsets are on the device. */
 void device_io_init(struct device_io *io, enum io_purpose purpose, uint32_t index);

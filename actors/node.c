@@ -1,4 +1,5 @@
 #include "actors/node_state.h"
+#include "cluster/change.h"
 
 #define RELEASE_WAIT_NS (3 * SECOND_NS)
 #define LINGER_NS (300 * MILLISECOND_NS)
@@ -91,6 +92,9 @@ static void review(struct node *node)
         node_moves_review(node);
         node_upkeep_review(node);
         node_erase_review(node);
+        node_remove_review(node);
+        node_add_review(node);
+        node_additions_review(node);
         node_changes_review(node);
         stop_review(node);
     }
@@ -98,11 +102,23 @@ static void review(struct node *node)
         node_store_review(node);
 }
 
+static void on_change_request(struct node *node, actor_id session, slice data)
+{
+    const struct change *change = slice_data(node->actor.core, data);
+    if (change->request.command == ADMIN_DRIVE_ADD)
+        node_on_add_request(node, session, data);
+    else
+        node_on_change_request(node, session, data);
+}
+
 static void note(struct node *node, const struct message *message)
 {
     switch (message->type) {
     case EVENT_COMPLETION:
-        node_store_complete(node, message_event(message));
+        if (message_event(message)->tag >= NODE_TAG_SLOTS)
+            node_on_examined(node, message_event(message));
+        else
+            node_store_complete(node, message_event(message));
         break;
     case EVENT_TIMER:
         break;
@@ -111,6 +127,9 @@ static void note(struct node *node, const struct message *message)
         break;
     case MESSAGE_drive_report:
         node_on_drive_report(node, BODY(message, drive_report));
+        break;
+    case MESSAGE_drive_released:
+        node_on_drive_released(node, BODY(message, drive_released)->index);
         break;
     case MESSAGE_member_erased:
         node_on_member_erased(node, &BODY(message, member_erased)->member);
@@ -134,7 +153,7 @@ static void note(struct node *node, const struct message *message)
         node_on_link_changed(node, BODY(message, link_changed));
         break;
     case MESSAGE_change_request:
-        node_on_change_request(node, message->from, BODY(message, change_request)->data);
+        on_change_request(node, message->from, BODY(message, change_request)->data);
         break;
     default:
         UNEXPECTED_MESSAGE();
@@ -174,6 +193,7 @@ static void destroy(struct actor *actor)
         record_free(peer_report_schema(), &node->view.reports[id]);
     for (uint32_t nsid = 1; nsid <= node->highest_nsid; nsid++)
         free(node->terms[nsid].losses);
+    node_drives_destroy(node);
     free(node->store.value);
     free(node->hosts);
     free(node->erasures);

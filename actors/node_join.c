@@ -20,17 +20,6 @@ static void found_cluster(struct node *node)
         node_fail(node, &problem);
 }
 
-static void start_drives(struct node *node)
-{
-    const struct cluster_map *map = &node->view.map;
-    const struct map_node *entry = map_node_named(map, node->setup.name);
-    for (uint32_t i = 0; i < node->setup.drive_count; i++) {
-        bool known = entry != NULL && map_drive_named(map, entry->id, node->setup.drives[i].name);
-        SEND(&node->actor, view_of(&node->actor)->drives[i].actor, drive_start,
-             .cluster = map->uuid, .may_label = !known);
-    }
-}
-
 void node_first_map(struct node *node)
 {
     const struct cluster_map *map = &node->view.map;
@@ -54,27 +43,7 @@ void node_first_map(struct node *node)
     node->phase = NODE_PROBING;
     node->phase_deadline_ns = node_now_ns(node) + PROBE_WAIT_NS;
     node->enrolment_wanted = true;
-    start_drives(node);
-}
-
-struct peer_drive node_describe_drive(const struct node *node, uint32_t index)
-{
-    const struct drive_report *report = &node->drives[index];
-    struct peer_drive drive = {
-        .uuid = report->uuid,
-        .fault = node->drive_reported[index] ? report->fault : FAULT_HUNG,
-        .error_number = abs(report->error_number),
-    };
-    TEXT_SET(drive.name, "%s", node->setup.drives[index].name);
-    return drive;
-}
-
-void node_on_drive_report(struct node *node, const struct drive_report *report)
-{
-    assert(report->index < node->setup.drive_count);
-    node->drives[report->index] = *report;
-    node->drive_reported[report->index] = true;
-    node->enrolment_wanted = true;
+    node_drives_start(node);
 }
 
 static uint32_t copy_addresses(const struct network_setup *network, char addresses[][ADDRESS_BYTES])
@@ -82,6 +51,23 @@ static uint32_t copy_addresses(const struct network_setup *network, char address
     for (uint32_t i = 0; i < network->count; i++)
         text_set(addresses[i], ADDRESS_BYTES, "%s", network->ports[i].address);
     return network->count;
+}
+
+static void describe_drive_in(const struct node *node, uint32_t index, struct map_drive *drive)
+{
+    const struct drive_slot *slot = &node->devices.slots[index];
+    const struct drive_report *report = &node->drives[index];
+    uint32_t atomic_bytes =
+        node->setup.atomic_bytes != 0 ? node->setup.atomic_bytes : slot->setup.atomic_bytes;
+    *drive = (struct map_drive){.uuid = report->uuid,
+                                .size_bytes = slot->setup.size_bytes,
+                                .sector_bytes = slot->setup.sector_bytes,
+                                .atomic_bytes = MAX(atomic_bytes, slot->setup.sector_bytes),
+                                .spare = slot->spare,
+                                .segment_bytes = report->segment_bytes,
+                                .segments = report->segments};
+    TEXT_SET(drive->name, "%s", slot->setup.name);
+    TEXT_SET(drive->path, "%s", slot->configured ? "" : slot->setup.path);
 }
 
 static void describe_self(const struct node *node, struct enrolment *enrolment)
@@ -94,20 +80,12 @@ static void describe_self(const struct node *node, struct enrolment *enrolment)
     entry->frontend_count = copy_addresses(&setup->frontend, entry->frontend);
     entry->backend_count = copy_addresses(&setup->backend, entry->backend);
     entry->control_count = copy_addresses(&setup->control, entry->control);
-    for (uint32_t i = 0; i < setup->drive_count; i++) {
-        const struct drive_report *report = &node->drives[i];
-        if (!node->drive_reported[i] || report->fault != FAULT_NONE)
-            continue;
-        struct map_drive *drive = &enrolment->drives[enrolment->drive_count++];
-        *drive = (struct map_drive){
-            .uuid = report->uuid,
-            .size_bytes = setup->drives[i].size_bytes,
-            .sector_bytes = setup->drives[i].sector_bytes,
-            .atomic_bytes = MAX(setup->drives[i].atomic_bytes, setup->drives[i].sector_bytes),
-            .segment_bytes = report->segment_bytes,
-            .segments = report->segments};
-        TEXT_SET(drive->name, "%s", setup->drives[i].name);
-    }
+    for (; enrolment->configured_count < setup->drive_count; enrolment->configured_count++)
+        TEXT_SET(enrolment->configured[enrolment->configured_count], "%s",
+                 setup->drives[enrolment->configured_count].name);
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
+        if (!uuid_is_zero(&node->drives[i].uuid) && node->drives[i].fault == FAULT_NONE)
+            describe_drive_in(node, i, &enrolment->drives[enrolment->drive_count++]);
 }
 
 /* Two processes under one id would both act on its epochs. */
@@ -163,21 +141,14 @@ static void join(struct node *node)
     actor_defer(actor);
 }
 
-static bool drives_have_reported(const struct node *node)
-{
-    for (uint32_t i = 0; i < node->setup.drive_count; i++)
-        if (!node->drive_reported[i])
-            return false;
-    return true;
-}
-
 void node_join_review(struct node *node)
 {
     if (node->phase == NODE_SEEKING) {
         found_cluster(node);
         return;
     }
-    if (node->phase == NODE_PROBING && !drives_have_reported(node) &&
+    node_drives_review(node);
+    if (node->phase == NODE_PROBING && !node_drives_have_reported(node) &&
         !node_due(node, node->phase_deadline_ns))
         return;
     if (node->enrolment_wanted)

@@ -105,8 +105,7 @@ static void build_report(const struct node *node, struct peer_report *report)
              i++)
             *RECORD_APPEND(report, losses) = node->terms[nsid].losses[i];
     }
-    for (uint32_t i = 0; i < node->setup.drive_count; i++)
-        *RECORD_APPEND(report, drives) = node_describe_drive(node, i);
+    node_drives_report(node, report);
     for (uint32_t i = 0; i < node->hosts_count; i++)
         *RECORD_APPEND(report, hosts) = node->hosts[i];
 }

@@ -8,6 +8,7 @@
 
 #include "actors/acceptor.h"
 #include "actors/node.h"
+#include "actors/node_drives.h"
 #include "cluster/failover.h"
 #include "cluster/rebuild.h"
 
@@ -26,6 +27,7 @@ enum node_tag {
     NODE_TAG_WATCH,
     NODE_TAG_REVIEW,
     NODE_TAG_HEARTBEAT,
+    NODE_TAG_SLOTS, /* and up, by the index of a drive's slot */
 };
 
 struct store_client {
@@ -109,7 +111,8 @@ struct node {
 
     bool enrolment_wanted;
     bool drive_reported[NODE_DRIVES_MAX];
-    struct drive_report drives[NODE_DRIVES_MAX];
+    struct drive_report drives[NODE_DRIVES_MAX]; /* by slot; zero where there is no drive */
+    struct node_drives devices;
 
     struct neighbour neighbours[NODES_MAX + 1];
     uint32_t hosts_count;
@@ -144,9 +147,7 @@ void node_discard_draft(struct node *node);
 /* node_join.c */
 void node_first_map(struct node *node);
 void node_check_identity(struct node *node);
-void node_on_drive_report(struct node *node, const struct drive_report *report);
 void node_join_review(struct node *node);
-struct peer_drive node_describe_drive(const struct node *node, uint32_t index);
 
 /* node_publish.c */
 void node_publish_map(struct node *node);

@@ -41,9 +41,9 @@ struct core_view {
 
     actor_id links[NODES_MAX + 1]; /* by node id, for every node in the map, this one too */
 
-    uint32_t drive_count;
+    uint32_t drive_count; /* of slots that have been used */
     struct drive_view {
-        actor_id actor; /* fixed at boot */
+        actor_id actor; /* 0 until the slot is first used, and then fixed */
         struct uuid uuid;
     } drives[NODE_DRIVES_MAX];
 };
@@ -51,6 +51,12 @@ struct core_view {
 static inline struct core_view *view_of(const struct actor *actor)
 {
     return actor->core->context;
+}
+
+/* Core 0 has the control plane, so it comes last in each round of drives. */
+static inline uint32_t drive_core_index(uint32_t drive_index, uint32_t core_count)
+{
+    return (drive_index + 1) % core_count;
 }
 
 /* On core 0, once the node has joined. */

@@ -41,16 +41,59 @@ static bool is_copy(const struct enrolment *enrolment, uint32_t index)
     return false;
 }
 
-/* A drive may change its name, but not its node: it could be a stale copy of one still in use. */
+/* A drive that turns up in the place of another leaves that one its own, so no name is doubled. */
+static void move_drive(struct cluster_map *draft, struct map_drive *drive,
+                       const struct map_drive *found)
+{
+    struct map_drive *displaced = map_drive_named(draft, drive->node, found->name);
+    if (displaced != NULL && displaced != drive) {
+        memcpy(displaced->name, drive->name, NAME_BYTES);
+        memcpy(displaced->path, drive->path, DEVICE_PATH_BYTES);
+    }
+    memcpy(drive->name, found->name, NAME_BYTES);
+    memcpy(drive->path, found->path, DEVICE_PATH_BYTES);
+}
+
+/*
+ * A drive may change its name, but not its node: it could be a stale copy of one still in use. What
+ * the operator has said of it stays.
+ */
 static void enrol_drive(struct cluster_map *draft, uint16_t node, const struct map_drive *found)
 {
     struct map_drive *drive = map_drive(draft, &found->uuid);
-    if (drive == NULL && draft->drives_count < DRIVES_MAX)
+    if (drive == NULL && draft->drives_count < DRIVES_MAX &&
+        !enrol_was_removed(draft, &found->uuid)) {
         drive = RECORD_APPEND(draft, drives);
-    else if (drive == NULL || drive->node != node)
-        return;
-    *drive = *found;
-    drive->node = node;
+        *drive = *found;
+        drive->node = node;
+    } else if (drive != NULL && drive->node == node) {
+        move_drive(draft, drive, found);
+        drive->size_bytes = found->size_bytes;
+        drive->sector_bytes = found->sector_bytes;
+        drive->atomic_bytes = found->atomic_bytes;
+        drive->segment_bytes = found->segment_bytes;
+        drive->segments = found->segments;
+    }
+}
+
+static bool is_configured(const struct enrolment *enrolment, const char *name)
+{
+    for (uint32_t i = 0; i < enrolment->configured_count; i++)
+        if (strcmp(enrolment->configured[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Once a removed drive's line is gone from braid.conf, its name is free for a new one. */
+static void forget_passed_over(struct cluster_map *draft, const struct enrolment *enrolment)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < draft->passed_over_count; i++) {
+        const struct configured_drive *drive = &draft->passed_over[i];
+        if (strcmp(drive->node, enrolment->node.name) != 0 || is_configured(enrolment, drive->name))
+            draft->passed_over[kept++] = *drive;
+    }
+    draft->passed_over_count = kept;
 }
 
 bool enrol(struct cluster_map *draft, const struct enrolment *enrolment, struct problem *problem)
@@ -73,5 +116,6 @@ bool enrol(struct cluster_map *draft, const struct enrolment *enrolment, struct 
     for (uint32_t i = 0; i < enrolment->drive_count; i++)
         if (!is_copy(enrolment, i))
             enrol_drive(draft, id, &enrolment->drives[i]);
+    forget_passed_over(draft, enrolment);
     return map_check(draft, problem);
 }

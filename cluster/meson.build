@@ -13,6 +13,7 @@ sources += files(
   'settings.c',
   'detector.c',
   'enrol.c',
+  'enrol_drive.c',
   'failover.c',
   'map.c',
   'map_check.c',

@@ -17,6 +17,7 @@ enum {
     ADMIN_REQUEST_BYTES_MAX = 64 * 1024,
     ADMIN_REPLY_BYTES_MAX = 32 * 1024 * 1024,
     ADMIN_CHANGE_SECONDS = 5,
+    ADMIN_DRIVE_ADD_SECONDS = 10, /* in its place: the drive is usable by the time of the answer */
     ADMIN_IDLE_SECONDS = 60,
     ASSIGNMENTS_MAX = 16,
 };
@@ -142,6 +143,7 @@ SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
     FIELD(warning, TEXT(PROBLEM_BYTES))                                                         \
     FIELD(volume, RECORD(volume_status))                 /* as created, planned or moved */     \
     LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */      \
+    FIELD(added, TEXT(DRIVE_NAME_BYTES))                 /* for ADMIN_DRIVE_ADD */              \
     FIELD(losses_complete, BOOL)                                                                \
     FIELD(torn_id, U32)                   /* not 0 if the losses are those of a forced start */ \
     FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS */

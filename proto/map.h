@@ -28,6 +28,8 @@ SCHEMA_ENUM(drive_order, DRIVE_ORDERS)
     FIELD(uuid, UUID)                                                                            \
     FIELD(node, U16)                                                                             \
     FIELD(name, TEXT(NAME_BYTES))                                                                \
+    FIELD(path,                                                                                  \
+          TEXT(DEVICE_PATH_BYTES)) /* where it was last seen; empty if it is in braid.conf */    \
     FIELD(size_bytes, U64)                                                                       \
     FIELD(sector_bytes, U32)                                                                     \
     FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */                         \
@@ -38,6 +40,11 @@ SCHEMA_ENUM(drive_order, DRIVE_ORDERS)
     FIELD(segment_bytes, U64)                                                                    \
     FIELD(segments, U32) /* that members can use */
 SCHEMA_RECORD(map_drive, MAP_DRIVE_FIELDS)
+
+#define CONFIGURED_DRIVE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(node, TEXT(NAME_BYTES))                   \
+    FIELD(name, TEXT(NAME_BYTES))
+SCHEMA_RECORD(configured_drive, CONFIGURED_DRIVE_FIELDS)
 
 #define JOURNAL_MODES(VALUE)    \
     VALUE(JOURNAL_AUTO, "auto") \
@@ -127,6 +134,7 @@ SCHEMA_RECORD(cluster_settings, CLUSTER_SETTINGS_FIELDS)
 enum {
     RETIRED_MAX = 1 << 16, /* more than the store has room for */
     RECENT_CHANGES_MAX = 64,
+    REMOVED_DRIVES_MAX = 256,
 };
 
 #define CLUSTER_MAP_FIELDS(FIELD, ARRAY, LIST)                                                \
@@ -137,6 +145,8 @@ enum {
     FIELD(last_nsid, U32)                                                                     \
     LIST(nodes, RECORD(map_node), NODES_MAX)                                                  \
     LIST(drives, RECORD(map_drive), DRIVES_MAX)                                               \
+    LIST(removed, UUID, REMOVED_DRIVES_MAX) /* the last drives to leave, oldest first */      \
+    LIST(passed_over, RECORD(configured_drive), DRIVES_MAX) /* removed, but in braid.conf */  \
     LIST(retired, RECORD(retired_member), RETIRED_MAX)                                        \
     ARRAY(changes, U64, RECENT_CHANGES_MAX) /* the ids of the latest: see cluster/change.h */ \
     LIST(volumes, RECORD(map_volume), 2 * VOLUMES_MAX)

@@ -40,6 +40,27 @@ SCHEMA_RECORD(link_changed, LINK_CHANGED_FIELDS)
     FIELD(may_label, BOOL)
 SCHEMA_RECORD(drive_start, DRIVE_START_FIELDS)
 
+/* To the agent of a drive's core, and on to a drive that has no device: take this one, and start.
+ */
+#define DRIVE_OPEN_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(size_bytes, U64)                    \
+    FIELD(device, I32)                        \
+    FIELD(sector_bytes, U32)                  \
+    FIELD(index, U32)                         \
+    FIELD(cluster, UUID)                      \
+    FIELD(may_label, BOOL)                    \
+    FIELD(name, TEXT(NAME_BYTES))
+SCHEMA_RECORD(drive_open, DRIVE_OPEN_FIELDS)
+
+/* By the same way. The drive answers drive_released once it has closed its device. */
+#define DRIVE_RELEASE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(index, U32)                            \
+    FIELD(clear_label, BOOL)
+SCHEMA_RECORD(drive_release, DRIVE_RELEASE_FIELDS)
+
+#define DRIVE_RELEASED_FIELDS(FIELD, ARRAY, LIST) FIELD(index, U32)
+SCHEMA_RECORD(drive_released, DRIVE_RELEASED_FIELDS)
+
 /* From a drive to the node and to each agent: once it has started or failed to, and on change. */
 #define DRIVE_REPORT_FIELDS(FIELD, ARRAY, LIST)             \
     FIELD(index, U32)                                       \
@@ -138,6 +159,9 @@ SCHEMA_RECORD(hog_buffers, HOG_BUFFERS_FIELDS)
     MESSAGE(route_changed)       \
     MESSAGE(link_changed)        \
     MESSAGE(drive_start)         \
+    MESSAGE(drive_open)          \
+    MESSAGE(drive_release)       \
+    MESSAGE(drive_released)      \
     MESSAGE(drive_report)        \
     MESSAGE(member_erase)        \
     MESSAGE(member_erased)       \

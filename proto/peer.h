@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "proto/admin.h"
 #include "proto/frame.h"
 #include "proto/messages_node.h"
 
@@ -12,6 +13,8 @@ enum {
     PEER_HELLO_BYTES_MAX = 4096,
     PEER_MESSAGE_BYTES_MAX = 1024 * 1024,
     NODE_HOSTS_MAX = 16384,
+    NODE_ADDITIONS_MAX = 32,
+    NODE_REFUSALS_MAX = 64,
 };
 
 #define PEER_HELLO_FIELDS(FIELD, ARRAY, LIST) \
@@ -21,13 +24,24 @@ enum {
     FIELD(to, U16)
 SCHEMA_RECORD(peer_hello, PEER_HELLO_FIELDS)
 
-/* A drive in the node's configuration, whether or not it made it into the map. */
+/* A drive that the node has or looks for, whether or not it made it into the map. */
 #define PEER_DRIVE_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(name, TEXT(NAME_BYTES))             \
     FIELD(uuid, UUID)                         \
     FIELD(fault, ENUM(drive_fault))           \
     FIELD(error_number, I32)
 SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
+
+/* A `drive add` that is under way. The drive will have this UUID. */
+#define DRIVE_ADDITION_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(uuid, UUID)                             \
+    FIELD(request, RECORD(drive_add))
+SCHEMA_RECORD(drive_addition, DRIVE_ADDITION_FIELDS)
+
+#define DRIVE_REFUSAL_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(uuid, UUID)                            \
+    FIELD(error, TEXT(PROBLEM_BYTES))
+SCHEMA_RECORD(drive_refusal, DRIVE_REFUSAL_FIELDS)
 
 /* All that a node has to say about itself. Each report replaces the last. */
 #define PEER_REPORT_FIELDS(FIELD, ARRAY, LIST)                                                     \
@@ -41,6 +55,8 @@ SCHEMA_RECORD(peer_drive, PEER_DRIVE_FIELDS)
     LIST(progress, RECORD(volume_progress), VOLUMES_MAX) /* of those that have work */             \
     LIST(losses, RECORD(volume_loss), NODE_LOSSES_MAX)                                             \
     LIST(drives, RECORD(peer_drive), NODE_DRIVES_MAX)                                              \
+    LIST(additions, RECORD(drive_addition), NODE_ADDITIONS_MAX) /* that it asks of any node */     \
+    LIST(refusals, RECORD(drive_refusal), NODE_REFUSALS_MAX)    /* of those asked of it */         \
     LIST(hosts, U64, NODE_HOSTS_MAX)
 SCHEMA_RECORD(peer_report, PEER_REPORT_FIELDS)
 

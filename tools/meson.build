@@ -14,6 +14,7 @@ tool_sources = files(
   'braid/client.c',
   'braid/command.c',
   'braid/down.c',
+  'braid/drive_add.c',
   'braid/drive_change.c',
   'braid/exchange.c',
   'braid/confirm.c',

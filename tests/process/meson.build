@@ -10,6 +10,7 @@ process_tests = {
   'transfer': ['transfer.sh'],
   'bench': ['bench.sh'],
   'move': ['move.sh'],
+  'drive-add': ['drive_add.sh'],
   'failover': ['failover.sh'],
   'trace': ['trace.sh'],
   'catch-up': ['catch_up.sh'],

@@ -23,6 +23,7 @@
     COMMAND(volume_wait) \
     COMMAND(drive_list) \
     COMMAND(drive_show) \
+    COMMAND(drive_add) \
     COMMAND(drive_fail) \
     COMMAND(drive_restore) \
     COMMAND(drive_replace) \

@@ -122,8 +122,8 @@ bool claims_take(struct claims *claims, const struct config *config, struct prob
     memcpy(setup->cluster_name, config->cluster, NAME_BYTES);
     memcpy(setup->name, config->name, NAME_BYTES);
     memcpy(setup->rack, config->rack, NAME_BYTES);
-    return take_pid_file(claims, problem) && drives_claim(config, setup, problem) &&
-           take_store(claims, problem) &&
+    return take_pid_file(claims, problem) && take_store(claims, problem) &&
+           drives_claim(config, claims->store, setup, problem) &&
            take_ports("frontend", &config->frontend, &setup->frontend, problem) &&
            take_ports("backend", &config->backend, &setup->backend, problem) &&
            take_ports("control", &config->control, &setup->control, problem) &&

@@ -1,12 +1,16 @@
 #include "tools/braidd/drives.h"
 
+#include "cluster/enrol.h"
+#include "cluster/text.h"
+#include "raid/pages.h"
 #include "raid/seal.h"
 #include "reactor/real/device.h"
 #include "reactor/real/log.h"
+#include "reactor/real/signature.h"
+#include "reactor/real/stacking.h"
+#include "reactor/real/store_backend.h"
 
-#include <blkid.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,57 +21,37 @@ static bool same_drive(const char *one_path, const char *other_path)
     struct stat other;
     if (stat(one_path, &one) != 0 || stat(other_path, &other) != 0)
         return strcmp(one_path, other_path) == 0;
-    if (S_ISBLK(one.st_mode) && S_ISBLK(other.st_mode))
-        return one.st_rdev == other.st_rdev;
-    return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+    return same_file_or_device(&one, &other);
 }
 
-static bool check_distinct(const struct config *config, struct problem *problem)
+static bool is_removed(const struct config *config, const struct cluster_map *map,
+                       const struct config_drive *drive)
+{
+    return enrol_passes_over(map, config->name, drive->name);
+}
+
+static bool check_distinct(const struct config *config, const struct cluster_map *map,
+                           struct problem *problem)
 {
     const struct config_drive *drives = config->drives;
     for (uint32_t i = 0; i < config->drive_count; i++)
         for (uint32_t j = 0; j < i; j++)
-            if (same_drive(drives[j].path, drives[i].path))
+            if (!is_removed(config, map, &drives[i]) && !is_removed(config, map, &drives[j]) &&
+                same_drive(drives[j].path, drives[i].path))
                 return refuse(problem, "drives %s and %s are both %s; list each drive once",
                               drives[j].name, drives[i].name, drives[i].path);
     return true;
 }
 
-/* 0 if libblkid knows nothing on the drive, -EEXIST if it names `signature`, else -EIO. */
-static int probe_signature(int file, char signature[NAME_BYTES])
+/* Gives -EEXIST if it names one. A labelled drive has none: hosts' data may look like anything. */
+static int find_foreign_signature(int32_t handle, char signature[SIGNATURE_BYTES])
 {
-    blkid_probe probe = blkid_new_probe();
-    assert(probe != NULL);
-    int found = blkid_probe_set_device(probe, file, 0, 0);
-    if (found == 0) {
-        blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_BADCSUM);
-        blkid_probe_enable_partitions(probe, true);
-        found = blkid_do_fullprobe(probe);
-    }
-    const char *type = NULL;
-    if (found == 0 && blkid_probe_lookup_value(probe, "TYPE", &type, NULL) == 0)
-        (void)snprintf(signature, NAME_BYTES, "%s", type);
-    else if (found == 0 && blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL) == 0)
-        (void)snprintf(signature, NAME_BYTES, "a %s partition table", type);
-    blkid_free_probe(probe);
-    if (found < 0)
-        return -EIO;
-    return type == NULL ? 0 : -EEXIST;
-}
-
-/* A labelled drive is not probed: hosts' data on it may look like anything. */
-static int find_foreign_signature(const char *path, char signature[NAME_BYTES])
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return -errno;
-    struct seal seal = {0};
-    int result = pread(file, &seal, sizeof(seal), 0) < 0 ? -errno : 0;
-    if (result == 0 && seal_claimed_bytes(&seal) == 0)
-        result = probe_signature(file, signature);
-    (void)posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
-    close(file);
-    return result;
+    void *page = pages_allocate(PAGE_BYTES);
+    int result = pread(handle, page, PAGE_BYTES, 0) < 0 ? -errno : 0;
+    if (result == 0 && seal_claimed_bytes(page) == 0)
+        result = signature_find(handle, signature);
+    free(page);
+    return signature[0] != '\0' ? -EEXIST : result;
 }
 
 static bool judge_failure(const struct config_drive *drive, int error, const char *signature,
@@ -83,6 +67,9 @@ static bool judge_failure(const struct config_drive *drive, int error, const cha
     case EEXIST:
         return refuse(problem, "drive %s (%s) holds %s; if that may be lost, erase it with wipefs",
                       name, path, signature);
+    case EDEADLK:
+        return refuse(problem, "drive %s (%s) is a braid volume, or lies on one; correct its path",
+                      name, path);
     case ENOTBLK:
         return refuse(problem, "drive %s (%s) is not a file or a block device; correct its path",
                       name, path);
@@ -91,8 +78,8 @@ static bool judge_failure(const struct config_drive *drive, int error, const cha
         return refuse(problem, "drive %s (%s): %s; let this user read and write it", name, path,
                       strerror(error));
     default:
-        log_line(LOG_LEVEL_ERROR, "drive %s (%s): %s; running without it until the next start",
-                 name, path, strerror(error));
+        log_line(LOG_LEVEL_ERROR, "drive %s (%s): %s; running without it for now", name, path,
+                 strerror(error));
         return true;
     }
 }
@@ -100,12 +87,11 @@ static bool judge_failure(const struct config_drive *drive, int error, const cha
 static bool claim_drive(const struct config_drive *drive, struct drive_setup *setup,
                         struct problem *problem)
 {
-    memcpy(setup->name, drive->name, NAME_BYTES);
     struct device device;
-    char signature[NAME_BYTES] = "";
+    char signature[SIGNATURE_BYTES] = "";
     int result = device_open(drive->path, &device);
     if (result == 0) {
-        result = find_foreign_signature(drive->path, signature);
+        result = find_foreign_signature(device.handle, signature);
         if (result < 0)
             close(device.handle);
     }
@@ -122,17 +108,45 @@ static bool claim_drive(const struct config_drive *drive, struct drive_setup *se
     return true;
 }
 
-bool drives_claim(const struct config *config, struct node_setup *setup, struct problem *problem)
+/* Leaves it empty if there is none to be had: the node will say why. */
+static void peek_at_map(struct store_backend *store, struct cluster_map *map)
 {
-    if (!check_distinct(config, problem))
-        return false;
-    for (; setup->drive_count < config->drive_count; setup->drive_count++)
-        if (!claim_drive(&config->drives[setup->drive_count], &setup->drives[setup->drive_count],
-                         problem))
-            return false;
-    for (uint32_t i = 0; i < setup->drive_count && config->atomic_bytes != 0; i++)
-        setup->drives[i].atomic_bytes = config->atomic_bytes;
-    return true;
+    struct iovec room = {allocate(1, STORE_VALUE_BYTES_MAX), STORE_VALUE_BYTES_MAX};
+    uint64_t revision = 0;
+    struct problem problem;
+    int64_t bytes = store->get(store, room, &revision);
+    if (bytes <= 0 || !frame_unpack(cluster_map_schema(), MAP_VERSION, map, room.iov_base,
+                                    (size_t)bytes, &problem))
+        *map = (struct cluster_map){0};
+    free(room.iov_base);
+}
+
+bool drives_claim(const struct config *config, struct store_backend *store,
+                  struct node_setup *setup, struct problem *problem)
+{
+    struct cluster_map map;
+    peek_at_map(store, &map);
+    bool claimed = check_distinct(config, &map, problem);
+    setup->atomic_bytes = config->atomic_bytes;
+    while (claimed && setup->drive_count < config->drive_count) {
+        const struct config_drive *drive = &config->drives[setup->drive_count];
+        struct drive_setup *slot = &setup->drives[setup->drive_count++];
+        *slot = (struct drive_setup){.device = -ENODEV};
+        memcpy(slot->name, drive->name, NAME_BYTES);
+        if (strlen(drive->path) < sizeof(slot->path))
+            TEXT_SET(slot->path, "%s", drive->path);
+        claimed = is_removed(config, &map, drive) || claim_drive(drive, slot, problem);
+    }
+    record_free(cluster_map_schema(), &map);
+    return claimed;
+}
+
+void drives_hand_over(struct node_setup *setup, struct runtime *runtime)
+{
+    for (uint32_t i = 0; i < setup->drive_count; i++)
+        if (setup->drives[i].device >= 0)
+            runtime_adopt_device(runtime, setup->drives[i].device);
+    setup->drive_count = 0;
 }
 
 void drives_release(const struct node_setup *setup)

@@ -4,6 +4,7 @@
 #include "reactor/real/log.h"
 #include "reactor/real/runtime.h"
 #include "tools/braidd/claims.h"
+#include "tools/braidd/drives.h"
 #include "tools/braidd/flight.h"
 #include "tools/replay/recording.h"
 
@@ -113,7 +114,7 @@ static struct recording *start_recording(struct runtime *runtime, const struct c
     return recording;
 }
 
-static int serve(struct runtime *runtime, const struct claims *claims)
+static int serve(struct runtime *runtime, struct claims *claims)
 {
     const struct config *config = claims->config;
     if (config->log_level >= LOG_LEVEL_INFO)
@@ -130,6 +131,7 @@ static int serve(struct runtime *runtime, const struct claims *claims)
         .size_bytes = sizeof(struct node_stop),
     };
     *(struct node_stop *)stop.body = (struct node_stop){.signal = SIGTERM};
+    drives_hand_over(&claims->setup, runtime);
     runtime_stop_on_signal(runtime, &stop, STOP_GRACE_NS);
 
     int exit_status = runtime_run(runtime);

@@ -35,7 +35,6 @@ static bool drive_is_sound(const struct drive_setup *drive)
     uint32_t sector_bytes = drive->sector_bytes;
     return is_name(drive->name) && drive->device > INT32_MIN &&
            memchr(drive->path, '\0', sizeof(drive->path)) != NULL &&
-           memchr(drive->objection.text, '\0', PROBLEM_BYTES) != NULL &&
            drive->size_bytes <= DRIVE_BYTES_MAX &&
            (drive->device < 0 || (sector_bytes != 0 && powerof2(sector_bytes)));
 }

@@ -1,0 +1,235 @@
+/* Keeps the node's drive slots in step with braid.conf and the map. */
+#include "actors/node_state.h"
+#include "cluster/enrol.h"
+#include "cluster/text.h"
+
+static uint32_t index_of(const struct node *node, const struct drive_slot *slot)
+{
+    return (uint32_t)(slot - node->devices.slots);
+}
+
+static actor_id agent_for(const struct node *node, uint32_t index)
+{
+    return view_of(&node->actor)->agents[drive_core_index(index, node->actor.core->core_count)];
+}
+
+/* 0 before the node's first enrolment. */
+static uint16_t own_id(const struct node *node)
+{
+    const struct map_node *entry = map_node_named(&node->view.map, node->setup.name);
+    return entry != NULL ? entry->id : 0;
+}
+
+static bool may_label(const struct node *node, const struct drive_slot *slot)
+{
+    return slot->configured && !map_drive_named(&node->view.map, own_id(node), slot->setup.name);
+}
+
+static void vacate(struct node *node, struct drive_slot *slot)
+{
+    uint32_t index = index_of(node, slot);
+    slot->state = SLOT_FREE;
+    slot->joining = false;
+    node->drives[index] = (struct drive_report){0};
+    node->drive_reported[index] = false;
+}
+
+struct drive_slot *slot_take(struct node *node)
+{
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
+        struct drive_slot *slot = &node->devices.slots[i];
+        if (slot->state == SLOT_FREE && slot->examination.phase == EXAMINATION_IDLE) {
+            *slot = (struct drive_slot){0};
+            return slot;
+        }
+    }
+    return NULL;
+}
+
+void slot_examine(struct node *node, struct drive_slot *slot)
+{
+    examination_start(&slot->examination, &node->actor, NODE_TAG_SLOTS + index_of(node, slot),
+                      slot->setup.path);
+}
+
+void node_on_examined(struct node *node, const struct event *event)
+{
+    examination_complete(&node->devices.slots[event->tag - NODE_TAG_SLOTS].examination,
+                         event->result);
+}
+
+void slot_open(struct node *node, struct drive_slot *slot, struct examination *examination)
+{
+    const struct device_facts *facts = &examination->opening.facts;
+    slot->state = SLOT_OPEN;
+    if (node->phase == NODE_PROBING)
+        node->drive_reported[index_of(node, slot)] = false;
+    slot->setup.size_bytes = facts->size_bytes;
+    slot->setup.sector_bytes = facts->sector_bytes;
+    slot->setup.atomic_bytes = facts->atomic_bytes;
+    struct drive_open open = {.size_bytes = facts->size_bytes,
+                              .device = examination_take_device(examination),
+                              .sector_bytes = facts->sector_bytes,
+                              .index = index_of(node, slot),
+                              .may_label = may_label(node, slot),
+                              .cluster = node->view.map.uuid};
+    TEXT_SET(open.name, "%s", slot->setup.name);
+    SEND_BODY(&node->actor, agent_for(node, open.index), drive_open, &open);
+}
+
+void slot_release(struct node *node, struct drive_slot *slot, bool clear_label)
+{
+    uint32_t index = index_of(node, slot);
+    bool open = slot->state == SLOT_OPEN;
+    vacate(node, slot);
+    node->enrolment_wanted = true;
+    if (!open)
+        return;
+    slot->state = SLOT_RELEASING;
+    SEND(&node->actor, agent_for(node, index), drive_release, .index = index,
+         .clear_label = clear_label);
+}
+
+void node_on_drive_released(struct node *node, uint32_t index)
+{
+    assert(node->devices.slots[index].state == SLOT_RELEASING);
+    vacate(node, &node->devices.slots[index]);
+}
+
+void node_on_drive_report(struct node *node, const struct drive_report *report)
+{
+    assert(report->index < NODE_DRIVES_MAX);
+    if (node->devices.slots[report->index].state != SLOT_OPEN)
+        return;
+    node->drives[report->index] = *report;
+    node->drive_reported[report->index] = true;
+    node->enrolment_wanted = true;
+}
+
+void node_drives_start(struct node *node)
+{
+    const struct cluster_map *map = &node->view.map;
+    for (uint32_t i = 0; i < node->setup.drive_count; i++) {
+        const struct drive_setup *setup = &node->setup.drives[i];
+        struct drive_slot *slot = &node->devices.slots[i];
+        *slot = (struct drive_slot){.state = setup->device >= 0 ? SLOT_OPEN : SLOT_SHUT,
+                                    .setup = *setup,
+                                    .configured = true};
+        if (enrol_passes_over(map, node->setup.name, setup->name))
+            slot_release(node, slot, false);
+        else if (setup->device < 0)
+            slot_fail(node, slot, FAULT_IO, -setup->device);
+        else
+            SEND(&node->actor, view_of(&node->actor)->drives[i].actor, drive_start,
+                 .cluster = map->uuid, .may_label = may_label(node, slot));
+    }
+}
+
+static bool is_in_service(const struct drive_slot *slot)
+{
+    return slot->state == SLOT_SHUT || slot->state == SLOT_OPEN;
+}
+
+static void follow_map(struct node *node, struct drive_slot *slot)
+{
+    const struct cluster_map *map = &node->view.map;
+    const struct uuid *uuid =
+        slot->configured ? &node->drives[index_of(node, slot)].uuid : &slot->uuid;
+    const struct map_drive *drive = map_drive(map, uuid);
+    bool removed = enrol_was_removed(map, uuid);
+    bool wanted = drive != NULL && drive->path[0] != '\0';
+    if (slot->configured)
+        wanted = drive != NULL || !enrol_passes_over(map, node->setup.name, slot->setup.name);
+    else if (wanted)
+        TEXT_SET(slot->setup.name, "%s", drive->name);
+    slot->joining &= drive == NULL;
+    if (removed || (!wanted && !slot->joining))
+        slot_release(node, slot, removed);
+}
+
+static bool has_slot(const struct node *node, const struct uuid *uuid)
+{
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
+        const struct drive_slot *slot = &node->devices.slots[i];
+        if (is_in_service(slot) &&
+            (uuid_equal(&slot->uuid, uuid) || uuid_equal(&node->drives[i].uuid, uuid)))
+            return true;
+    }
+    return false;
+}
+
+static void take_slots_for_added_drives(struct node *node)
+{
+    const struct cluster_map *map = &node->view.map;
+    uint16_t self = own_id(node);
+    for (uint32_t i = 0; i < map->drives_count; i++) {
+        const struct map_drive *drive = &map->drives[i];
+        if (drive->node != self || drive->path[0] == '\0' || has_slot(node, &drive->uuid))
+            continue;
+        struct drive_slot *slot = slot_take(node);
+        if (slot == NULL)
+            return;
+        slot->state = SLOT_SHUT;
+        slot->uuid = drive->uuid;
+        TEXT_SET(slot->setup.name, "%s", drive->name);
+        TEXT_SET(slot->setup.path, "%s", drive->path);
+    }
+}
+
+/* A removed drive that is still in braid.conf may have been added again. */
+static bool is_closing_removed_drives(const struct node *node)
+{
+    for (uint32_t i = 0; node->phase == NODE_PROBING && i < node->setup.drive_count; i++)
+        if (node->devices.slots[i].state == SLOT_RELEASING)
+            return true;
+    return false;
+}
+
+void node_drives_review(struct node *node)
+{
+    struct drive_slot *slots = node->devices.slots;
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
+        if (is_in_service(&slots[i]))
+            follow_map(node, &slots[i]);
+    take_slots_for_added_drives(node);
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
+        struct drive_slot *slot = &slots[i];
+        bool adding = slot->state > SLOT_FREE && slot->state < SLOT_SHUT;
+        if (slot->examination.phase == EXAMINATION_ENDED && !adding)
+            slot_on_reopened(node, slot);
+        if (slot->state == SLOT_SHUT && slot->examination.phase == EXAMINATION_IDLE &&
+            slot->setup.path[0] != '\0' && node->phase <= NODE_RUNNING &&
+            !is_closing_removed_drives(node) && node_due(node, slot->retry_ns))
+            slot_examine(node, slot);
+    }
+}
+
+bool node_drives_have_reported(const struct node *node)
+{
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
+        if (is_in_service(&node->devices.slots[i]) && !node->drive_reported[i])
+            return false;
+    return true;
+}
+
+void node_drives_report(const struct node *node, struct peer_report *report)
+{
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
+        const struct drive_slot *slot = &node->devices.slots[i];
+        if (!is_in_service(slot) || (slot->joining && !node->drive_reported[i]))
+            continue;
+        struct peer_drive *drive = RECORD_APPEND(report, drives);
+        drive->uuid = node->drives[i].uuid;
+        drive->fault = node->drive_reported[i] ? node->drives[i].fault : FAULT_HUNG;
+        drive->error_number = abs(node->drives[i].error_number);
+        TEXT_SET(drive->name, "%s", slot->setup.name);
+    }
+    node_additions_report(node, report);
+    node_refusals_report(node, report);
+}
+
+void node_drives_destroy(struct node *node)
+{
+    for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
+        examination_destroy(&node->devices.slots[i].examination);
+}

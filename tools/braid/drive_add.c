@@ -1,0 +1,97 @@
+/* braid drive add. The drive's node judges the device; this only carries the request. */
+#include "proto/print.h"
+#include "tools/braid/client.h"
+#include "tools/braid/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool take_text(char *field, size_t capacity_bytes, const char *what, const char *text,
+                      size_t length, struct problem *problem)
+{
+    if (length == 0)
+        return refuse(problem, "the %s is empty; see braid drive add --help", what);
+    if (length >= capacity_bytes)
+        return refuse(problem, "the %s '%.32s...' is too long; use at most %zu bytes", what, text,
+                      capacity_bytes - 1);
+    memcpy(field, text, length);
+    return true;
+}
+
+static bool take_words(const struct invocation *call, struct drive_add *add,
+                       struct problem *problem)
+{
+    const char *operand = call->operands[0];
+    const char *name = option_text(call, "name");
+    size_t node_length = strcspn(operand, ":/");
+    const char *colon = operand + node_length;
+    if (colon[0] != ':' || colon[1] != '/')
+        return refuse(problem,
+                      "'%.64s' is not NODE:DEVICE with an absolute path; write one like "
+                      "node2:/dev/nvme1n1",
+                      operand);
+    add->spare = option_given(call, "spare");
+    add->wipe = option_given(call, "wipe");
+    return take_text(add->node, NAME_BYTES, "node's name", operand, node_length, problem) &&
+           take_text(add->device, DEVICE_PATH_BYTES, "path", colon + 1, strlen(colon + 1),
+                     problem) &&
+           (name == NULL || take_text(add->name, NAME_BYTES, "name", name, strlen(name), problem));
+}
+
+static enum exit_status print_drive(struct client *client, const char *name)
+{
+    struct cluster_status status;
+    struct problem problem;
+    if (client_status(client, &status, &problem) != EXIT_DONE)
+        return fail(EXIT_REFUSED, "%s was added, but %s", name, problem.text);
+    uint32_t index = 0;
+    while (index < status.drives_count && strcmp(status.drives[index].name, name) != 0)
+        index++;
+    bool listed = index < status.drives_count;
+    if (listed)
+        print_json(record_to_json(drive_status_schema(), &status.drives[index]));
+    record_free(cluster_status_schema(), &status);
+    return listed
+               ? EXIT_DONE
+               : fail(EXIT_REFUSED, "%s was added, but is not listed; see braid drive list", name);
+}
+
+static enum exit_status add_drive(const struct invocation *call)
+{
+    struct admin_request request = {.command = ADMIN_DRIVE_ADD};
+    struct problem problem;
+    if (!take_words(call, &request.add, &problem))
+        return fail(EXIT_USAGE, "%s", problem.text);
+
+    struct client client = client_for(call);
+    struct admin_reply reply;
+    enum exit_status result = client_change(&client, &request, &reply, &problem);
+    if (result != EXIT_DONE)
+        return fail(result, "%s", problem.text);
+    if (call->json)
+        result = print_drive(&client, reply.added);
+    else
+        printf("%s is added%s.\n", reply.added, request.add.spare ? ", as a spare" : "");
+    record_free(admin_reply_schema(), &reply);
+    return result;
+}
+
+const struct command drive_add_command = {
+    .name = "drive add",
+    .operands = "NODE:DEVICE",
+    .operands_min = 1,
+    .operands_max = 1,
+    .summary = "Add a drive to a running node, and return once it is usable",
+    .details = "DEVICE is the absolute path, on NODE, of a block device or a file. A path under\n"
+               "/dev/disk/by-id is the same after every boot. A device that is in use, is a braid\n"
+               "volume or is already in this cluster is refused, even with --wipe.\n",
+    .example = "braid drive add node2:/dev/disk/by-id/nvme-EXAMPLE_0003 --name drive3",
+    .options =
+        {
+            {"name", OPTION_TEXT, "NAME", .help = "its name on the node (default: from the path)"},
+            {"spare", OPTION_FLAG, .help = "keep it for rebuilds"},
+            {"wipe", OPTION_FLAG,
+             .help = "destroy a file system, a partition table or another cluster's label"},
+        },
+    .run = add_drive,
+};
