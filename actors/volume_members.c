@@ -109,7 +109,7 @@ void members_lost(struct volume *volume, slot_set slots)
     EACH_BIT (slot, slots & volume->reachable) {
         struct volume_member *member = &volume->members[slot];
         member->probe_after_ns = volume->actor.core->now_ns + (PROBE_DELAY_NS << member->relapses);
-        if (volume->step == STEP_PAUSING || volume->step == STEP_SERVING)
+        if (volume->step != STEP_ATTACHING)
             member->relapses = MIN(member->relapses + 1, PROBE_DOUBLINGS_MAX);
     }
     volume->reachable &= ~slots;
