@@ -96,7 +96,9 @@ tool_sources = files(
   'sim/hazard.c',
   'sim/leaks.c',
   'sim/media.c',
+  'sim/row.c',
   'sim/setting.c',
+  'sim/shape.c',
   'sim/watch.c',
   'units.c',
 )

@@ -80,24 +80,55 @@ START_TEST(misplaced_and_damaged_blocks_are_told_apart)
 }
 END_TEST
 
-START_TEST(only_rows_beyond_their_redundancy_may_give_errors)
+static const struct {
+    enum raid_level level;
+    uint32_t parity;
+    uint32_t unreadable;
+    uint32_t absent;
+    bool resyncing;
+    uint32_t excused_columns;
+} HAZARDS[] = {
+    {RAID_5, 1, 0x1, 0x0, false, 0x0},  {RAID_5, 1, 0x3, 0x0, false, 0x3},
+    {RAID_5, 1, 0x1, 0x4, false, 0x3},  {RAID_5, 1, 0x1, 0x1, false, 0x0},
+    {RAID_5, 1, 0x1, 0x0, true, 0x3},   {RAID_6, 2, 0x3, 0x0, false, 0x0},
+    {RAID_6, 2, 0x1, 0x4, false, 0x0},  {RAID_6, 2, 0x3, 0x4, false, 0x3},
+    {RAID_0, 0, 0x2, 0x0, false, 0x2},  {RAID_10, 1, 0x1, 0x4, false, 0x0},
+    {RAID_10, 1, 0x9, 0x4, false, 0x2}, {RAID_10, 1, 0x1, 0x0, true, 0x0},
+};
+
+START_TEST(only_groups_beyond_their_redundancy_may_give_errors)
 {
     const uint64_t row_bytes = 20 * KIB; /* the second row of the second stripe */
-    struct shape shape = {.data = 2, .chunk_bytes = 16 * KIB, .volume_bytes = 96 * KIB};
+    struct shape shape = {.level = HAZARDS[_i].level,
+                          .data = 2,
+                          .parity = HAZARDS[_i].parity,
+                          .chunk_bytes = 16 * KIB,
+                          .volume_bytes = 96 * KIB};
     struct hazard hazard;
     hazard_init(&hazard, &shape);
-    hazard_set_whole(&hazard, true);
+    EACH_BIT (role, HAZARDS[_i].unreadable)
+        hazard_spoil(&hazard, row_bytes, role);
+    hazard_serve(&hazard, HAZARDS[_i].absent, HAZARDS[_i].resyncing);
+    EACH_BIT (role, HAZARDS[_i].unreadable)
+        hazard_mend(&hazard, row_bytes, role);
+    for (uint64_t at = 0; at < shape.volume_bytes; at += ROW_BYTES) {
+        uint32_t column = at == 36 * KIB ? 0x1 : at == 52 * KIB ? 0x2 : 0;
+        ck_assert(hazard_excuses(&hazard, at, ROW_BYTES) ==
+                  ((HAZARDS[_i].excused_columns & column) != 0));
+    }
+    hazard_destroy(&hazard);
+}
+END_TEST
+
+START_TEST(a_mended_row_is_not_excused_unless_it_is_given_up)
+{
+    struct shape shape = {.data = 2, .parity = 1, .chunk_bytes = 16 * KIB, .volume_bytes = 96 * KIB};
+    struct hazard hazard;
+    hazard_init(&hazard, &shape);
     hazard_spoil(&hazard, 0, 2);
-    hazard_mend(&hazard, 2);
-    hazard_spoil(&hazard, row_bytes, 0);
-    ck_assert(!hazard_excuses(&hazard, 0, shape.volume_bytes));
-    if (_i == 0)
-        hazard_spoil(&hazard, row_bytes, 1);
-    else if (_i == 1)
-        hazard_set_whole(&hazard, false);
-    else
-        hazard_give_up(&hazard, row_bytes + 512, row_bytes + 1024);
-    hazard_mend(&hazard, 0);
+    hazard_mend(&hazard, 0, 2);
+    hazard_serve(&hazard, 0x1, false);
+    hazard_give_up(&hazard, 20 * KIB + 512, 20 * KIB + 1024);
     for (uint64_t at = 0; at < shape.volume_bytes; at += ROW_BYTES)
         ck_assert(hazard_excuses(&hazard, at, ROW_BYTES) == (at == 36 * KIB || at == 52 * KIB));
     hazard_destroy(&hazard);
@@ -106,7 +137,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, only_rows_beyond_their_redundancy_may_give_errors, 0, 3);
+    tcase_add_loop_test(tests, only_groups_beyond_their_redundancy_may_give_errors, 0, COUNT_OF(HAZARDS));
+    tcase_add_test(tests, a_mended_row_is_not_excused_unless_it_is_given_up);
     tcase_add_loop_test(tests, histories_are_judged, 0, COUNT_OF(HISTORIES));
     tcase_add_test(tests, misplaced_and_damaged_blocks_are_told_apart);
 }

@@ -72,11 +72,11 @@ static void place_volume(const struct shape *shape, uint32_t volume, struct volu
 {
     volume = volume < shape->volumes ? volume : 0;
     machine_format(shape, shape_home_node(shape, volume), create->owner);
-    create->drives_count = (uint32_t)shape->data + 1;
+    create->drives_count = shape_members(shape);
     for (uint32_t role = 0; role < create->drives_count; role++)
         (void)snprintf(create->drives[role], sizeof(create->drives[role]), "node%u:drive%u",
                        shape_member_node(shape, volume, role) + 1,
-                       shape_member_drive(shape, volume) + 1);
+                       shape_member_drive(shape, volume, role) + 1);
 }
 
 static bool create_volume(struct world *world, uint32_t volume)
@@ -87,7 +87,10 @@ static bool create_volume(struct world *world, uint32_t volume)
         .create = {.size_bytes = volume < shape->volumes
                                      ? world->models[volume].blocks * shape->block_bytes
                                      : shape->block_bytes,
+                   .level = (enum raid_level)shape->level,
                    .data = (uint32_t)shape->data,
+                   .parity = (uint32_t)shape->parity,
+                   .failure_domain = (enum failure_domain)shape->failure_domain,
                    .chunk_bytes = (uint32_t)shape->chunk_bytes,
                    .block_bytes = (uint32_t)shape->block_bytes,
                    .journal = (enum journal_mode)shape->journal},
@@ -156,7 +159,7 @@ static bool rewrite_losses(struct world *world)
     if (!sweep(world, ACCESS_WRITE))
         return false;
     for (uint32_t node = 0; node < world->shape.nodes; node++)
-        for (uint32_t drive = 0; drive < world->shape.drives; drive++)
+        for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++)
             damage_mend(world, node, drive, true);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
         hazard_clear(&world->hazards[volume]);

@@ -38,6 +38,18 @@ void settle(struct author *author)
     author->settled = true;
 }
 
+bool can_do_without(const struct author *author, uint32_t volume, uint32_t node)
+{
+    const struct shape *shape = author->shape;
+    if (shape_outlives_a_node(shape))
+        return true;
+    for (uint32_t i = 0; i < shape->volumes; i++)
+        for (uint32_t role = 0; role < shape_members(shape); role++)
+            if ((volume == EVERY || volume == i) && shape_member_node(shape, i, role) == node)
+                return false;
+    return !author->moved;
+}
+
 uint64_t between_ms(struct author *author, uint64_t low_ms, uint64_t high_ms)
 {
     return random_between(&author->dice, low_ms * 1000, high_ms * 1000) * MICROSECOND_NS;
@@ -76,10 +88,14 @@ uint32_t any_volume(struct author *author)
     return (uint32_t)random_below(&author->dice, author->shape->volumes);
 }
 
+uint32_t any_role(struct author *author)
+{
+    return (uint32_t)random_below(&author->dice, shape_members(author->shape));
+}
+
 uint32_t any_member_node(struct author *author, uint32_t volume)
 {
-    uint32_t role = (uint32_t)random_below(&author->dice, author->shape->data + 1);
-    return shape_member_node(author->shape, volume, role);
+    return shape_member_node(author->shape, volume, any_role(author));
 }
 
 enum action any_death(struct author *author)

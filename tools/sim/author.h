@@ -18,7 +18,7 @@ struct author {
     const struct shape *shape;
     struct generator dice;
     bool settled; /* nothing has happened since every volume was whole and at home */
-    bool moved;   /* a volume may have another home than at first */
+    bool moved;   /* a volume may have another home than at first, or other members */
 };
 
 /*
@@ -32,6 +32,9 @@ struct step *expect_home(struct author *author);
 /* Waits until no earlier fault has any effect left, but for pages that cannot be read. */
 void settle(struct author *author);
 
+/* Whether the volume, or EVERY one, is sure to have enough members without this node. */
+bool can_do_without(const struct author *author, uint32_t volume, uint32_t node);
+
 uint64_t between_ms(struct author *author, uint64_t low_ms, uint64_t high_ms);
 uint64_t short_time_ns(struct author *author);
 uint64_t any_time_ns(struct author *author);
@@ -40,6 +43,7 @@ uint32_t any_node(struct author *author);
 uint32_t another_node(struct author *author, uint32_t node);
 uint32_t any_host(struct author *author);
 uint32_t any_volume(struct author *author);
+uint32_t any_role(struct author *author);
 uint32_t any_member_node(struct author *author, uint32_t volume);
 enum action any_death(struct author *author);
 

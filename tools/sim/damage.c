@@ -1,8 +1,7 @@
 #include "tools/sim/damage.h"
 
 #include "proto/codec.h"
-#include "raid/geometry.h"
-#include "tools/sim/media.h"
+#include "tools/sim/row.h"
 
 enum {
     SPOILT_ROWS_ONE_IN = 6,
@@ -21,16 +20,20 @@ static bool is_in_chunks(enum part part)
     return part == PART_DATA || part == PART_PARITY || part == PART_TORN;
 }
 
+static void spoil_page(struct vandal *vandal, struct spoilt_page page)
+{
+    vandal->pages++;
+    sim_device_spoil(page.device, page.offset_bytes);
+    *RECORD_APPEND(vandal->world, spoilt_pages) = page;
+}
+
 static void harm_page(struct vandal *vandal, uint64_t offset_bytes)
 {
-    const struct step *step = vandal->step;
-    vandal->pages++;
-    if (step->action == ACTION_SPOIL) {
-        sim_device_spoil(vandal->device, offset_bytes);
-        *RECORD_APPEND(vandal->world, spoilt_pages) =
-            (struct spoilt_page){vandal->device, offset_bytes, is_in_chunks(step->part)};
+    if (vandal->step->action == ACTION_SPOIL) {
+        spoil_page(vandal, (struct spoilt_page){.device = vandal->device, .offset_bytes = offset_bytes});
         return;
     }
+    vandal->pages++;
     uint8_t byte = 0;
     sim_device_peek(vandal->device, offset_bytes + FLIPPED_BYTE, &byte, 1);
     byte ^= 1;
@@ -50,31 +53,34 @@ static void harm_one_copy(struct vandal *vandal, uint64_t offset_bytes, uint64_t
     free(record);
 }
 
-static bool is_target(struct vandal *vandal, const struct found_volume *found, uint32_t role,
+static bool is_target(struct vandal *vandal, const struct found_volume *found, uint32_t slot,
                       uint64_t offset_bytes)
 {
     const struct step *step = vandal->step;
-    struct geometry geometry = geometry_of(found->layout);
-    bool parity = geometry_is_check(&geometry, offset_bytes / geometry.chunk_bytes, role);
-    if (!marks_is_written(&found->members[role].marks, offset_bytes) ||
-        parity != (step->part == PART_PARITY))
+    uint64_t stripe = offset_bytes / found->geometry.chunk_bytes;
+    if (!media_is_written(&found->members[slot], offset_bytes) ||
+        geometry_is_check(&found->geometry, stripe, slot_role(slot)) != (step->part == PART_PARITY))
         return false;
     if (step->part == PART_TORN)
-        return media_is_sound(found) && !media_row_sums_to_zero(found, offset_bytes);
+        return media_is_sound(found) && !row_is_consistent(found, offset_bytes);
     return step->action == ACTION_CORRUPT ||
            sim_random(vandal->world->sim, SPOILT_ROWS_ONE_IN) == 0;
 }
 
-static void harm_chunks(struct vandal *vandal, const struct found_volume *found, uint32_t role)
+static void harm_chunks(struct vandal *vandal, const struct found_volume *found, uint32_t slot)
 {
-    struct hazard *hazard = &vandal->world->hazards[found->record->spec.nsid - 1];
-    uint64_t start_bytes = layout_data_offset_bytes(found->layout);
+    struct world *world = vandal->world;
+    struct hazard *hazard = &world->hazards[found->record->spec.nsid - 1];
     for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES) {
-        if (!is_target(vandal, found, role, at))
+        if (!is_target(vandal, found, slot, at))
             continue;
-        harm_page(vandal, media_locate(&found->members[role], start_bytes + at));
-        if (vandal->step->action == ACTION_SPOIL)
-            hazard_spoil(hazard, at, vandal->step->machine);
+        uint64_t offset_bytes = media_locate_row(&found->members[slot], at);
+        if (vandal->step->action == ACTION_SPOIL) {
+            spoil_page(vandal, (struct spoilt_page){vandal->device, offset_bytes, hazard, at, slot_role(slot)});
+            hazard_spoil(hazard, at, slot_role(slot));
+        } else {
+            harm_page(vandal, offset_bytes);
+        }
     }
 }
 
@@ -100,12 +106,12 @@ static void ruin_records(struct vandal *vandal, const struct layout *layout,
 
 static void harm_volume(struct vandal *vandal, const struct found_volume *found)
 {
-    for (uint32_t role = 0; role < found->layout->members_count; role++) {
-        const struct found_member *member = &found->members[role];
+    EACH_BIT (slot, layout_slots(found->layout)) {
+        const struct found_member *member = &found->members[slot];
         if (!member->sound || member->drive->device != vandal->device)
             continue;
         if (is_in_chunks(vandal->step->part))
-            harm_chunks(vandal, found, role);
+            harm_chunks(vandal, found, slot);
         else if (vandal->step->part == PART_SUPERBLOCK)
             harm_one_copy(vandal, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
                           member_superblock_schema());
@@ -142,18 +148,24 @@ static void rewrite_page(const struct spoilt_page *spoilt)
     sim_device_poke(spoilt->device, spoilt->offset_bytes, page, sizeof(page));
 }
 
+/* A role may have been spoilt on its holder and on its newcomer, so what stays is noted anew. */
 void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
         const struct spoilt_page *page = &world->spoilt_pages[i];
-        if (page->device == world->nodes[node].drives[drive] && (chunks || !page->in_chunks))
-            rewrite_page(page);
-        else
+        if (page->device != world->nodes[node].drives[drive] || (!chunks && page->hazard != NULL)) {
             world->spoilt_pages[kept++] = *page;
+            continue;
+        }
+        rewrite_page(page);
+        if (page->hazard != NULL)
+            hazard_mend(page->hazard, page->row_bytes, page->role);
     }
     world->spoilt_pages_count = kept;
-    for (uint32_t volume = 0; chunks && volume < world->shape.volumes; volume++)
-        if (shape_member_drive(&world->shape, volume) == drive)
-            hazard_mend(&world->hazards[volume], node);
+    for (uint32_t i = 0; i < kept; i++) {
+        const struct spoilt_page *page = &world->spoilt_pages[i];
+        if (page->hazard != NULL)
+            hazard_spoil(page->hazard, page->row_bytes, page->role);
+    }
 }

@@ -13,8 +13,9 @@ struct victim {
 static struct victim any_member(struct author *author)
 {
     uint32_t volume = any_volume(author);
-    return (struct victim){volume, any_member_node(author, volume),
-                           shape_member_drive(author->shape, volume)};
+    uint32_t role = any_role(author);
+    return (struct victim){volume, shape_member_node(author->shape, volume, role),
+                           shape_member_drive(author->shape, volume, role)};
 }
 
 static struct step *add_to_drive(struct author *author, uint64_t delay_ns, enum action action,
@@ -45,6 +46,7 @@ static void trouble_drive(struct author *author, enum action action, uint64_t du
         add(author, short_time_ns(author), ACTION_CRASH, absent);
     add_to_drive(author, short_time_ns(author), action, victim);
     add_to_drive(author, duration_ns, ACTION_MEND, victim);
+    author->moved |= action != ACTION_SLOW; /* a drive that fails is rebuilt elsewhere */
     if (degraded)
         add(author, short_time_ns(author), ACTION_RESTART, absent);
 }
@@ -87,6 +89,7 @@ void harm_one_copy(struct author *author)
     if (part == PART_LABEL && random_percent(&author->dice, 30)) {
         harm(author, ACTION_SPOIL, victim, part);
         add_to_drive(author, between_ms(author, 500, 2500), ACTION_MEND, victim);
+        author->moved = true;
         return;
     }
     add(author, short_time_ns(author), ACTION_CRASH, victim.node);
@@ -101,6 +104,8 @@ void ruin_member(struct author *author)
 {
     struct victim victim = any_member(author);
     enum part part = PICK(&author->dice, PART_MAPS, PART_MAPS, PART_SUPERBLOCKS, PART_JOURNAL);
+    if (author->shape->parity == 0)
+        return;
     settle(author);
     add(author, short_time_ns(author), ACTION_CRASH, victim.node);
     harm(author, part == PART_JOURNAL ? ACTION_SPOIL : any_harm(author), victim, part);
@@ -161,7 +166,8 @@ void force_start(struct author *author)
         add(author, 0, ACTION_CRASH, victim.node);
         add(author, SECOND_NS, ACTION_FORCE_START, 0)->volume = victim.volume;
     }
-    if (!author->moved)
+    if (!author->moved && !shape_home_holds_member(author->shape) &&
+ can_do_without(author, victim.volume, victim.node))
         expect_serving(author, victim.volume, SERVING_AFTER_SILENCE_NS);
     add(author, between_ms(author, 200, 600), ACTION_RESTART, EVERY);
 }

@@ -54,7 +54,8 @@ void cut_back_end(struct author *author)
         for (int i = 0; i < 2; i++)
             add_pair(author, ACTION_PARTITION, owner, any_member_node(author, volume),
                      NETWORK_BACKEND);
-    expect_serving(author, volume, SERVING_AFTER_CUT_NS);
+    if (can_do_without(author, volume, owner))
+        expect_serving(author, volume, SERVING_AFTER_CUT_NS);
     add(author, any_time_ns(author), ACTION_HEAL, 0);
 }
 

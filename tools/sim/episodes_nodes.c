@@ -5,7 +5,8 @@
 static void lose_node(struct author *author, enum action action, uint32_t node)
 {
     add(author, short_time_ns(author), action, node);
-    expect_serving(author, EVERY,
+    if (can_do_without(author, EVERY, node))
+        expect_serving(author, EVERY,
                    action == ACTION_CRASH ? SERVING_AFTER_CRASH_NS : SERVING_AFTER_SILENCE_NS);
     add(author, short_time_ns(author), ACTION_RESTART, node);
     expect_home(author);

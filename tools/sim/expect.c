@@ -9,6 +9,7 @@
 struct volume_truth {
     uint32_t owner; /* EVERY if there is none */
     bool home;
+    bool whole; /* online, with just the members and the size that the map gives it */
     struct volume_report report;
 };
 
@@ -24,6 +25,8 @@ static struct volume_truth truth_of(const struct world *world, uint32_t volume)
         truth.report = owner->reports[volume];
     if (owner->paused)
         truth.report.health = VOLUME_OFFLINE;
+    truth.whole = truth.report.health == VOLUME_ONLINE && record->spec.layout.newcomers_count == 0 &&
+                  truth.report.revision == record->spec.revision;
     return truth;
 }
 
@@ -66,7 +69,7 @@ static bool holds(const struct world *world, const struct expectation *expectati
     case CONDITION_OFFLINE:
         return truth.report.health == VOLUME_OFFLINE;
     case CONDITION_HOME:
-        return truth.report.health == VOLUME_ONLINE && truth.report.accessible && truth.home;
+        return truth.whole && truth.report.accessible && truth.home;
     case CONDITION_ON:
         return truth.report.accessible && truth.owner == step->machine;
     case CONDITION_OPTIMIZED:
@@ -171,5 +174,5 @@ bool volume_is_at_rest(const struct world *world, uint32_t volume)
     for (uint32_t host = 0; host < world->shape.hosts && !just_mended; host++)
         if (!workload_idle(world->hosts[host].workloads[volume]))
             return false;
-    return truth_of(world, volume).report.health == VOLUME_ONLINE;
+    return truth_of(world, volume).whole;
 }

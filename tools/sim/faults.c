@@ -132,7 +132,7 @@ static void administer(struct world *world, const struct step *step)
         .command = step->action == ACTION_MOVE     ? ADMIN_VOLUME_MOVE
                    : step->action == ACTION_CREATE ? ADMIN_VOLUME_CREATE
                                                    : ADMIN_VOLUME_DELETE,
-        .create = {.name = "extra", .size_bytes = MIB, .data = (uint32_t)world->shape.data},
+        .create = {.name = "extra", .size_bytes = MIB, .level = (enum raid_level)world->shape.level, .data = (uint32_t)world->shape.data, .parity = (uint32_t)world->shape.parity, .failure_domain = (enum failure_domain)world->shape.failure_domain},
         .delete = {.name = "extra"},
     };
     (void)snprintf(request.move.name, sizeof(request.move.name), "vol%u", step->volume + 1);
@@ -192,7 +192,7 @@ void faults_undo(struct world *world)
 {
     sim_unblock_all(world->sim);
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
-        for (uint32_t drive = 0; drive < world->shape.drives; drive++) {
+        for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
             sim_device_set_fault(world->nodes[node].drives[drive], SIM_DEVICE_HEALTHY);
             damage_mend(world, node, drive, false);
         }

@@ -10,7 +10,7 @@ enum {
 struct shape shape_from_seed(uint64_t seed)
 {
     struct generator dice = {scramble(seed + 1)};
-    struct shape shape = {.nodes = 5, .drives = 2, .hosts = 2, .volumes = 5, .data = 3};
+    struct shape shape = {.nodes = 5, .drives = 2, .hosts = 2, .volumes = 5, .atomic_bytes = 4096, .commands = 1000};
     shape.cores = PICK(&dice, 1, 1, 1, 2, 0);
     /* Small volumes make for contention; larger ones have regions that a repair can leave out. */
     uint64_t pages_max = PICK(&dice, 100, 200, 200, 200, 300, 800);
@@ -27,14 +27,63 @@ struct shape shape_from_seed(uint64_t seed)
     return shape;
 }
 
-/* Most clusters are small, as more seeds find more than larger ones do. */
+struct level_choice {
+    uint32_t weight;
+    enum raid_level level;
+    uint32_t data;
+    uint32_t parity;
+};
+
+/* Most volumes are narrow, as more seeds find more than larger clusters do. */
+static const struct level_choice LEVELS[] = {
+    {2, RAID_0, 1, 0},  {6, RAID_0, 2, 0},  {2, RAID_0, 3, 0},   {22, RAID_1, 1, 1},
+    {14, RAID_1, 1, 2}, {20, RAID_10, 2, 1}, {2, RAID_10, 3, 1},  {2, RAID_10, 2, 2},
+    {34, RAID_5, 2, 1}, {14, RAID_5, 3, 1}, {3, RAID_5, 4, 1},   {1, RAID_5, 7, 1},
+    {14, RAID_6, 2, 2}, {20, RAID_6, 3, 2}, {5, RAID_6, 4, 2},   {3, RAID_EC, 2, 1},
+    {12, RAID_EC, 2, 2}, {5, RAID_EC, 3, 2}, {6, RAID_EC, 2, 3},  {4, RAID_EC, 4, 3},
+    {2, RAID_EC, 3, 4}, {2, RAID_EC, 9, 3}, {1, RAID_EC, 28, 4},
+};
+
+static void pick_level(struct generator *dice, struct shape *shape)
+{
+    uint32_t weights = 0;
+    for (const struct level_choice *choice = LEVELS; choice < LEVELS + COUNT_OF(LEVELS); choice++) {
+        weights += choice->weight;
+        if (random_below(dice, weights) < choice->weight) {
+            shape->level = choice->level;
+            shape->data = choice->data;
+            shape->parity = choice->parity;
+        }
+    }
+}
+
+/* A node holds one member of a volume, or else as many as the rules let it. */
+static void pick_nodes(struct generator *dice, struct shape *shape)
+{
+    uint64_t members = shape_members(shape);
+    uint64_t per_node = 1;
+    if (random_percent(dice, 4)) {
+        shape->failure_domain = DOMAIN_DRIVE;
+        per_node = MIN(members, SIM_DRIVES_MAX / 2);
+    } else if (members > 5 || random_percent(dice, 15 * (uint32_t)members - 15)) {
+        per_node = shape_grouping(shape).groups > 1 ? 2 : MAX(shape->parity, 1);
+    }
+    uint64_t other_nodes = PICK(dice, 0, 1, 1, 1, 1, 1, 2);
+    uint64_t other_drives = PICK(dice, 0, 0, 1);
+    shape->nodes = MAX(howmany(members, per_node) + other_nodes, 3);
+    shape->drives = MIN(per_node + other_drives, SIM_DRIVES_MAX / 2);
+}
+
 static void pick_cluster(struct generator *dice, struct shape *shape)
 {
-    shape->data = random_percent(dice, 90) ? PICK(dice, 2, 2, 3) : PICK(dice, 4, 5, 7);
-    shape->nodes = shape->data + PICK(dice, 2, 2, 2, 2, 3);
-    shape->drives = PICK(dice, 1, 1, 1, 2);
+    pick_level(dice, shape);
+    pick_nodes(dice, shape);
     shape->hosts = PICK(dice, 1, 2, 2, 2, 3);
-    shape->volumes = PICK(dice, 1, 1, 1, 1, 2, 2, 2, 3, 5);
+    shape->volumes = shape_members(shape) > 6 ? 1 : PICK(dice, 1, 1, 1, 1, 1, 2, 2, 2, 3, 5);
+    shape->atomic_bytes = PICK(dice, 512, 4096, 4096, 4096);
+    /* A member is then as large as one of 2+1, and takes no longer to repair or to check. */
+    if (shape->data == 1)
+        shape->volume_bytes = roundup(shape->volume_bytes / 2, 4 * KIB);
 }
 
 typedef void episode(struct author *author);

@@ -1,15 +1,23 @@
 #include "tools/sim/hazard.h"
 
-#include "raid/geometry.h"
 #include "reactor/base.h"
 
 void hazard_init(struct hazard *hazard, const struct shape *shape)
 {
-    *hazard = (struct hazard){.chunk_bytes = shape->chunk_bytes,
+    *hazard = (struct hazard){.grouping = shape_grouping(shape),
+                              .chunk_bytes = shape->chunk_bytes,
                               .stripe_bytes = shape->chunk_bytes * shape->data};
-    hazard->row_count =
-        howmany(shape->volume_bytes, hazard->stripe_bytes) * howmany(shape->chunk_bytes, ROW_BYTES);
-    hazard->rows = allocate(hazard->row_count, sizeof(*hazard->rows));
+    hazard_grow(hazard, shape->volume_bytes);
+}
+
+void hazard_grow(struct hazard *hazard, uint64_t volume_bytes)
+{
+    uint64_t count =
+        howmany(volume_bytes, hazard->stripe_bytes) * howmany(hazard->chunk_bytes, ROW_BYTES);
+    assert(count >= hazard->row_count);
+    hazard->rows = reallocate(hazard->rows, count, sizeof(*hazard->rows));
+    while (hazard->row_count < count)
+        hazard->rows[hazard->row_count++] = (struct hazard_row){0};
 }
 
 void hazard_destroy(struct hazard *hazard)
@@ -29,40 +37,52 @@ static struct hazard_row *row_holding(const struct hazard *hazard, uint64_t volu
     return row_at(hazard, stripe * hazard->chunk_bytes + volume_offset_bytes % hazard->chunk_bytes);
 }
 
-void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t node)
+/* Copies that differ are each a block's old or new content, so only parity can be torn. */
+static void judge(const struct hazard *hazard, struct hazard_row *row)
+{
+    struct grouping grouping = hazard->grouping;
+    bool in_doubt = grouping.data > 1 && (row->torn || hazard->resyncing);
+    EACH_BIT (role, row->unreadable) {
+        uint32_t group = group_of(grouping, role);
+        if (in_doubt || count_bits(group & ~(row->unreadable | hazard->absent)) < grouping.data)
+            row->excused |= group;
+    }
+}
+
+void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t role)
 {
     struct hazard_row *row = row_at(hazard, offset_bytes);
     hazard->ever_spoilt = true;
-    row->unreadable |= bit_of(node);
-    row->excused |= !hazard->whole || row->torn || count_bits(row->unreadable) > 1;
+    row->unreadable |= bit_of(role);
+    judge(hazard, row);
 }
 
 void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_bytes)
 {
     for (uint64_t at = start_bytes - start_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES)
-        row_at(hazard, at)->excused = true;
+        row_at(hazard, at)->excused = UINT32_MAX;
+}
+
+void hazard_mend(struct hazard *hazard, uint64_t offset_bytes, uint32_t role)
+{
+    row_at(hazard, offset_bytes)->unreadable &= ~bit_of(role);
 }
 
 void hazard_tear(struct hazard *hazard, uint64_t offset_bytes)
 {
     struct hazard_row *row = row_holding(hazard, offset_bytes);
     row->torn = true;
-    row->excused |= row->unreadable != 0;
+    judge(hazard, row);
 }
 
-void hazard_set_whole(struct hazard *hazard, bool whole)
+void hazard_serve(struct hazard *hazard, uint32_t absent, bool resyncing)
 {
+    hazard->absent = absent;
+    hazard->resyncing = resyncing;
     for (uint64_t i = 0; i < hazard->row_count; i++) {
-        hazard->rows[i].excused |= !whole && hazard->rows[i].unreadable != 0;
-        hazard->rows[i].torn &= !whole;
+        hazard->rows[i].torn = false;
+        judge(hazard, &hazard->rows[i]);
     }
-    hazard->whole = whole;
-}
-
-void hazard_mend(struct hazard *hazard, uint32_t node)
-{
-    for (uint64_t i = 0; i < hazard->row_count; i++)
-        hazard->rows[i].unreadable &= ~bit_of(node);
 }
 
 void hazard_clear(struct hazard *hazard)
@@ -80,11 +100,18 @@ uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes)
     return UINT64_MAX;
 }
 
+static bool excuses_block(const struct hazard *hazard, uint64_t offset_bytes)
+{
+    uint32_t column = (uint32_t)(offset_bytes % hazard->stripe_bytes / hazard->chunk_bytes);
+    uint32_t group = column / hazard->grouping.data;
+    return has_bit(row_holding(hazard, offset_bytes)->excused, group * hazard->grouping.members);
+}
+
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes)
 {
     uint64_t end_bytes = offset_bytes + length_bytes;
     for (uint64_t at = offset_bytes - offset_bytes % ROW_BYTES; at < end_bytes; at += ROW_BYTES)
-        if (row_holding(hazard, at)->excused)
+        if (excuses_block(hazard, at))
             return true;
     return false;
 }

@@ -1,7 +1,7 @@
 #include "tools/sim/inspect.h"
 
 #include "proto/codec.h"
-#include "tools/sim/media.h"
+#include "tools/sim/row.h"
 
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ static void inspect_rows(struct world *world, const struct found_volume *found)
 {
     uint32_t chunk_bytes = found->layout->chunk_bytes;
     for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES)
-        if (!media_row_sums_to_zero(found, at) && !row_is_listed_bad(found, at))
+        if (!row_is_consistent(found, at) && !row_is_listed_bad(found, at))
             world_refute(world, CHECK_PARITY,
                          "parity is wrong in stripe %" PRIu64 " of %s, at byte %" PRIu64,
                          at / chunk_bytes, found->record->spec.name, at % chunk_bytes);
@@ -104,7 +104,7 @@ bool inspect_segments(struct world *world, struct problem *problem)
     struct media *media = media_open(world);
     bool good = true;
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
-        for (uint32_t drive = 0; drive < world->shape.drives; drive++) {
+        for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
             const struct drive_label *label = &media->drives[node][drive].label;
             uint64_t due = segments_due(&world->map, label);
             if (segments_given(label) != due)

@@ -2,10 +2,6 @@
 
 #include "raid/seal.h"
 
-enum {
-    ROW_WORDS = ROW_BYTES / sizeof(uint64_t)
-};
-
 static bool read_copy(const struct sim_device *device, uint64_t offset_bytes, uint64_t copy_bytes,
                       const struct schema *schema, void *record, uint64_t *sequence)
 {
@@ -39,7 +35,7 @@ struct media *media_open(const struct world *world)
 {
     struct media *media = allocate(1, sizeof(*media));
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
-        for (uint32_t i = 0; i < world->shape.drives; i++) {
+        for (uint32_t i = 0; i < shape_all_drives(&world->shape); i++) {
             struct found_drive *drive = &media->drives[node][i];
             drive->device = world->nodes[node].drives[i];
             media_read_twin(drive->device, 0, LABEL_COPY_BYTES, drive_label_schema(),
@@ -62,24 +58,38 @@ uint64_t media_locate(const struct found_member *member, uint64_t offset_bytes)
     return label_locate(&member->drive->label, member->place, offset_bytes, ROW_BYTES);
 }
 
+/* A member may have yet to hear that its volume has grown, so it is read by its own layout. */
 static bool load_records(struct found_member *member)
 {
     const struct sim_device *device = member->drive->device;
     struct marks *marks = &member->marks;
+    if (media_read_twin(device, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
+                        member_superblock_schema(), &member->superblock) == 0 ||
+        !uuid_equal(&member->superblock.uuid, &member->place->uuid))
+        return false;
+    marks_init(marks, &member->superblock.state, &member->place->uuid);
     sim_device_peek(device, media_locate(member, REGIONS_OFFSET_BYTES), marks->regions.image,
                     marks->regions.image_bytes);
     sim_device_peek(device, media_locate(member, EXTENTS_OFFSET_BYTES), marks->extents.image,
                     marks->extents.image_bytes);
-    return media_read_twin(device, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
-                           member_superblock_schema(), &member->superblock) > 0 &&
-           marks_load(marks);
+    return marks_load(marks);
 }
 
-static void find_member(const struct found_drive *drive, const struct uuid *uuid,
+static const struct found_drive *find_drive(const struct media *media, const struct uuid *uuid)
+{
+    for (uint32_t node = 0; node < SIM_NODES_MAX; node++)
+        for (uint32_t i = 0; i < SIM_DRIVES_MAX; i++)
+            if (uuid_equal(&media->drives[node][i].label.uuid, uuid))
+                return &media->drives[node][i];
+    return NULL;
+}
+
+static void find_member(const struct media *media, const struct layout_member *wanted,
                         struct found_member *member)
 {
-    for (uint32_t i = 0; i < drive->label.members_count; i++) {
-        if (uuid_equal(&drive->label.members[i].uuid, uuid)) {
+    const struct found_drive *drive = find_drive(media, &wanted->drive);
+    for (uint32_t i = 0; drive != NULL && i < drive->label.members_count; i++) {
+        if (uuid_equal(&drive->label.members[i].uuid, &wanted->uuid)) {
             member->drive = drive;
             member->place = &drive->label.members[i];
             member->sound = load_records(member);
@@ -93,24 +103,32 @@ struct found_volume *media_open_volume(const struct media *media, const struct w
     struct found_volume *found = allocate(1, sizeof(*found));
     found->record = world_volume(world, volume);
     found->layout = &found->record->spec.layout;
-    found->initial_state = state_initial(&found->record->spec);
-    for (uint32_t role = 0; role < found->layout->members_count; role++) {
-        const struct uuid *uuid = &found->layout->members[role].uuid;
-        uint32_t node = shape_member_node(&world->shape, volume, role);
-        marks_init(&found->members[role].marks, &found->initial_state, uuid);
-        find_member(&media->drives[node][shape_member_drive(&world->shape, volume)], uuid,
-                    &found->members[role]);
-    }
+    found->geometry = geometry_of(found->layout);
+    EACH_BIT (slot, layout_slots(found->layout))
+        find_member(media, layout_slot(found->layout, slot), &found->members[slot]);
     return found;
 }
 
 void media_close_volume(struct found_volume *volume)
 {
-    for (uint32_t role = 0; role < volume->layout->members_count; role++) {
-        marks_destroy(&volume->members[role].marks);
-        record_free(member_superblock_schema(), &volume->members[role].superblock);
+    EACH_BIT (slot, layout_slots(volume->layout)) {
+        if (volume->members[slot].marks.state != NULL)
+            marks_destroy(&volume->members[slot].marks);
+        record_free(member_superblock_schema(), &volume->members[slot].superblock);
     }
     free(volume);
+}
+
+bool media_is_written(const struct found_member *member, uint64_t offset_bytes)
+{
+    return offset_bytes < layout_share_bytes(&member->superblock.state.spec.layout) &&
+           marks_is_written(&member->marks, offset_bytes);
+}
+
+uint64_t media_locate_row(const struct found_member *member, uint64_t offset_bytes)
+{
+    const struct layout *layout = &member->superblock.state.spec.layout;
+    return media_locate(member, layout_data_offset_bytes(layout) + offset_bytes);
 }
 
 bool media_is_sound(const struct found_volume *volume)
@@ -119,22 +137,4 @@ bool media_is_sound(const struct found_volume *volume)
         if (!volume->members[role].sound)
             return false;
     return true;
-}
-
-bool media_row_sums_to_zero(const struct found_volume *volume, uint64_t offset_bytes)
-{
-    static const uint64_t zeroes[ROW_WORDS];
-    uint64_t sum[ROW_WORDS] = {0};
-    uint64_t page[ROW_WORDS];
-    uint64_t within_bytes = layout_data_offset_bytes(volume->layout) + offset_bytes;
-    for (uint32_t role = 0; role < volume->layout->members_count; role++) {
-        const struct found_member *member = &volume->members[role];
-        if (!marks_is_written(&member->marks, offset_bytes))
-            continue;
-        sim_device_peek(member->drive->device, media_locate(member, within_bytes), page,
-                        sizeof(page));
-        for (size_t i = 0; i < ROW_WORDS; i++)
-            sum[i] ^= page[i];
-    }
-    return memcmp(sum, zeroes, sizeof(sum)) == 0;
 }

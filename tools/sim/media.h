@@ -1,6 +1,7 @@
 /* Reads the drives of a world directly, in the formats of raid/, with no help from any node. */
 #pragma once
 
+#include "raid/geometry.h"
 #include "raid/label.h"
 #include "raid/marks.h"
 #include "tools/sim/world.h"
@@ -22,8 +23,8 @@ struct found_member {
 struct found_volume {
     const struct map_volume *record;
     const struct layout *layout;
-    struct volume_state initial_state;
-    struct found_member members[MEMBERS_MAX];
+    struct geometry geometry;
+    struct found_member members[SLOTS_MAX];
 };
 
 struct media {
@@ -45,6 +46,11 @@ uint64_t media_locate(const struct found_member *member, uint64_t offset_bytes);
 uint32_t media_read_twin(const struct sim_device *device, uint64_t offset_bytes,
                          uint64_t copy_bytes, const struct schema *schema, void *record);
 
-/* For the row of ROW_BYTES at this offset of each member's share. Every member must be sound. */
-bool media_row_sums_to_zero(const struct found_volume *volume, uint64_t offset_bytes);
+/* Whether the member, which must be sound, has content at this offset of its share. */
+bool media_is_written(const struct found_member *member, uint64_t offset_bytes);
+
+/* Where that content lies on its drive. */
+uint64_t media_locate_row(const struct found_member *member, uint64_t offset_bytes);
+
+/* Whether the holder of every role is. */
 bool media_is_sound(const struct found_volume *volume);

@@ -109,7 +109,7 @@ static void note_report(struct world *world, const struct actor *actor,
     if (known == NULL)
         return;
     bool changed = known->health != report->health || known->wait != report->wait ||
-                   known->epoch != report->epoch;
+                   known->epoch != report->epoch || known->revision != report->revision;
     /* A volume may turn from degraded to online while it is still mending, but from no other. */
     if (report->health == VOLUME_ONLINE && known->health != VOLUME_ONLINE &&
         known->health != VOLUME_DEGRADED)

@@ -282,6 +282,17 @@ static bool parse_line(struct parser *parser, const char *text, size_t text_byte
     return good;
 }
 
+static bool check_shape(struct shape *shape, struct problem *problem)
+{
+    shape_complete(shape);
+    if (shape_members(shape) > MEMBERS_MAX)
+        return refuse(problem, "a volume would have %u members; expected at most %d",
+                      shape_members(shape), MEMBERS_MAX);
+    if ((shape->atomic_bytes & (shape->atomic_bytes - 1)) != 0)
+        return refuse(problem, "atomic is %" PRIu64 "; expected a power of two", shape->atomic_bytes);
+    return true;
+}
+
 bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, size_t text_bytes,
                     struct problem *problem)
 {
@@ -299,5 +310,8 @@ bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, 
         }
         text = newline != NULL ? newline + 1 : end;
     }
-    return true;
+    if (check_shape(&scenario->shape, problem))
+        return true;
+    scenario_free(scenario);
+    return false;
 }

@@ -1,6 +1,5 @@
 #include "tools/sim/play.h"
 
-#include "raid/geometry.h"
 #include "tools/sim/audit.h"
 #include "tools/sim/expect.h"
 #include "tools/sim/faults.h"
@@ -16,7 +15,6 @@ enum {
     FAULT_COMMANDS_MIN = 2, /* these three are per host and volume */
     FAULT_COMMANDS_MAX = 32,
     TRANSITION_COMMANDS = 2,
-    RUN_COMMANDS_MIN = 1000,
 };
 
 struct player {
@@ -132,7 +130,7 @@ static bool play_step(struct player *player, const struct step *step)
 /* The faults share the run's minimum. What they leave comes first, so as to overwrite no damage. */
 static void begin_load(struct player *player, const struct scenario *scenario)
 {
-    uint64_t commands = howmany(RUN_COMMANDS_MIN, scenario->shape.hosts * scenario->shape.volumes);
+    uint64_t commands = howmany(scenario->shape.commands, scenario->shape.hosts * scenario->shape.volumes);
     uint64_t faults = 0;
     for (uint32_t i = 0; i < scenario->steps_count; i++)
         faults += scenario->steps[i].action != ACTION_EXPECT;
@@ -161,11 +159,11 @@ static void tell_shape(const struct shape *shape, const struct play_options *opt
         (void)snprintf(cores, sizeof(cores), "%" PRIu64, shape->cores);
     (void)fprintf(options->timeline,
                   "seed %" PRIu64 ": nodes %" PRIu64 ", cores %s, drives %" PRIu64
-                  ", hosts %" PRIu64 ", volumes %" PRIu64 " of %" PRIu64
-                  "+1, size %s, chunk %s, block-size %" PRIu64 ", journal %s\n",
+                  ", hosts %" PRIu64 ", volumes %" PRIu64 " of raid %s %" PRIu64
+                  "+%" PRIu64 ", size %s, chunk %s, block-size %" PRIu64 ", atomic %" PRIu64 ", journal %s\n",
                   options->seed, shape->nodes, cores, shape->drives, shape->hosts, shape->volumes,
-                  shape->data, SIZE_TEXT(shape->volume_bytes), SIZE_TEXT(shape->chunk_bytes),
-                  shape->block_bytes, journal_mode_name((enum journal_mode)shape->journal));
+                  raid_level_name((enum raid_level)shape->level), shape->data, shape->parity, SIZE_TEXT(shape->volume_bytes), SIZE_TEXT(shape->chunk_bytes),
+                  shape->block_bytes, MIN(shape->atomic_bytes, shape->block_bytes), journal_mode_name((enum journal_mode)shape->journal));
 }
 
 void play(const struct scenario *scenario, const struct play_options *options,

@@ -1,55 +1,14 @@
 /* A scenario: the shape of a cluster, and a list of what happens to it. It owns its steps. */
 #pragma once
 
-#include "proto/map.h"
+#include "tools/sim/shape.h"
 
 #include <stdio.h>
 
 enum {
-    SIM_NODES_MAX = 16,
-    SIM_HOSTS_MAX = 8,
-    SIM_DRIVES_MAX = 4, /* per node */
-    SIM_VOLUMES_MAX = 16,
     SCENARIO_STEPS_MAX = 10000,
     STEP_TEXT_BYTES = 128,
 };
-
-/* All of one width, so that a table can name them. */
-struct shape {
-    uint64_t nodes;
-    uint64_t cores; /* 0 lets each start of a node pick from 1 to 3 */
-    uint64_t drives;
-    uint64_t hosts;
-    uint64_t volumes;
-    uint64_t idle_volumes; /* more, which get no load and are all at home on the first node */
-    uint64_t data;
-    uint64_t volume_bytes;
-    uint64_t chunk_bytes;
-    uint64_t block_bytes;
-    uint64_t journal;      /* an enum journal_mode */
-    uint64_t depth;        /* commands in flight, per host and volume */
-    uint64_t bulk_percent; /* of commands that are about a chunk long, or longer */
-    uint64_t choppy_percent;
-    uint64_t drift_ppm;
-    uint64_t digests;
-    uint64_t through_codec;
-};
-
-/* Each volume's members are on the nodes that follow its first home, so steps can aim at them. */
-static inline uint32_t shape_home_node(const struct shape *shape, uint32_t volume)
-{
-    return (uint32_t)(volume % shape->nodes);
-}
-
-static inline uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role)
-{
-    return (uint32_t)((volume + 1 + role) % shape->nodes);
-}
-
-static inline uint32_t shape_member_drive(const struct shape *shape, uint32_t volume)
-{
-    return (uint32_t)(volume % shape->drives);
-}
 
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m a node or a host,
@@ -159,9 +118,6 @@ struct scenario {
     uint32_t steps_count;
     struct step *steps;
 };
-
-/* Five nodes with five volumes of 3+1; the seed picks the rest. */
-struct shape shape_from_seed(uint64_t seed);
 
 /* An owner's failover, then other faults, in a cluster that the seed picks. */
 void scenario_generate(struct scenario *scenario, uint64_t seed);

@@ -15,8 +15,6 @@ static void note_report(struct world *world, struct world_node *node, const stru
     node->volume_actors[volume] = message->from;
     if (report->accessible)
         world->served_epochs[volume] = report->epoch;
-    if (report->health != VOLUME_OFFLINE)
-        hazard_set_whole(&world->hazards[volume], report->health == VOLUME_ONLINE);
 }
 
 static void tear_open_writes(const struct model *model, struct hazard *hazard)
@@ -30,10 +28,14 @@ static void tear_open_writes(const struct model *model, struct hazard *hazard)
 static void note_resume(struct world *world, const struct world_node *node,
                         const struct message *message)
 {
-    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
-        if (node->volume_actors[volume] == message->from &&
-            BODY(message, shard_resume)->repairs_only)
+    const struct shard_resume *resume = BODY(message, shard_resume);
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        if (node->volume_actors[volume] != message->from)
+            continue;
+        hazard_serve(&world->hazards[volume], ~holders_in(resume->readable), resume->resyncing);
+        if (resume->repairs_only)
             tear_open_writes(&world->models[volume], &world->hazards[volume]);
+    }
 }
 
 static void note_request(struct world *world, struct world_node *node,

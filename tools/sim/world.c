@@ -41,15 +41,15 @@ static struct sim_machine *add_machine(struct world *world, uint32_t machine, co
 
 static void add_drives(struct world *world, struct world_node *node)
 {
+    uint32_t atomic_bytes = (uint32_t)MIN(world->shape.block_bytes, world->shape.atomic_bytes);
     struct sim_device_options options = {
         .size_bytes = SIM_DRIVE_BYTES + world->shape.idle_volumes * SEGMENT_BYTES_MIN,
-        /* Writes tear at sector bounds, and braid needs a block to be written whole. */
-        .sector_bytes = world->shape.block_bytes < 4096 ? 512 : 4096,
-        .atomic_bytes = (uint32_t)world->shape.block_bytes, /* as docs/failure-model.md requires */
+        .sector_bytes = atomic_bytes < 4096 ? 512 : 4096,
+        .atomic_bytes = atomic_bytes,
         .garbage = true,
         .blank_bytes = BLANK_BYTES,
     };
-    for (uint32_t drive = 0; drive < world->shape.drives; drive++)
+    for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++)
         node->drives[drive] = sim_add_device(world->sim, &options);
 }
 

@@ -38,7 +38,9 @@ struct late_command {
 struct spoilt_page {
     struct sim_device *device;
     uint64_t offset_bytes;
-    bool in_chunks;
+    struct hazard *hazard; /* NULL if the page holds records; else its place there follows */
+    uint64_t row_bytes;
+    uint32_t role;
 };
 
 struct world_node {

@@ -1,0 +1,68 @@
+/* The shape of a simulated cluster: its nodes, hosts and volumes, and where members start out. */
+#pragma once
+
+#include "proto/map.h"
+
+enum {
+    SIM_NODES_MAX = 16,
+    SIM_HOSTS_MAX = 8,
+    SIM_DRIVES_MAX = 8, /* per node, of which half may be unused at first */
+    SIM_VOLUMES_MAX = 16,
+    SIM_VOLUME_BYTES_MAX = 32 * 1024 * 1024,
+};
+
+/* All of one width, so that a table can name them. */
+struct shape {
+    uint64_t nodes;
+    uint64_t cores; /* 0 lets each start of a node pick from 1 to 3 */
+    uint64_t drives;
+    uint64_t unused_drives; /* more, which a step may add to the cluster */
+    uint64_t atomic_bytes;  /* of the drives, if that is less than a block */
+    uint64_t hosts;
+    uint64_t volumes;
+    uint64_t idle_volumes; /* more, which get no load and are all at home on the first node */
+    uint64_t level;        /* an enum raid_level */
+    uint64_t data;
+    uint64_t parity;
+    uint64_t failure_domain; /* an enum failure_domain */
+    uint64_t volume_bytes;
+    uint64_t chunk_bytes;
+    uint64_t block_bytes;
+    uint64_t journal;      /* an enum journal_mode */
+    uint64_t commands;     /* that the hosts send together, at least */
+    uint64_t depth;        /* commands in flight, per host and volume */
+    uint64_t bulk_percent; /* of commands that are about a chunk long, or longer */
+    uint64_t choppy_percent;
+    uint64_t drift_ppm;
+    uint64_t digests;
+    uint64_t through_codec;
+};
+
+/* Five nodes with five volumes of RAID 5, to be completed; the seed picks the rest. */
+struct shape shape_from_seed(uint64_t seed);
+
+/* Gives `data` and `parity`, where they are 0, the level's defaults. */
+void shape_complete(struct shape *shape);
+
+struct grouping shape_grouping(const struct shape *shape);
+uint32_t shape_members(const struct shape *shape);
+
+static inline uint32_t shape_all_drives(const struct shape *shape)
+{
+    return (uint32_t)(shape->drives + shape->unused_drives);
+}
+
+static inline uint32_t shape_home_node(const struct shape *shape, uint32_t volume)
+{
+    return (uint32_t)(volume % shape->nodes);
+}
+
+/* Members start out on the nodes that follow their volume's first home, so steps can aim at them. */
+uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role);
+uint32_t shape_member_drive(const struct shape *shape, uint32_t volume, uint32_t role);
+
+/* Whether they have to go round as far as the home. */
+bool shape_home_holds_member(const struct shape *shape);
+
+/* Whether a volume can do without any one node, wherever its members have moved. */
+bool shape_outlives_a_node(const struct shape *shape);
