@@ -92,6 +92,23 @@ static bool encode(const struct volume_request *body, uint8_t block_shift,
            blocks <= COMMAND_BLOCKS_MAX;
 }
 
+uint64_t host_size_bytes(const struct actor *actor, uint32_t nsid)
+{
+    const struct host *host = (const struct host *)actor;
+    uint64_t size_bytes = 0;
+    for (uint32_t i = 0; i < host->path_count; i++)
+        size_bytes = MAX(size_bytes, host->paths[i].size_bytes[nsid]);
+    return size_bytes;
+}
+
+static bool path_lags(const struct host *host, const struct host_path *path,
+                      const struct volume_request *body)
+{
+    uint64_t end_bytes = body->offset_bytes + body->length_bytes;
+    return end_bytes > path->size_bytes[body->nsid] &&
+           end_bytes <= host_size_bytes(&host->actor, body->nsid);
+}
+
 static void send_on(struct host *host, struct host_path *path, struct request *request)
 {
     uint8_t block_shift = path->block_shift[request->body.nsid];
@@ -100,6 +117,8 @@ static void send_on(struct host *host, struct host_path *path, struct request *r
         list_append(&host->waiting, &request->command.io.link);
     } else if (block_shift == BLOCK_SHIFT_UNUSABLE) {
         answer(host, request, STATUS_INVALID_NAMESPACE);
+    } else if (path_lags(host, path, &request->body)) {
+        list_append(&host->waiting, &request->command.io.link);
     } else if (!encode(&request->body, block_shift, &request->command.io.entry)) {
         answer(host, request, STATUS_INVALID_FIELD);
     } else {

@@ -33,3 +33,9 @@ struct host_setup {
 
 /* `setup` is copied, with all that it points to. Connecting starts when the core next runs. */
 actor_id host_spawn(struct core *core, const struct host_setup *setup);
+
+/*
+ * The greatest size that a path has told it, or 0. A path is asked before its first request, and
+ * again after a notice. A request waits while its own path has yet to grow that far.
+ */
+uint64_t host_size_bytes(const struct actor *actor, uint32_t nsid);

@@ -108,6 +108,13 @@ static uint8_t block_shift_of(const struct nvme_id_ns *namespace)
     return usable ? format->ds : BLOCK_SHIFT_UNUSABLE;
 }
 
+static void note_namespace(struct host_path *path, uint32_t nsid,
+                           const struct nvme_id_ns *namespace)
+{
+    path->block_shift[nsid] = block_shift_of(namespace);
+    path->size_bytes[nsid] = namespace->nsze << path->block_shift[nsid];
+}
+
 static void await_notice(struct host_path *path)
 {
     path->notice.io = (struct initiator_command){.entry.opcode = nvme_admin_async_event};
@@ -126,7 +133,7 @@ static void finish_query(struct host_path *path)
         association_close(&path->association, "admin command %#x failed with NVMe status %#x",
                           query->entry.opcode, query->status);
     else if (finished == QUERY_NAMESPACE)
-        path->block_shift[query->entry.nsid] = block_shift_of(path->reply);
+        note_namespace(path, query->entry.nsid, path->reply);
     else if (finished == QUERY_CHANGED_NAMESPACES)
         memset(path->block_shift, BLOCK_SHIFT_UNKNOWN, sizeof(path->block_shift));
     else if (finished == QUERY_ENABLE_NOTICES)

@@ -51,6 +51,7 @@ struct host_path {
 
     uint8_t access[VOLUMES_MAX + 1];      /* by nsid */
     uint8_t block_shift[VOLUMES_MAX + 1]; /* by nsid */
+    uint64_t size_bytes[VOLUMES_MAX + 1]; /* by nsid, as it was last identified */
 };
 
 /* Starts connecting. `setup` is borrowed for good. It uses HOST_PATH_TAGS from `first_tag`. */
@@ -63,7 +64,7 @@ void host_path_destroy(struct host_path *path);
 /* Takes EVENT_TURN_END or an event with its tag, and appends the I/O that has finished. */
 void host_path_handle(struct host_path *path, const struct message *message, struct list *finished);
 
-/* Asks for the namespace's block size, unless the path is busy. Either way, there will be news. */
+/* Asks for the namespace's sizes, unless the path is busy. Either way, there will be news. */
 void host_path_identify(struct host_path *path, uint32_t nsid);
 
 /* After an ANA error: the path is no use for that namespace until a fresh log says otherwise. */

@@ -294,6 +294,11 @@ void sim_device_wear_out(struct sim_device *device, uint64_t offset_bytes)
     device->worn_from_bytes = offset_bytes;
 }
 
+bool sim_device_is_spoiled(const struct sim_device *device, uint64_t offset_bytes)
+{
+    return medium_is_spoiled(&device->medium, offset_bytes);
+}
+
 void sim_device_peek(const struct sim_device *device, uint64_t offset_bytes, void *data,
                      size_t bytes)
 {

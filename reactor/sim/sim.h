@@ -128,6 +128,7 @@ void sim_device_set_fault(struct sim_device *device, enum sim_device_fault fault
 
 /* Reading the 4096 bytes around this offset fails with -EIO until they are written again. */
 void sim_device_spoil(struct sim_device *device, uint64_t offset_bytes);
+bool sim_device_is_spoiled(const struct sim_device *device, uint64_t offset_bytes);
 
 /* Reads from this offset on fail with -EIO, however often it is written. 0 ends that. */
 void sim_device_wear_out(struct sim_device *device, uint64_t offset_bytes);

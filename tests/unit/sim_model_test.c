@@ -122,7 +122,8 @@ END_TEST
 
 START_TEST(a_mended_row_is_not_excused_unless_it_is_given_up)
 {
-    struct shape shape = {.data = 2, .parity = 1, .chunk_bytes = 16 * KIB, .volume_bytes = 96 * KIB};
+    struct shape shape = {
+        .data = 2, .parity = 1, .chunk_bytes = 16 * KIB, .volume_bytes = 96 * KIB};
     struct hazard hazard;
     hazard_init(&hazard, &shape);
     hazard_spoil(&hazard, 0, 2);
@@ -137,7 +138,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, only_groups_beyond_their_redundancy_may_give_errors, 0, COUNT_OF(HAZARDS));
+    tcase_add_loop_test(tests, only_groups_beyond_their_redundancy_may_give_errors, 0,
+                        COUNT_OF(HAZARDS));
     tcase_add_test(tests, a_mended_row_is_not_excused_unless_it_is_given_up);
     tcase_add_loop_test(tests, histories_are_judged, 0, COUNT_OF(HISTORIES));
     tcase_add_test(tests, misplaced_and_damaged_blocks_are_told_apart);

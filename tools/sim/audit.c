@@ -14,6 +14,15 @@
 /* A test of the world that says, while it fails, what is still wrong. */
 typedef bool world_test(struct world *world, struct problem *problem);
 
+static bool pass_time(struct world *world)
+{
+    if (!world_run(world, POLL_NS))
+        return false;
+    if (world->start_ns != 0)
+        operator_attend(world);
+    return true;
+}
+
 static bool await(struct world *world, enum check check, world_test *test)
 {
     struct problem problem;
@@ -21,23 +30,26 @@ static bool await(struct world *world, enum check check, world_test *test)
     while (!test(world, &problem)) {
         if (sim_now_ns(world->sim) >= deadline_ns)
             return world_refute(world, check, "after 30s of waiting, %s", problem.text);
-        if (!world_run(world, POLL_NS))
+        if (!pass_time(world))
             return false;
     }
     return !world->outcome->failed;
 }
 
-static bool await_home(struct world *world)
+static bool await_all(struct world *world, enum condition condition)
 {
-    struct step step = {.action = ACTION_EXPECT,
-                        .volume = EVERY,
-                        .condition = CONDITION_HOME,
-                        .within_ns = PATIENCE_NS};
+    struct step step = {
+        .action = ACTION_EXPECT, .volume = EVERY, .condition = condition, .within_ns = PATIENCE_NS};
     struct expectation expectation = expectation_begin(world, &step);
     while (!expectation_check(world, &expectation))
-        if (!world_run(world, POLL_NS))
+        if (!pass_time(world))
             return false;
     return true;
+}
+
+static bool await_home(struct world *world)
+{
+    return await_all(world, CONDITION_HOME);
 }
 
 static bool check_status(const struct world *world, const struct admin_reply *reply,
@@ -49,7 +61,7 @@ static bool check_status(const struct world *world, const struct admin_reply *re
     if (status->reasons_count > 0)
         return refuse(problem, "node1's status says: %s", status->reasons[0]);
     if (status->health != HEALTH_OK || status->nodes_count != world->shape.nodes ||
-        status->drives_count != world->shape.nodes * world->shape.drives ||
+        status->drives_count != world->map.drives_count ||
         status->volumes_count != world->map.volumes_count)
         return refuse(problem, "node1's status lacks nodes, drives or volumes");
     for (uint32_t i = 0; i < status->volumes_count; i++)
@@ -74,28 +86,18 @@ static void place_volume(const struct shape *shape, uint32_t volume, struct volu
     machine_format(shape, shape_home_node(shape, volume), create->owner);
     create->drives_count = shape_members(shape);
     for (uint32_t role = 0; role < create->drives_count; role++)
-        (void)snprintf(create->drives[role], sizeof(create->drives[role]), "node%u:drive%u",
-                       shape_member_node(shape, volume, role) + 1,
-                       shape_member_drive(shape, volume, role) + 1);
+        drive_format(shape_member_node(shape, volume, role),
+                     shape_member_drive(shape, volume, role), create->drives[role]);
 }
 
 static bool create_volume(struct world *world, uint32_t volume)
 {
     const struct shape *shape = &world->shape;
-    struct admin_request request = {
-        .command = ADMIN_VOLUME_CREATE,
-        .create = {.size_bytes = volume < shape->volumes
-                                     ? world->models[volume].blocks * shape->block_bytes
-                                     : shape->block_bytes,
-                   .level = (enum raid_level)shape->level,
-                   .data = (uint32_t)shape->data,
-                   .parity = (uint32_t)shape->parity,
-                   .failure_domain = (enum failure_domain)shape->failure_domain,
-                   .chunk_bytes = (uint32_t)shape->chunk_bytes,
-                   .block_bytes = (uint32_t)shape->block_bytes,
-                   .journal = (enum journal_mode)shape->journal},
-    };
-    (void)snprintf(request.create.name, sizeof(request.create.name), "vol%u", volume + 1);
+    char name[NAME_BYTES];
+    (void)snprintf(name, sizeof(name), "vol%u", volume + 1);
+    struct admin_request request = operator_creation(
+        shape, name,
+        volume < shape->volumes ? model_bytes(&world->models[volume]) : shape->block_bytes);
     place_volume(shape, volume, &request.create);
     struct admin_reply reply;
     if (!errand_ask(world, 0, &request, &reply))
@@ -147,7 +149,8 @@ static bool anything_is_excused(const struct world *world)
 {
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         const struct hazard *hazard = &world->hazards[volume];
-        if (hazard_excuses(hazard, 0, roundup(world->shape.volume_bytes, hazard->stripe_bytes)))
+        if (hazard_excuses(hazard, 0,
+                           roundup(model_bytes(&world->models[volume]), hazard->stripe_bytes)))
             return true;
     }
     return false;
@@ -185,10 +188,12 @@ static bool recover(struct world *world)
 {
     world_tell(world, "audit: undo all faults");
     faults_undo(world);
+    operator_tidy_up(world);
     while (sim_now_ns(world->sim) < world->hogs_end_ns)
         if (!world_run(world, POLL_NS))
             return false;
-    if (!await_wholeness(world))
+    if (!await(world, CHECK_HEALING, operator_is_content) || !await_wholeness(world) ||
+        !await_all(world, CONDITION_GROWN) || !await_all(world, CONDITION_SCRUBBED))
         return false;
     world->records_harmed = false;
     for (uint32_t host = 0; host < world->shape.hosts; host++)

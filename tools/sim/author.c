@@ -14,20 +14,55 @@ struct step *add(struct author *author, uint64_t delay_ns, enum action action, u
     return step;
 }
 
-struct step *expect_serving(struct author *author, uint32_t volume, uint64_t within_ns)
+struct step *add_to_drive(struct author *author, uint64_t delay_ns, enum action action,
+                          struct victim victim)
+{
+    struct step *step = add(author, delay_ns, action, victim.node);
+    step->drive = victim.drive;
+    return step;
+}
+
+struct step *expect(struct author *author, uint32_t volume, enum condition condition,
+                    uint64_t within_ns)
 {
     struct step *step = add(author, 0, ACTION_EXPECT, 0);
     step->volume = volume;
-    step->condition = CONDITION_SERVING;
+    step->condition = condition;
     step->within_ns = within_ns;
     return step;
 }
 
+struct step *expect_serving(struct author *author, uint32_t volume, uint64_t within_ns)
+{
+    return expect(author, volume, CONDITION_SERVING, within_ns);
+}
+
 struct step *expect_home(struct author *author)
 {
-    struct step *step = expect_serving(author, EVERY, HOME_WITHIN_NS);
-    step->condition = CONDITION_HOME;
-    return step;
+    return expect(author, EVERY, CONDITION_HOME, HOME_WITHIN_NS);
+}
+
+void wait_for(struct author *author, uint32_t volume, enum condition condition, uint64_t most_ns)
+{
+    expect(author, volume, condition, most_ns)->optional = true;
+}
+
+void set(struct author *author, uint64_t delay_ns, enum setting_key key, uint64_t value)
+{
+    struct step *step = add(author, delay_ns, ACTION_SET, 0);
+    step->key = key;
+    step->value = value;
+}
+
+uint64_t slow_repairs(struct author *author)
+{
+    const struct shape *shape = author->shape;
+    uint64_t lasts_ms = PICK(&author->dice, 0, 50, 300, 1200);
+    uint64_t share_bytes = MAX(shape->volume_bytes / shape->data, shape->chunk_bytes);
+    uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, KIB);
+    set(author, 0, KEY_REBUILD_FLOOR, cap / PICK(&author->dice, 1, 4));
+    set(author, 0, KEY_REBUILD_CAP, cap);
+    return lasts_ms;
 }
 
 /* Earlier faults may yet be noticed, so being whole just after them is not enough. */
@@ -96,6 +131,14 @@ uint32_t any_role(struct author *author)
 uint32_t any_member_node(struct author *author, uint32_t volume)
 {
     return shape_member_node(author->shape, volume, any_role(author));
+}
+
+struct victim any_member(struct author *author)
+{
+    uint32_t volume = any_volume(author);
+    uint32_t role = any_role(author);
+    return (struct victim){volume, shape_member_node(author->shape, volume, role),
+                           shape_member_drive(author->shape, volume, role)};
 }
 
 enum action any_death(struct author *author)

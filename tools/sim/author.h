@@ -19,6 +19,15 @@ struct author {
     struct generator dice;
     bool settled; /* nothing has happened since every volume was whole and at home */
     bool moved;   /* a volume may have another home than at first, or other members */
+    uint8_t added_drives[SIM_NODES_MAX];
+    uint64_t grown_bytes[SIM_VOLUMES_MAX];
+};
+
+/* A drive, and a volume that began with a member on it. */
+struct victim {
+    uint32_t volume;
+    uint32_t node;
+    uint32_t drive;
 };
 
 /*
@@ -26,8 +35,18 @@ struct author {
  * C leaves the order of arguments open, so no call may roll the dice in two of them.
  */
 struct step *add(struct author *author, uint64_t delay_ns, enum action action, uint32_t machine);
+struct step *add_to_drive(struct author *author, uint64_t delay_ns, enum action action,
+                          struct victim victim);
+struct step *expect(struct author *author, uint32_t volume, enum condition condition,
+                    uint64_t within_ns);
 struct step *expect_serving(struct author *author, uint32_t volume, uint64_t within_ns);
 struct step *expect_home(struct author *author);
+
+void wait_for(struct author *author, uint32_t volume, enum condition condition, uint64_t most_ns);
+void set(struct author *author, uint64_t delay_ns, enum setting_key key, uint64_t value);
+
+/* Mostly sets a cap, which stays. Returns about how many ms a member then takes to rebuild. */
+uint64_t slow_repairs(struct author *author);
 
 /* Waits until no earlier fault has any effect left, but for pages that cannot be read. */
 void settle(struct author *author);
@@ -45,6 +64,7 @@ uint32_t any_host(struct author *author);
 uint32_t any_volume(struct author *author);
 uint32_t any_role(struct author *author);
 uint32_t any_member_node(struct author *author, uint32_t volume);
+struct victim any_member(struct author *author);
 enum action any_death(struct author *author);
 
 /* episodes_nodes.c */
@@ -53,11 +73,15 @@ void bounce_node(struct author *author);
 void pause_node(struct author *author);
 void lose_all_nodes(struct author *author);
 void lose_two_nodes(struct author *author);
+void lose_spare_members(struct author *author);
 void lose_degraded_owner(struct author *author);
 void storm(struct author *author);
 void exhaust_buffers(struct author *author);
 void move_volume(struct author *author);
 void create_and_delete(struct author *author);
+
+/* A short second fault, for episodes that have some work under way on this volume. */
+void interfere(struct author *author, uint32_t volume, uint64_t delay_ns);
 
 /* episodes_networks.c */
 void reset_connections(struct author *author);
@@ -80,3 +104,16 @@ void spoil_while_degraded(struct author *author);
 void spoil_before_failover(struct author *author);
 void spoil_torn_stripes(struct author *author);
 void force_start(struct author *author);
+
+/* episodes_rebuilds.c */
+void destroy_drive(struct author *author);
+void outstay_absence(struct author *author);
+void order_drive_out(struct author *author);
+void replace_drive(struct author *author);
+void break_drives_in_turn(struct author *author);
+
+/* episodes_upkeep.c */
+void grow_volume(struct author *author);
+void scrub_sound_volume(struct author *author);
+void scrub_rot(struct author *author);
+void change_volume_settings(struct author *author);

@@ -30,7 +30,8 @@ static void spoil_page(struct vandal *vandal, struct spoilt_page page)
 static void harm_page(struct vandal *vandal, uint64_t offset_bytes)
 {
     if (vandal->step->action == ACTION_SPOIL) {
-        spoil_page(vandal, (struct spoilt_page){.device = vandal->device, .offset_bytes = offset_bytes});
+        spoil_page(vandal,
+                   (struct spoilt_page){.device = vandal->device, .offset_bytes = offset_bytes});
         return;
     }
     vandal->pages++;
@@ -76,7 +77,8 @@ static void harm_chunks(struct vandal *vandal, const struct found_volume *found,
             continue;
         uint64_t offset_bytes = media_locate_row(&found->members[slot], at);
         if (vandal->step->action == ACTION_SPOIL) {
-            spoil_page(vandal, (struct spoilt_page){vandal->device, offset_bytes, hazard, at, slot_role(slot)});
+            spoil_page(vandal, (struct spoilt_page){vandal->device, offset_bytes, hazard, at,
+                                                    slot_role(slot)});
             hazard_spoil(hazard, at, slot_role(slot));
         } else {
             harm_page(vandal, offset_bytes);
@@ -110,7 +112,9 @@ static void harm_volume(struct vandal *vandal, const struct found_volume *found)
         const struct found_member *member = &found->members[slot];
         if (!member->sound || member->drive->device != vandal->device)
             continue;
-        if (is_in_chunks(vandal->step->part))
+        if (vandal->step->action == ACTION_ROT)
+            vandal->pages += rot_plant(vandal->world, found, slot, vandal->step->part);
+        else if (is_in_chunks(vandal->step->part))
             harm_chunks(vandal, found, slot);
         else if (vandal->step->part == PART_SUPERBLOCK)
             harm_one_copy(vandal, media_locate(member, 0), SUPERBLOCK_COPY_BYTES,
@@ -134,11 +138,22 @@ static void harm_members(struct vandal *vandal)
 void damage_apply(struct world *world, const struct step *step)
 {
     struct vandal vandal = {world, step, world->nodes[step->machine].drives[step->drive], 0};
-    if (step->part == PART_LABEL)
+    if (step->part == PART_LABEL && step->action != ACTION_ROT)
         harm_one_copy(&vandal, 0, LABEL_COPY_BYTES, drive_label_schema());
     else
         harm_members(&vandal);
     world_tell(world, "  pages hit: %u", vandal.pages);
+}
+
+bool damage_remains(const struct world *world, uint32_t volume)
+{
+    for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
+        const struct spoilt_page *page = &world->spoilt_pages[i];
+        if (page->hazard == &world->hazards[volume] &&
+            sim_device_is_spoiled(page->device, page->offset_bytes))
+            return true;
+    }
+    return false;
 }
 
 static void rewrite_page(const struct spoilt_page *spoilt)
@@ -151,6 +166,8 @@ static void rewrite_page(const struct spoilt_page *spoilt)
 /* A role may have been spoilt on its holder and on its newcomer, so what stays is noted anew. */
 void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks)
 {
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        rot_undo(&world->rots[volume], world->nodes[node].drives[drive]);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
         const struct spoilt_page *page = &world->spoilt_pages[i];

@@ -3,8 +3,12 @@
 
 #include "tools/sim/world.h"
 
-/* A spoil or corrupt step. It reaches the members of the world's volumes on that drive. */
+/* A spoil, corrupt or rot step. It reaches the members of the world's volumes on that drive. */
 void damage_apply(struct world *world, const struct step *step);
 
-/* Makes the drive's records readable again, and its `chunks` if asked. Flipped bits stay. */
+/* Makes the drive's records readable again, and its `chunks` if asked. Undoes rot, but no other
+ * flipped bits. */
 void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks);
+
+/* Whether any page of the volume's chunks that was spoilt still is. */
+bool damage_remains(const struct world *world, uint32_t volume);

@@ -4,28 +4,6 @@
 /* Long enough for nodes that have just started to give up on one that has not. */
 #define ABSENCE_NOTICED_NS (4 * SECOND_NS)
 
-struct victim {
-    uint32_t volume;
-    uint32_t node;
-    uint32_t drive;
-};
-
-static struct victim any_member(struct author *author)
-{
-    uint32_t volume = any_volume(author);
-    uint32_t role = any_role(author);
-    return (struct victim){volume, shape_member_node(author->shape, volume, role),
-                           shape_member_drive(author->shape, volume, role)};
-}
-
-static struct step *add_to_drive(struct author *author, uint64_t delay_ns, enum action action,
-                                 struct victim victim)
-{
-    struct step *step = add(author, delay_ns, action, victim.node);
-    step->drive = victim.drive;
-    return step;
-}
-
 static void harm(struct author *author, enum action action, struct victim victim, enum part part)
 {
     add_to_drive(author, short_time_ns(author), action, victim)->part = part;
@@ -167,7 +145,7 @@ void force_start(struct author *author)
         add(author, SECOND_NS, ACTION_FORCE_START, 0)->volume = victim.volume;
     }
     if (!author->moved && !shape_home_holds_member(author->shape) &&
- can_do_without(author, victim.volume, victim.node))
+        can_do_without(author, victim.volume, victim.node))
         expect_serving(author, victim.volume, SERVING_AFTER_SILENCE_NS);
     add(author, between_ms(author, 200, 600), ACTION_RESTART, EVERY);
 }

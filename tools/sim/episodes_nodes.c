@@ -7,7 +7,7 @@ static void lose_node(struct author *author, enum action action, uint32_t node)
     add(author, short_time_ns(author), action, node);
     if (can_do_without(author, EVERY, node))
         expect_serving(author, EVERY,
-                   action == ACTION_CRASH ? SERVING_AFTER_CRASH_NS : SERVING_AFTER_SILENCE_NS);
+                       action == ACTION_CRASH ? SERVING_AFTER_CRASH_NS : SERVING_AFTER_SILENCE_NS);
     add(author, short_time_ns(author), ACTION_RESTART, node);
     expect_home(author);
 }
@@ -67,6 +67,32 @@ void lose_two_nodes(struct author *author)
     add(author, any_time_ns(author), ACTION_RESTART, nodes[1 - first]);
 }
 
+/* As many members as the level can lose go one after another, and hosts must be served. */
+void lose_spare_members(struct author *author)
+{
+    const struct shape *shape = author->shape;
+    uint32_t volume = any_volume(author);
+    uint32_t first = any_role(author);
+    uint32_t members = shape_members(shape);
+    if (author->moved || members >= shape->nodes)
+        return;
+    settle(author);
+    for (uint32_t i = 0; i < shape->parity; i++)
+        add(author, short_time_ns(author), ACTION_CRASH,
+            shape_member_node(shape, volume, (first + i) % members));
+    expect_serving(author, volume, SERVING_AFTER_CRASH_NS);
+    /* Often others go next, and those that return first must not serve what is stale. */
+    for (uint32_t i = 0; i < members && random_percent(&author->dice, 70); i++)
+        add(author, 0, ACTION_CRASH,
+            shape_member_node(shape, volume, (first + members - 1 - i) % members));
+    for (uint32_t i = 0; i < shape->parity; i++)
+        add(author, short_time_ns(author), ACTION_RESTART,
+            shape_member_node(shape, volume, (first + i) % members));
+    if (random_percent(&author->dice, 50))
+        add(author, 0, ACTION_CRASH, shape_home_node(shape, volume));
+    add(author, between_ms(author, 100, 4000), ACTION_RESTART, EVERY);
+}
+
 /* The write hole: writes are cut off while a member is away, and it stays away. */
 void lose_degraded_owner(struct author *author)
 {
@@ -115,6 +141,31 @@ void exhaust_buffers(struct author *author)
     if (random_percent(&author->dice, 50))
         bounce_node(author);
     expect_home(author)->time_ns = duration_ns;
+}
+
+void interfere(struct author *author, uint32_t volume, uint64_t delay_ns)
+{
+    static const enum action UNDOING[ACTION_COUNT] = {
+        [ACTION_CRASH] = ACTION_RESTART,    [ACTION_POWER_OFF] = ACTION_RESTART,
+        [ACTION_BLACKOUT] = ACTION_RESTART, [ACTION_PAUSE] = ACTION_RESUME,
+        [ACTION_ISOLATE] = ACTION_HEAL,     [ACTION_STORE_DOWN] = ACTION_STORE_UP,
+        [ACTION_STOP] = ACTION_RESTART};
+    enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_CRASH, ACTION_CRASH,
+                              ACTION_POWER_OFF, ACTION_BLACKOUT, ACTION_PAUSE, ACTION_ISOLATE,
+                              ACTION_STORE_DOWN, ACTION_STOP, ACTION_SET);
+    uint32_t node = random_percent(&author->dice, 50) ? shape_home_node(author->shape, volume)
+                                                      : any_node(author);
+    uint64_t duration_ns = any_time_ns(author) / 3;
+    if (action == ACTION_SET) {
+        set(author, delay_ns, KEY_REBUILD_PAUSED, true);
+        set(author, duration_ns, KEY_REBUILD_PAUSED, false);
+        return;
+    }
+    add(author, delay_ns, action, action == ACTION_BLACKOUT ? 0 : node);
+    add(author, duration_ns, UNDOING[action],
+        action == ACTION_BLACKOUT  ? EVERY
+        : action == ACTION_ISOLATE ? 0
+                                   : node);
 }
 
 /* Half of the time, a node dies while the command is being carried out. */

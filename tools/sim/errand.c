@@ -34,14 +34,40 @@ static void accept_losses(const struct errand *errand, const struct admin_reply 
     errand_send(errand->world, errand->node, &start);
 }
 
+static void note_status(const struct errand *errand, const struct cluster_status *status)
+{
+    struct world *world = errand->world;
+    char name[DRIVE_NAME_BYTES];
+    world->status.health = status->health;
+    world->status.as_of_ns = errand->began_ns;
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
+            world->status.drives[node][drive] = DRIVE_MISSING;
+            drive_format(node, drive, name);
+            for (uint32_t i = 0; i < status->drives_count; i++)
+                if (strcmp(status->drives[i].name, name) == 0)
+                    world->status.drives[node][drive] = status->drives[i].state;
+        }
+    }
+}
+
+static void try_to_delete(const struct errand *errand)
+{
+    struct admin_request request = {.command = ADMIN_VOLUME_DELETE};
+    memcpy(request.delete.name, errand->request.set.name, sizeof(request.delete.name));
+    errand_send(errand->world, (errand->node + 1) % errand->world->shape.nodes, &request);
+}
+
 static void act_on(const struct errand *errand, const struct admin_reply *reply)
 {
     struct world *world = errand->world;
     if (reply->error[0] != '\0') {
         world_tell(world, "  %s refuses: %s", errand->endpoint.host, reply->error);
     } else if (errand->request.command == ADMIN_STATUS) {
-        world->status.health = reply->status.health;
-        world->status.as_of_ns = errand->began_ns;
+        note_status(errand, &reply->status);
+    } else if (errand->request.command == ADMIN_VOLUME_SET &&
+               errand->request.set.values[0].key == KEY_PROTECTED) {
+        try_to_delete(errand);
     } else if (errand->request.command == ADMIN_VOLUME_BAD_BLOCKS && reply->torn_id != 0) {
         accept_losses(errand, reply);
     }

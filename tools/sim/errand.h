@@ -7,6 +7,7 @@
 /*
  * Sends it and returns. A refusal goes to the timeline, and is no failure. A status goes to the
  * world. A list of what a forced start would lose is accepted, and the start is then requested.
+ * Once a volume is protected, its deletion is requested of another node.
  */
 void errand_send(struct world *world, uint32_t node, const struct admin_request *request);
 

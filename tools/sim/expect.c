@@ -1,5 +1,6 @@
 #include "tools/sim/expect.h"
 
+#include "tools/sim/damage.h"
 #include "tools/sim/errand.h"
 #include "tools/sim/workload.h"
 #include "tools/units.h"
@@ -25,15 +26,17 @@ static struct volume_truth truth_of(const struct world *world, uint32_t volume)
         truth.report = owner->reports[volume];
     if (owner->paused)
         truth.report.health = VOLUME_OFFLINE;
-    truth.whole = truth.report.health == VOLUME_ONLINE && record->spec.layout.newcomers_count == 0 &&
+    truth.whole = truth.report.health == VOLUME_ONLINE &&
+                  record->spec.layout.newcomers_count == 0 &&
                   truth.report.revision == record->spec.revision;
     return truth;
 }
 
-static bool is_served(const struct world *world, uint32_t volume)
+static bool all_hosts(const struct world *world, uint32_t volume,
+                      bool (*test)(const struct workload *))
 {
     for (uint32_t host = 0; host < world->shape.hosts; host++)
-        if (!workload_served(world->hosts[host].workloads[volume]))
+        if (!test(world->hosts[host].workloads[volume]))
             return false;
     return true;
 }
@@ -57,6 +60,25 @@ static bool is_optimized(const struct world *world, const struct step *step, uin
     return only_owner_is_optimized(world, world_volume(world, volume));
 }
 
+static bool status_holds(const struct world *world, const struct expectation *expectation)
+{
+    const struct step *step = expectation->step;
+    if (world->status.as_of_ns < expectation->began_ns)
+        return false;
+    if (step->condition >= CONDITION_WORKING)
+        return world->status.drives[step->machine][step->drive] ==
+               (step->condition == CONDITION_WORKING ? DRIVE_OK : DRIVE_FAILED);
+    return world->status.health == (step->condition == CONDITION_OK ? HEALTH_OK : HEALTH_WARNING);
+}
+
+static bool drive_is_empty(const struct world *world, const struct step *step)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (world_slots_on(world, world_volume(world, volume), step->machine, step->drive) != 0)
+            return false;
+    return true;
+}
+
 static bool holds(const struct world *world, const struct expectation *expectation, uint32_t volume)
 {
     const struct step *step = expectation->step;
@@ -78,13 +100,30 @@ static bool holds(const struct world *world, const struct expectation *expectati
         return truth.report.accessible &&
                world->nodes[truth.owner].host_connected_ns <= expectation->began_ns;
     case CONDITION_SERVING:
-        return is_served(world, volume);
-    case CONDITION_OK:
-    case CONDITION_WARNING:
-        break;
+        return all_hosts(world, volume, workload_served);
+    case CONDITION_REBUILDING:
+        return truth.report.health == VOLUME_REBUILDING;
+    case CONDITION_MOVING:
+        return world_volume(world, volume)->spec.layout.newcomers_count > 0;
+    case CONDITION_PROMOTED:
+        return truth.report.promoted != 0;
+    case CONDITION_RECOVERING:
+        return world->recoveries[volume] > expectation->recoveries[volume];
+    case CONDITION_SCRUBBED:
+        return !world->wishes.volumes[volume].scrub && !world_volume(world, volume)->scrub.running;
+    case CONDITION_READABLE:
+        return !damage_remains(world, volume);
+    case CONDITION_GROWN:
+        return all_hosts(world, volume, workload_knows_size);
+    case CONDITION_VERIFIED:
+        return workload_idle(world->hosts[0].workloads[volume]);
+    case CONDITION_EMPTY:
+        return drive_is_empty(world, step);
+    case CONDITION_GONE:
+        return world_drive(world, step->machine, step->drive) == NULL;
+    default:
+        return status_holds(world, expectation);
     }
-    return world->status.as_of_ns >= expectation->began_ns &&
-           world->status.health == (step->condition == CONDITION_OK ? HEALTH_OK : HEALTH_WARNING);
 }
 
 static bool concerns(const struct step *step, uint32_t volume)
@@ -94,11 +133,16 @@ static bool concerns(const struct step *step, uint32_t volume)
 
 struct expectation expectation_begin(struct world *world, const struct step *step)
 {
-    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+    struct expectation expectation = {step, .began_ns = sim_now_ns(world->sim)};
+    memcpy(expectation.recoveries, world->recoveries, sizeof(world->recoveries));
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         for (uint32_t host = 0; host < world->shape.hosts; host++)
             if (step->condition == CONDITION_SERVING && concerns(step, volume))
                 workload_probe(world->hosts[host].workloads[volume]);
-    return (struct expectation){step, sim_now_ns(world->sim)};
+        if (step->condition == CONDITION_VERIFIED && concerns(step, volume))
+            workload_sweep(world->hosts[0].workloads[volume], ACCESS_READ);
+    }
+    return expectation;
 }
 
 static bool store_is_down(const struct world *world)
@@ -128,7 +172,7 @@ static void fail_on(struct world *world, const struct step *step, uint32_t volum
 {
     struct problem problem;
     describe_unmet(world, step, volume, &problem);
-    if (step->condition == CONDITION_HOME)
+    if (step->condition == CONDITION_HOME || step->condition >= CONDITION_EMPTY)
         world_refute(world, CHECK_HEALING, "%s", problem.text);
     else if (step->condition == CONDITION_SERVING)
         world_refute(world, store_is_down(world) ? CHECK_DRIVES : CHECK_NO_ERROR, "%s",
@@ -151,11 +195,13 @@ bool expectation_check(struct world *world, const struct expectation *expectatio
     const struct step *step = expectation->step;
     uint64_t now_ns = sim_now_ns(world->sim);
     bool time_is_up = now_ns >= expectation_deadline_ns(expectation);
-    if (step->condition >= CONDITION_OK)
+    if (step->condition >= CONDITION_OK && step->condition < CONDITION_EMPTY)
         ask_for_status(world);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         if (!concerns(step, volume) || holds(world, expectation, volume))
             continue;
+        if (time_is_up && step->optional)
+            return true;
         if (time_is_up || step->throughout)
             fail_on(world, step, volume);
         return false;
@@ -171,8 +217,6 @@ bool expectation_check(struct world *world, const struct expectation *expectatio
 bool volume_is_at_rest(const struct world *world, uint32_t volume)
 {
     bool just_mended = (world->just_mended >> volume & 1) != 0;
-    for (uint32_t host = 0; host < world->shape.hosts && !just_mended; host++)
-        if (!workload_idle(world->hosts[host].workloads[volume]))
-            return false;
-    return truth_of(world, volume).whole;
+    return (just_mended || all_hosts(world, volume, workload_idle)) &&
+           truth_of(world, volume).whole;
 }

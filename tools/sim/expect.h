@@ -9,6 +9,7 @@
 struct expectation {
     const struct step *step; /* borrowed */
     uint64_t began_ns;
+    uint64_t recoveries[SIM_VOLUMES_MAX]; /* as the world had counted them then */
 };
 
 struct expectation expectation_begin(struct world *world, const struct step *step);
@@ -16,7 +17,7 @@ struct expectation expectation_begin(struct world *world, const struct step *ste
 /* Whether it has been met. Once it no longer can be, the run fails. */
 bool expectation_check(struct world *world, const struct expectation *expectation);
 
-/* Whether it is online, and has no I/O: hosts are idle, or it began to serve this instant. */
+/* Whether it is whole, and has no I/O: hosts are idle, or it began to serve this instant. */
 bool volume_is_at_rest(const struct world *world, uint32_t volume);
 
 static inline uint64_t expectation_deadline_ns(const struct expectation *expectation)

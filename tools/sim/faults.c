@@ -2,7 +2,6 @@
 
 #include "actors/view.h"
 #include "tools/sim/damage.h"
-#include "tools/sim/errand.h"
 #include "tools/sim/workload.h"
 
 static void hog_buffers(struct world *world, const struct step *step, uint32_t node)
@@ -115,39 +114,17 @@ static void apply_to_drive(struct world *world, const struct step *step)
     static const enum sim_device_fault faults[ACTION_COUNT] = {
         [ACTION_HANG] = SIM_DEVICE_HUNG,    [ACTION_SLOW] = SIM_DEVICE_SLOW,
         [ACTION_BREAK] = SIM_DEVICE_DEAD,   [ACTION_FILL] = SIM_DEVICE_FULL,
-        [ACTION_MEND] = SIM_DEVICE_HEALTHY,
+        [ACTION_MEND] = SIM_DEVICE_HEALTHY, [ACTION_DESTROY] = SIM_DEVICE_DEAD,
     };
-    if (step->action == ACTION_SPOIL || step->action == ACTION_CORRUPT)
+    struct world_node *node = &world->nodes[step->machine];
+    if (action_operands(step->action)[1] == 'p')
         damage_apply(world, step);
-    else
-        sim_device_set_fault(world->nodes[step->machine].drives[step->drive], faults[step->action]);
+    else if (!has_bit(node->destroyed_drives, step->drive))
+        sim_device_set_fault(node->drives[step->drive], faults[step->action]);
+    if (step->action == ACTION_DESTROY)
+        node->destroyed_drives |= bit_of(step->drive);
     if (step->action == ACTION_MEND)
         damage_mend(world, step->machine, step->drive, true);
-}
-
-/* Any node takes any command, so it goes to any that runs. */
-static void administer(struct world *world, const struct step *step)
-{
-    struct admin_request request = {
-        .command = step->action == ACTION_MOVE     ? ADMIN_VOLUME_MOVE
-                   : step->action == ACTION_CREATE ? ADMIN_VOLUME_CREATE
-                                                   : ADMIN_VOLUME_DELETE,
-        .create = {.name = "extra", .size_bytes = MIB, .level = (enum raid_level)world->shape.level, .data = (uint32_t)world->shape.data, .parity = (uint32_t)world->shape.parity, .failure_domain = (enum failure_domain)world->shape.failure_domain},
-        .delete = {.name = "extra"},
-    };
-    (void)snprintf(request.move.name, sizeof(request.move.name), "vol%u", step->volume + 1);
-    machine_format(&world->shape, step->machine, request.move.to);
-    errand_send(world, world_any_live_node(world), &request);
-}
-
-static void force_start(struct world *world, const struct step *step)
-{
-    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
-        struct admin_request request = {.command = ADMIN_VOLUME_BAD_BLOCKS};
-        (void)snprintf(request.bad_blocks.name, NAME_BYTES, "vol%u", volume + 1);
-        if (step->volume == EVERY || step->volume == volume)
-            errand_send(world, world_any_live_node(world), &request);
-    }
 }
 
 static void apply_to_nodes(struct world *world, const struct step *step)
@@ -165,15 +142,12 @@ static void apply_to_nodes(struct world *world, const struct step *step)
 void fault_apply(struct world *world, const struct step *step)
 {
     char first_operand = action_operands(step->action)[0];
-    if (first_operand == 'N')
+    if (step->action >= ACTION_MOVE)
+        operator_apply(world, step);
+    else if (first_operand == 'N')
         apply_to_nodes(world, step);
     else if (first_operand == 'd')
         apply_to_drive(world, step);
-    else if (step->action == ACTION_MOVE || step->action == ACTION_CREATE ||
-             step->action == ACTION_DELETE)
-        administer(world, step);
-    else if (step->action == ACTION_FORCE_START)
-        force_start(world, step);
     else if (step->action == ACTION_RESET)
         sim_reset_streams(world->machines[step->machine], port_of(step->network));
     else if (step->action == ACTION_BLACKOUT)
@@ -193,7 +167,8 @@ void faults_undo(struct world *world)
     sim_unblock_all(world->sim);
     for (uint32_t node = 0; node < world->shape.nodes; node++) {
         for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
-            sim_device_set_fault(world->nodes[node].drives[drive], SIM_DEVICE_HEALTHY);
+            if (!has_bit(world->nodes[node].destroyed_drives, drive))
+                sim_device_set_fault(world->nodes[node].drives[drive], SIM_DEVICE_HEALTHY);
             damage_mend(world, node, drive, false);
         }
         /* A node repairs its members' records only once it has had to read them. */

@@ -6,5 +6,6 @@
 /* Any step but an expectation. One that makes no sense just now, does nothing. */
 void fault_apply(struct world *world, const struct step *step);
 
-/* Brings back every node, network, drive and the store. Chunks that were spoilt stay so. */
+/* Brings back the nodes, networks and store, and all drives but the destroyed. Spoilt chunks stay
+ * so. */
 void faults_undo(struct world *world);

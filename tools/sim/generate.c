@@ -10,7 +10,8 @@ enum {
 struct shape shape_from_seed(uint64_t seed)
 {
     struct generator dice = {scramble(seed + 1)};
-    struct shape shape = {.nodes = 5, .drives = 2, .hosts = 2, .volumes = 5, .atomic_bytes = 4096, .commands = 1000};
+    struct shape shape = {
+        .nodes = 5, .drives = 2, .hosts = 2, .volumes = 5, .atomic_bytes = 4096, .commands = 1000};
     shape.cores = PICK(&dice, 1, 1, 1, 2, 0);
     /* Small volumes make for contention; larger ones have regions that a repair can leave out. */
     uint64_t pages_max = PICK(&dice, 100, 200, 200, 200, 300, 800);
@@ -36,12 +37,12 @@ struct level_choice {
 
 /* Most volumes are narrow, as more seeds find more than larger clusters do. */
 static const struct level_choice LEVELS[] = {
-    {2, RAID_0, 1, 0},  {6, RAID_0, 2, 0},  {2, RAID_0, 3, 0},   {22, RAID_1, 1, 1},
-    {14, RAID_1, 1, 2}, {20, RAID_10, 2, 1}, {2, RAID_10, 3, 1},  {2, RAID_10, 2, 2},
-    {34, RAID_5, 2, 1}, {14, RAID_5, 3, 1}, {3, RAID_5, 4, 1},   {1, RAID_5, 7, 1},
-    {14, RAID_6, 2, 2}, {20, RAID_6, 3, 2}, {5, RAID_6, 4, 2},   {3, RAID_EC, 2, 1},
-    {12, RAID_EC, 2, 2}, {5, RAID_EC, 3, 2}, {6, RAID_EC, 2, 3},  {4, RAID_EC, 4, 3},
-    {2, RAID_EC, 3, 4}, {2, RAID_EC, 9, 3}, {1, RAID_EC, 28, 4},
+    {2, RAID_0, 1, 0},   {6, RAID_0, 2, 0},   {2, RAID_0, 3, 0},   {22, RAID_1, 1, 1},
+    {14, RAID_1, 1, 2},  {20, RAID_10, 2, 1}, {2, RAID_10, 3, 1},  {2, RAID_10, 2, 2},
+    {34, RAID_5, 2, 1},  {14, RAID_5, 3, 1},  {3, RAID_5, 4, 1},   {1, RAID_5, 7, 1},
+    {14, RAID_6, 2, 2},  {20, RAID_6, 3, 2},  {5, RAID_6, 4, 2},   {3, RAID_EC, 2, 1},
+    {12, RAID_EC, 2, 2}, {5, RAID_EC, 3, 2},  {6, RAID_EC, 2, 3},  {4, RAID_EC, 4, 3},
+    {2, RAID_EC, 3, 4},  {2, RAID_EC, 9, 3},  {1, RAID_EC, 28, 4},
 };
 
 static void pick_level(struct generator *dice, struct shape *shape)
@@ -78,6 +79,7 @@ static void pick_cluster(struct generator *dice, struct shape *shape)
 {
     pick_level(dice, shape);
     pick_nodes(dice, shape);
+    shape->unused_drives = 2;
     shape->hosts = PICK(dice, 1, 2, 2, 2, 3);
     shape->volumes = shape_members(shape) > 6 ? 1 : PICK(dice, 1, 1, 1, 1, 1, 2, 2, 2, 3, 5);
     shape->atomic_bytes = PICK(dice, 512, 4096, 4096, 4096);
@@ -104,6 +106,7 @@ static episode *const KINDS[] = {
     spoil_before_failover, spoil_torn_stripes,
     spoil_torn_stripes,    force_start,
     cut_back_end,          hang_up_on_owner,
+    lose_spare_members,
 };
 
 /* With fewer kinds to draw from, a run more often meets the same one twice. */

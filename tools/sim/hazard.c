@@ -100,6 +100,16 @@ uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes)
     return UINT64_MAX;
 }
 
+bool hazard_spares_stripe(const struct hazard *hazard, uint64_t stripe)
+{
+    for (uint64_t at = 0; at < hazard->chunk_bytes; at += ROW_BYTES) {
+        const struct hazard_row *row = row_at(hazard, stripe * hazard->chunk_bytes + at);
+        if (row->unreadable != 0 || row->excused != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool excuses_block(const struct hazard *hazard, uint64_t offset_bytes)
 {
     uint32_t column = (uint32_t)(offset_bytes % hazard->stripe_bytes / hazard->chunk_bytes);

@@ -48,5 +48,8 @@ void hazard_clear(struct hazard *hazard);
 /* The next offset of the volume, going round, in a row that was spoilt. UINT64_MAX if none was. */
 uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes);
 
+/* Whether none of its rows is unreadable or excused. */
+bool hazard_spares_stripe(const struct hazard *hazard, uint64_t stripe);
+
 /* Whether any of this range of the volume is excused. */
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes);

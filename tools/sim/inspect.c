@@ -19,7 +19,8 @@ static void inspect_rows(struct world *world, const struct found_volume *found)
 {
     uint32_t chunk_bytes = found->layout->chunk_bytes;
     for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES)
-        if (!row_is_consistent(found, at) && !row_is_listed_bad(found, at))
+        if (!row_is_consistent(found, at) && !row_is_listed_bad(found, at) &&
+            !rot_is_in_row(&world->rots[found->record->spec.nsid - 1], at))
             world_refute(world, CHECK_PARITY,
                          "parity is wrong in stripe %" PRIu64 " of %s, at byte %" PRIu64,
                          at / chunk_bytes, found->record->spec.name, at % chunk_bytes);

@@ -28,11 +28,19 @@ static struct version *add_version(struct model *model, uint64_t block, uint32_t
 
 void model_init(struct model *model, uint32_t volume, uint64_t blocks, uint32_t block_bytes)
 {
-    *model = (struct model){.volume = volume, .block_bytes = block_bytes, .blocks = blocks};
-    model->versions = allocate(blocks, sizeof(struct version *));
+    *model = (struct model){.volume = volume, .block_bytes = block_bytes};
     slab_init(&model->pool, sizeof(struct version), UINT32_MAX);
-    for (uint64_t block = 0; block < blocks; block++)
-        add_version(model, block, 0, 0)->acknowledged = 0;
+    model_grow(model, blocks);
+}
+
+void model_grow(struct model *model, uint64_t blocks)
+{
+    assert(blocks >= model->blocks);
+    model->versions = reallocate(model->versions, blocks, sizeof(struct version *));
+    for (; model->blocks < blocks; model->blocks++) {
+        model->versions[model->blocks] = NULL;
+        add_version(model, model->blocks, 0, 0)->acknowledged = 0;
+    }
 }
 
 void model_destroy(struct model *model)
@@ -136,6 +144,16 @@ bool model_is_being_written(const struct model *model, uint64_t block)
     for (const struct version *version = model->versions[block]; version; version = version->next)
         if (version->acknowledged == NEVER)
             return true;
+    return false;
+}
+
+bool model_is_being_read(const struct model *model, uint64_t block)
+{
+    for (struct list_link *link = model->reads.first; link != NULL; link = link->next) {
+        const struct block_access *read = LIST_ITEM(link, struct block_access, link);
+        if (block - read->first_block < read->blocks)
+            return true;
+    }
     return false;
 }
 

@@ -37,6 +37,7 @@ struct block_access {
 };
 
 void model_init(struct model *model, uint32_t volume, uint64_t blocks, uint32_t block_bytes);
+void model_grow(struct model *model, uint64_t blocks);
 void model_destroy(struct model *model);
 
 /* Stamps a write's `data`. */
@@ -47,6 +48,12 @@ bool model_end(struct model *model, struct block_access *access, const void *dat
                struct problem *problem);
 
 bool model_is_being_written(const struct model *model, uint64_t block);
+bool model_is_being_read(const struct model *model, uint64_t block);
+
+static inline uint64_t model_bytes(const struct model *model)
+{
+    return model->blocks * model->block_bytes;
+}
 
 /* For a command that failed or can run no more. A write may or may not have taken effect. */
 void model_abandon(struct model *model, struct block_access *access);

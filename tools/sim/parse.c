@@ -101,18 +101,18 @@ static bool parse_machine(struct parser *parser, uint32_t *machine)
     return true;
 }
 
-static bool parse_drive(struct parser *parser, struct step *step)
+static bool parse_drive(struct parser *parser, uint32_t *machine, uint32_t *index)
 {
     const struct shape *shape = &parser->scenario->shape;
     char text[LINE_BYTES];
     (void)snprintf(text, sizeof(text), "%s", parser->word);
     char *drive = text;
     const char *node = strsep(&drive, ":");
-    if (drive != NULL && is_numbered(node, "node", shape->nodes, &step->machine) &&
-        is_numbered(drive, "drive", shape->drives, &step->drive))
+    if (drive != NULL && is_numbered(node, "node", shape->nodes, machine) &&
+        is_numbered(drive, "drive", shape_all_drives(shape), index))
         return advance(parser);
-    (void)snprintf(text, sizeof(text), "node1:drive1 to node%" PRIu64 ":drive%" PRIu64,
-                   shape->nodes, shape->drives);
+    (void)snprintf(text, sizeof(text), "node1:drive1 to node%" PRIu64 ":drive%u", shape->nodes,
+                   shape_all_drives(shape));
     return expected(parser, text);
 }
 
@@ -123,17 +123,60 @@ static bool parse_time(struct parser *parser, uint64_t *ns)
     return advance(parser);
 }
 
+/* One of these names, from `first` to before `end`. */
+static bool parse_among(struct parser *parser, const struct schema_names *names, uint32_t first,
+                        uint32_t end, uint32_t *choice)
+{
+    struct schema_names some = {.names = names->names + first, .count = end - first};
+    bool known = parse_choice(parser, &some, choice);
+    *choice += first;
+    return known;
+}
+
+static bool parse_size(struct parser *parser, uint64_t min, uint64_t max, uint64_t *value)
+{
+    if (size_parse(parser->word, value, parser->problem) && *value >= min && *value <= max)
+        return advance(parser);
+    char what[STEP_TEXT_BYTES];
+    if (max <= UINT16_MAX * 2)
+        (void)snprintf(what, sizeof(what), "%" PRIu64 " to %" PRIu64, min, max);
+    else
+        (void)snprintf(what, sizeof(what), "%s to %s", SIZE_TEXT(min), SIZE_TEXT(max));
+    return expected(parser, what);
+}
+
+static bool parse_word(struct parser *parser, const struct schema_names *names, uint64_t *value)
+{
+    uint32_t choice = 0;
+    bool known = parse_choice(parser, names, &choice);
+    *value = choice;
+    return known;
+}
+
+static bool parse_assignment(struct parser *parser, struct step *step)
+{
+    if (!parse_among(parser, setting_key_names(), KEY_JOURNAL, KEY_SCRUB_EVERY + 1, &step->key))
+        return false;
+    if (key_choices(step->key) != NULL)
+        return parse_word(parser, key_choices(step->key), &step->value);
+    if (!key_is_time(step->key))
+        return parse_size(parser, 0, TIB, &step->value);
+    bool good = parse_time(parser, &step->value);
+    step->value /= MILLISECOND_NS;
+    return good;
+}
+
 static bool parse_condition(struct parser *parser, struct step *step)
 {
     const struct shape *shape = &parser->scenario->shape;
-    if (take(parser, "status")) {
-        step->condition = take(parser, "ok") ? CONDITION_OK : CONDITION_WARNING;
-        return step->condition == CONDITION_OK || take(parser, "warning") ||
-               expected(parser, "ok or warning");
-    }
-    struct schema_names of_volumes = {.names = condition_names()->names, .count = CONDITION_OK};
+    const struct schema_names *names = condition_names();
+    if (take(parser, "status"))
+        return parse_among(parser, names, CONDITION_OK, CONDITION_WORKING, &step->condition);
+    if (strchr(parser->word, ':') != NULL)
+        return parse_drive(parser, &step->machine, &step->drive) &&
+               parse_among(parser, names, CONDITION_WORKING, names->count, &step->condition);
     return parse_numbered(parser, "vol", shape->volumes, true, &step->volume) &&
-           parse_choice(parser, &of_volumes, &step->condition) &&
+           parse_among(parser, names, 0, CONDITION_OK, &step->condition) &&
            (step->condition != CONDITION_ON ||
             parse_numbered(parser, "node", shape->nodes, false, &step->machine));
 }
@@ -142,10 +185,12 @@ static bool parse_expectation(struct parser *parser, struct step *step)
 {
     if (!parse_condition(parser, step))
         return false;
-    bool may_last = step->condition != CONDITION_SERVING && step->condition < CONDITION_OK;
+    bool may_last = step->condition != CONDITION_SERVING &&
+                    step->condition != CONDITION_RECOVERING && step->condition < CONDITION_VERIFIED;
     bool must_last = step->condition == CONDITION_CONNECTED;
     step->throughout = may_last && take(parser, "for");
-    if (step->throughout || (!must_last && take(parser, "within")))
+    step->optional = !step->throughout && !must_last && take(parser, "or-wait");
+    if (step->throughout || step->optional || (!must_last && take(parser, "within")))
         return parse_time(parser, &step->within_ns);
     return expected(parser, must_last  ? "for TIME"
                             : may_last ? "within TIME or for TIME"
@@ -167,7 +212,15 @@ static bool parse_operand(struct parser *parser, struct step *step, const char *
                                          ? &step->machine
                                          : &step->other_machine);
     case 'd':
-        return parse_drive(parser, step);
+        return parse_drive(parser, &step->machine, &step->drive);
+    case 'D':
+        step->other_machine = EVERY;
+        return parser->word[0] == '\0' ||
+               parse_drive(parser, &step->other_machine, &step->other_drive);
+    case 'k':
+        return parse_assignment(parser, step);
+    case 's':
+        return parse_size(parser, shape->volume_bytes, SIM_VOLUME_BYTES_MAX, &step->value);
     case 'w':
         return parser->word[0] == '\0' || take_choice(parser, network_names(), &step->network) ||
                expected(parser, "frontend, backend, control or nothing more");
@@ -218,22 +271,8 @@ static bool parse_step(struct parser *parser, enum timing timing)
 static bool parse_value(struct parser *parser, const struct setting *setting)
 {
     uint64_t *value = (uint64_t *)((char *)&parser->scenario->shape + setting->offset_bytes);
-    if (setting->names != NULL) {
-        uint32_t choice = 0;
-        bool known = parse_choice(parser, setting->names(), &choice);
-        *value = choice;
-        return known;
-    }
-    if (size_parse(parser->word, value, parser->problem) && *value >= setting->min &&
-        *value <= setting->max)
-        return advance(parser);
-    char what[STEP_TEXT_BYTES];
-    if (setting->min < 512)
-        (void)snprintf(what, sizeof(what), "%" PRIu64 " to %" PRIu64, setting->min, setting->max);
-    else
-        (void)snprintf(what, sizeof(what), "%s to %s", SIZE_TEXT(setting->min),
-                       SIZE_TEXT(setting->max));
-    return expected(parser, what);
+    return setting->names != NULL ? parse_word(parser, setting->names(), value)
+                                  : parse_size(parser, setting->min, setting->max, value);
 }
 
 static bool parse_setting(struct parser *parser)
@@ -289,7 +328,8 @@ static bool check_shape(struct shape *shape, struct problem *problem)
         return refuse(problem, "a volume would have %u members; expected at most %d",
                       shape_members(shape), MEMBERS_MAX);
     if ((shape->atomic_bytes & (shape->atomic_bytes - 1)) != 0)
-        return refuse(problem, "atomic is %" PRIu64 "; expected a power of two", shape->atomic_bytes);
+        return refuse(problem, "atomic is %" PRIu64 "; expected a power of two",
+                      shape->atomic_bytes);
     return true;
 }
 

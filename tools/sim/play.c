@@ -52,6 +52,7 @@ static bool advance(struct player *player, uint64_t end_ns)
         return false;
 
     follow_transitions(player);
+    operator_attend(world);
     bool failed_before = world->outcome->failed;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < player->open_count; i++)
@@ -103,6 +104,13 @@ bool step_is_fault(const struct step *step)
     case ACTION_MEND:
     case ACTION_STORE_UP:
     case ACTION_FORCE_START:
+    case ACTION_ADD:
+    case ACTION_ADD_SPARE:
+    case ACTION_RESTORE:
+    case ACTION_SET:
+    case ACTION_PROTECT:
+    case ACTION_SCRUB:
+    case ACTION_REPAIR:
     case ACTION_EXPECT:
         return false;
     default:
@@ -130,7 +138,8 @@ static bool play_step(struct player *player, const struct step *step)
 /* The faults share the run's minimum. What they leave comes first, so as to overwrite no damage. */
 static void begin_load(struct player *player, const struct scenario *scenario)
 {
-    uint64_t commands = howmany(scenario->shape.commands, scenario->shape.hosts * scenario->shape.volumes);
+    uint64_t commands =
+        howmany(scenario->shape.commands, scenario->shape.hosts * scenario->shape.volumes);
     uint64_t faults = 0;
     for (uint32_t i = 0; i < scenario->steps_count; i++)
         faults += scenario->steps[i].action != ACTION_EXPECT;
@@ -159,11 +168,13 @@ static void tell_shape(const struct shape *shape, const struct play_options *opt
         (void)snprintf(cores, sizeof(cores), "%" PRIu64, shape->cores);
     (void)fprintf(options->timeline,
                   "seed %" PRIu64 ": nodes %" PRIu64 ", cores %s, drives %" PRIu64
-                  ", hosts %" PRIu64 ", volumes %" PRIu64 " of raid %s %" PRIu64
-                  "+%" PRIu64 ", size %s, chunk %s, block-size %" PRIu64 ", atomic %" PRIu64 ", journal %s\n",
+                  ", hosts %" PRIu64 ", volumes %" PRIu64 " of raid %s %" PRIu64 "+%" PRIu64
+                  ", size %s, chunk %s, block-size %" PRIu64 ", atomic %" PRIu64 ", journal %s\n",
                   options->seed, shape->nodes, cores, shape->drives, shape->hosts, shape->volumes,
-                  raid_level_name((enum raid_level)shape->level), shape->data, shape->parity, SIZE_TEXT(shape->volume_bytes), SIZE_TEXT(shape->chunk_bytes),
-                  shape->block_bytes, MIN(shape->atomic_bytes, shape->block_bytes), journal_mode_name((enum journal_mode)shape->journal));
+                  raid_level_name((enum raid_level)shape->level), shape->data, shape->parity,
+                  SIZE_TEXT(shape->volume_bytes), SIZE_TEXT(shape->chunk_bytes), shape->block_bytes,
+                  MIN(shape->atomic_bytes, shape->block_bytes),
+                  journal_mode_name((enum journal_mode)shape->journal));
 }
 
 void play(const struct scenario *scenario, const struct play_options *options,

@@ -1,4 +1,5 @@
-/* Whether a row on the drives is consistent, by arithmetic that shares nothing with the engine's. */
+/* Whether a row on the drives is consistent, by arithmetic that shares nothing with the engine's.
+ */
 #pragma once
 
 #include "tools/sim/media.h"

@@ -54,6 +54,12 @@ const char *machine_format(const struct shape *shape, uint32_t machine, char tex
     return numbered("node", machine, text);
 }
 
+const char *drive_format(uint32_t node, uint32_t drive, char text[DRIVE_NAME_BYTES])
+{
+    (void)snprintf(text, DRIVE_NAME_BYTES, "node%u:drive%u", node + 1, drive + 1);
+    return text;
+}
+
 static void append(char text[STEP_TEXT_BYTES], const char *separator, const char *word)
 {
     size_t used_bytes = strlen(text);
@@ -73,27 +79,60 @@ static const char *exact_time(uint64_t ns, char text[UNITS_TEXT_BYTES])
     return text;
 }
 
+static const char *exact_size(uint64_t bytes, char text[UNITS_TEXT_BYTES])
+{
+    bool whole = bytes != 0 && bytes % KIB == 0;
+    (void)snprintf(text, UNITS_TEXT_BYTES, "%" PRIu64 "%s", whole ? bytes / KIB : bytes,
+                   whole ? "K" : "");
+    return text;
+}
+
+static void append_assignment(const struct step *step, char text[STEP_TEXT_BYTES])
+{
+    char value[UNITS_TEXT_BYTES];
+    append(text, " ", setting_key_name(step->key));
+    append(text, " ",
+           key_choices(step->key) != NULL ? key_choices(step->key)->names[step->value]
+           : key_is_time(step->key)       ? exact_time(step->value * MILLISECOND_NS, value)
+                                          : exact_size(step->value, value));
+}
+
 static void append_expectation(const struct shape *shape, const struct step *step,
                                char text[STEP_TEXT_BYTES])
 {
-    char name[NAME_BYTES];
+    char name[DRIVE_NAME_BYTES];
     append(text, " ",
-           step->condition >= CONDITION_OK ? "status" : numbered("vol", step->volume, name));
+           step->condition >= CONDITION_WORKING ? drive_format(step->machine, step->drive, name)
+           : step->condition >= CONDITION_OK    ? "status"
+                                                : numbered("vol", step->volume, name));
     append(text, " ", condition_name(step->condition));
     if (step->condition == CONDITION_ON)
         append(text, " ", machine_format(shape, step->machine, name));
-    append(text, step->throughout ? " for " : " within ", exact_time(step->within_ns, name));
+    append(text,
+           step->throughout ? " for "
+           : step->optional ? " or-wait "
+                            : " within ",
+           exact_time(step->within_ns, name));
 }
 
 static void append_operand(const struct shape *shape, const struct step *step, const char *letter,
                            char text[STEP_TEXT_BYTES])
 {
-    char name[NAME_BYTES];
+    char name[DRIVE_NAME_BYTES];
     bool second = letter != action_operands(step->action) && letter[-1] == 'm';
     switch (*letter) {
     case 'd':
-        append(text, " ", machine_format(shape, step->machine, name));
-        append(text, ":", numbered("drive", step->drive, name));
+        append(text, " ", drive_format(step->machine, step->drive, name));
+        break;
+    case 'D':
+        if (step->other_machine != EVERY)
+            append(text, " ", drive_format(step->other_machine, step->other_drive, name));
+        break;
+    case 'k':
+        append_assignment(step, text);
+        break;
+    case 's':
+        append(text, " ", exact_size(step->value, name));
         break;
     case 'v':
     case 'V':
@@ -132,12 +171,10 @@ const char *step_format(const struct shape *shape, const struct step *step,
 static void print_setting(const struct shape *shape, const struct setting *setting, FILE *file)
 {
     uint64_t value = *(const uint64_t *)((const char *)shape + setting->offset_bytes);
-    if (setting->names != NULL)
-        (void)fprintf(file, "%s %s\n", setting->word, setting->names()->names[value]);
-    else if (setting->min >= KIB && value % KIB == 0)
-        (void)fprintf(file, "%s %" PRIu64 "K\n", setting->word, value / KIB);
-    else
-        (void)fprintf(file, "%s %" PRIu64 "\n", setting->word, value);
+    char text[UNITS_TEXT_BYTES];
+    (void)fprintf(file, "%s %s\n", setting->word,
+                  setting->names != NULL ? setting->names()->names[value]
+                                         : exact_size(value, text));
 }
 
 void scenario_print(const struct scenario *scenario, FILE *file)

@@ -1,6 +1,7 @@
 /* A scenario: the shape of a cluster, and a list of what happens to it. It owns its steps. */
 #pragma once
 
+#include "proto/admin.h"
 #include "tools/sim/shape.h"
 
 #include <stdio.h>
@@ -12,8 +13,9 @@ enum {
 
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m a node or a host,
- * d a drive, v a volume, V a volume or all, w perhaps a network, p a part of a drive, r a reserve
- * and a time, e what is expected.
+ * d a drive, D perhaps another, v a volume, V a volume or all, w perhaps a network, p a part of a
+ * drive, r a reserve and a time, k a key and its value, s a size, e what is expected. Those from
+ * ACTION_MOVE on are the operator's.
  */
 #define ALL_ACTIONS(ACTION)                        \
     ACTION(ACTION_CRASH, "crash", "N")             \
@@ -34,9 +36,11 @@ enum {
     ACTION(ACTION_SLOW, "slow", "d")               \
     ACTION(ACTION_BREAK, "break", "d")             \
     ACTION(ACTION_FILL, "fill", "d")               \
+    ACTION(ACTION_DESTROY, "destroy", "d")         \
     ACTION(ACTION_MEND, "mend", "d")               \
     ACTION(ACTION_SPOIL, "spoil", "dp")            \
     ACTION(ACTION_CORRUPT, "corrupt", "dp")        \
+    ACTION(ACTION_ROT, "rot", "dp")                \
     ACTION(ACTION_HOG, "hog", "Nr")                \
     ACTION(ACTION_STORE_DOWN, "store-down", "N")   \
     ACTION(ACTION_STORE_UP, "store-up", "N")       \
@@ -44,6 +48,17 @@ enum {
     ACTION(ACTION_CREATE, "create-extra", "")      \
     ACTION(ACTION_DELETE, "delete-extra", "")      \
     ACTION(ACTION_FORCE_START, "force-start", "V") \
+    ACTION(ACTION_ADD, "add", "d")                 \
+    ACTION(ACTION_ADD_SPARE, "add-spare", "d")     \
+    ACTION(ACTION_FAIL, "fail", "d")               \
+    ACTION(ACTION_RESTORE, "restore", "d")         \
+    ACTION(ACTION_REPLACE, "replace", "dD")        \
+    ACTION(ACTION_REMOVE, "remove", "d")           \
+    ACTION(ACTION_SET, "set", "k")                 \
+    ACTION(ACTION_PROTECT, "protect", "V")         \
+    ACTION(ACTION_RESIZE, "resize", "Vs")          \
+    ACTION(ACTION_SCRUB, "scrub", "V")             \
+    ACTION(ACTION_REPAIR, "repair", "V")           \
     ACTION(ACTION_EXPECT, "expect", "e")
 
 #define ACTION_CONSTANT(constant, word, operands) constant,
@@ -75,17 +90,29 @@ SCHEMA_ENUM(part, PARTS)
 /* By enum reserve. */
 const struct schema_names *reserve_words(void);
 
-#define CONDITIONS(VALUE)                                                                        \
-    VALUE(CONDITION_ONLINE, "online")                                                            \
-    VALUE(CONDITION_DEGRADED, "degraded")                                                        \
-    VALUE(CONDITION_OFFLINE, "offline")                                                          \
-    VALUE(CONDITION_HOME, "home")           /* online, and on its home node */                   \
-    VALUE(CONDITION_SERVING, "serving")     /* each host has had a new write done */             \
-    VALUE(CONDITION_ON, "on")               /* accessible on the step's machine */               \
-    VALUE(CONDITION_OPTIMIZED, "optimized") /* ANA says so on its owner, and on no other node */ \
-    VALUE(CONDITION_CONNECTED, "connected") /* no host has had to connect to its owner anew */   \
-    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */     \
-    VALUE(CONDITION_WARNING, "warning")
+#define CONDITIONS(VALUE)                                                                         \
+    VALUE(CONDITION_ONLINE, "online")                                                             \
+    VALUE(CONDITION_DEGRADED, "degraded")                                                         \
+    VALUE(CONDITION_OFFLINE, "offline")                                                           \
+    VALUE(CONDITION_HOME, "home")           /* online, and on its home node */                    \
+    VALUE(CONDITION_SERVING, "serving")     /* each host has had a new write done */              \
+    VALUE(CONDITION_ON, "on")               /* accessible on the step's machine */                \
+    VALUE(CONDITION_OPTIMIZED, "optimized") /* ANA says so on its owner, and on no other node */  \
+    VALUE(CONDITION_CONNECTED, "connected") /* no host has had to connect to its owner anew */    \
+    VALUE(CONDITION_REBUILDING, "rebuilding")                                                     \
+    VALUE(CONDITION_MOVING, "moving")         /* the map gives it a newcomer */                   \
+    VALUE(CONDITION_PROMOTED, "promoted")     /* its owner says that a newcomer holds its role */ \
+    VALUE(CONDITION_RECOVERING, "recovering") /* a recovery has begun since the step did */       \
+    VALUE(CONDITION_SCRUBBED, "scrubbed")     /* no scrub is under way or asked for */            \
+    VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \
+    VALUE(CONDITION_GROWN, "grown")       /* each host has learnt the size that was asked for */  \
+    VALUE(CONDITION_VERIFIED, "verified") /* a host has read all of it */                         \
+    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */      \
+    VALUE(CONDITION_WARNING, "warning")                                                           \
+    VALUE(CONDITION_WORKING, "working") /* the rest are about a drive: two by the status, */      \
+    VALUE(CONDITION_FAILED, "failed")                                                             \
+    VALUE(CONDITION_EMPTY, "empty") /* and two by the map */                                      \
+    VALUE(CONDITION_GONE, "gone")
 SCHEMA_ENUM(condition, CONDITIONS)
 
 enum timing {
@@ -101,16 +128,20 @@ struct step {
     enum timing timing;
     uint64_t time_ns;
     enum action action;
-    uint32_t machine; /* or EVERY node */
-    uint32_t other_machine;
+    uint32_t machine;       /* or EVERY node */
+    uint32_t other_machine; /* or EVERY, for a replacement by any drive */
     uint32_t drive;
+    uint32_t other_drive;
     uint32_t volume; /* or EVERY */
     enum network network;
     enum part part;
     uint32_t reserve;
+    enum setting_key key;
+    uint64_t value; /* of the key, or a size */
     enum condition condition;
     uint64_t within_ns; /* or for how long */
     bool throughout;    /* the condition must hold all that time, not just once */
+    bool optional;      /* the step only waits for it, and at most that long */
 };
 
 struct scenario {
@@ -131,7 +162,13 @@ void scenario_print(const struct scenario *scenario, FILE *file);
 
 void scenario_free(struct scenario *scenario);
 
-/* Both write what a scenario file would say, less any time, and return `text`. */
+static inline bool key_is_time(enum setting_key key)
+{
+    return key == KEY_REBUILD_AFTER || key == KEY_SCRUB_EVERY;
+}
+
+/* These write what a scenario file would say, less any time, and return `text`. */
 const char *machine_format(const struct shape *shape, uint32_t machine, char text[NAME_BYTES]);
+const char *drive_format(uint32_t node, uint32_t drive, char text[DRIVE_NAME_BYTES]);
 const char *step_format(const struct shape *shape, const struct step *step,
                         char text[STEP_TEXT_BYTES]);

@@ -7,6 +7,13 @@ static const struct schema_names *switch_position_names(void)
     return &names;
 }
 
+const struct schema_names *key_choices(enum setting_key key)
+{
+    return key == KEY_JOURNAL          ? journal_mode_names()
+           : key == KEY_REBUILD_PAUSED ? switch_position_names()
+                                       : NULL;
+}
+
 #define FIELD(name) .offset_bytes = offsetof(struct shape, name)
 
 const struct setting SETTINGS[] = {

@@ -12,3 +12,6 @@ struct setting {
 };
 
 extern const struct setting SETTINGS[];
+
+/* The words for a key's values, or NULL if it takes a number. */
+const struct schema_names *key_choices(enum setting_key key);

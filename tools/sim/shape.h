@@ -57,7 +57,8 @@ static inline uint32_t shape_home_node(const struct shape *shape, uint32_t volum
     return (uint32_t)(volume % shape->nodes);
 }
 
-/* Members start out on the nodes that follow their volume's first home, so steps can aim at them. */
+/* Members start out on the nodes that follow their volume's first home, so steps can aim at them.
+ */
 uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role);
 uint32_t shape_member_drive(const struct shape *shape, uint32_t volume, uint32_t role);
 

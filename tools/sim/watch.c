@@ -32,10 +32,18 @@ static void note_resume(struct world *world, const struct world_node *node,
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         if (node->volume_actors[volume] != message->from)
             continue;
-        hazard_serve(&world->hazards[volume], ~holders_in(resume->readable), resume->resyncing);
+        hazard_serve(&world->hazards[volume], ~resume->readable, resume->resyncing);
         if (resume->repairs_only)
             tear_open_writes(&world->models[volume], &world->hazards[volume]);
     }
+}
+
+static void note_pause(struct world *world, const struct world_node *node,
+                       const struct message *message)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        world->recoveries[volume] += node->volume_actors[volume] == message->from;
+    sim_interrupt(world->sim);
 }
 
 static void note_request(struct world *world, struct world_node *node,
@@ -104,6 +112,8 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
         note_report(world, node, message);
     else if (message->type == MESSAGE_shard_resume)
         note_resume(world, node, message);
+    else if (message->type == MESSAGE_shard_pause && actor->core->index == 0)
+        note_pause(world, node, message);
     else if (message->type == MESSAGE_admin_command)
         check_ana_states(world, (uint32_t)(node - world->nodes));
     else if (message->type == MESSAGE_path_open && !BODY(message, path_open)->backend)

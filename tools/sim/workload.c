@@ -1,6 +1,6 @@
 #include "tools/sim/workload.h"
 
-#include "actors/send.h"
+#include "actors/host.h"
 #include "proto/nvme.h"
 #include "reactor/sim/random.h"
 
@@ -33,14 +33,16 @@ struct workload {
     struct timer trickle;
     struct timer soon;
 
+    uint64_t blocks; /* as far as the host knows */
     bool quiet;
     uint32_t credit; /* commands that it may still send */
     bool probe_wanted;
     uint32_t probed; /* the model's clock at the last probe */
     bool served;
     enum access_kind sweep_kind;
-    uint64_t sweep_block; /* the next; the volume's end if there is no sweep */
-    uint64_t last_block;  /* where the last command began */
+    uint64_t sweep_block; /* the next */
+    uint64_t sweep_end;
+    uint64_t last_block; /* where the last command began */
     uint32_t in_flight;
     struct command commands[DEPTH_MAX];
 };
@@ -54,9 +56,7 @@ static uint64_t pick_unit_blocks(struct workload *workload, uint64_t *count_max)
     if (!random_percent(&workload->dice, (uint32_t)shape->bulk_percent))
         return 1;
     uint64_t luck = random_below(&workload->dice, 40);
-    *count_max = luck < 20   ? 2
-                 : luck < 39 ? chunk_blocks * (shape->data + 1)
-                             : workload->model->blocks;
+    *count_max = luck < 20 ? 2 : luck < 39 ? chunk_blocks * (shape->data + 1) : workload->blocks;
     return luck < 11 ? chunk_blocks : luck < 20 ? chunk_blocks * shape->data : 1;
 }
 
@@ -73,11 +73,11 @@ static struct block_access pick_range(struct workload *workload, enum access_kin
     /* Near the last command, or anywhere; or near the end, which a repair reaches last. */
     uint64_t luck = random_below(dice, 3);
     uint64_t first = luck == 0   ? workload->last_block + random_below(dice, 4)
-                     : luck == 1 ? model->blocks - 1 - random_below(dice, model->blocks / 8)
-                                 : random_below(dice, model->blocks);
-    first = first % model->blocks / unit_blocks * unit_blocks;
+                     : luck == 1 ? workload->blocks - 1 - random_below(dice, workload->blocks / 8)
+                                 : random_below(dice, workload->blocks);
+    first = first % workload->blocks / unit_blocks * unit_blocks;
     workload->last_block = first;
-    blocks = MIN(blocks, MIN(model->blocks - first, TRANSFER_BYTES_MAX / model->block_bytes));
+    blocks = MIN(blocks, MIN(workload->blocks - first, TRANSFER_BYTES_MAX / model->block_bytes));
     return (struct block_access){.kind = kind, .first_block = first, .blocks = (uint32_t)blocks};
 }
 
@@ -85,14 +85,14 @@ static struct block_access pick_range(struct workload *workload, enum access_kin
 static void aim_at_spoilt_row(struct workload *workload, struct block_access *read)
 {
     const struct model *model = workload->model;
-    uint64_t from_bytes = random_below(&workload->dice, model->blocks) * model->block_bytes;
+    uint64_t from_bytes = random_below(&workload->dice, workload->blocks) * model->block_bytes;
     uint64_t block = hazard_next_spoilt(workload->hazard, from_bytes) / model->block_bytes;
-    if (block >= model->blocks)
+    if (block >= workload->blocks)
         return;
     uint64_t stripe_bytes = workload->hazard->stripe_bytes;
     read->first_block = block;
-    read->blocks =
-        (uint32_t)MIN(model->blocks - block, MIN(stripe_bytes, SWEEP_BYTES) / model->block_bytes);
+    read->blocks = (uint32_t)MIN(workload->blocks - block,
+                                 MIN(stripe_bytes, SWEEP_BYTES) / model->block_bytes);
 }
 
 static void plan_random(struct workload *workload, struct command *command)
@@ -108,6 +108,8 @@ static void plan_random(struct workload *workload, struct command *command)
         command->ranges[i] = pick_range(workload, kind);
     if (kind == ACCESS_READ && random_percent(&workload->dice, 30))
         aim_at_spoilt_row(workload, &command->ranges[0]);
+    for (uint32_t i = 0; i < command->range_count; i++)
+        rot_avoid(workload->world, workload->model->volume, &command->ranges[i]);
     workload->probe_wanted = false;
     workload->credit -= workload->credit > 0;
     workload->world->outcome->commands++;
@@ -121,7 +123,7 @@ static bool is_excused(const struct workload *workload, uint64_t first_block, ui
 
 static bool is_sweeping(const struct workload *workload)
 {
-    return workload->sweep_block < workload->model->blocks;
+    return workload->sweep_block < workload->sweep_end;
 }
 
 static uint64_t stripe_blocks(const struct workload *workload)
@@ -142,7 +144,7 @@ static uint64_t sweep_blocks(const struct workload *workload)
 {
     const struct model *model = workload->model;
     uint64_t first = workload->sweep_block;
-    uint64_t blocks = MIN(model->blocks - first, SWEEP_BYTES / model->block_bytes);
+    uint64_t blocks = MIN(workload->sweep_end - first, SWEEP_BYTES / model->block_bytes);
     if (workload->sweep_kind == ACCESS_WRITE)
         return MIN(blocks, stripe_blocks(workload) - first % stripe_blocks(workload));
     uint64_t row_blocks = howmany(ROW_BYTES, model->block_bytes);
@@ -207,8 +209,15 @@ static void send_command(struct workload *workload, struct command *command)
     struct volume_request *request = &command->request;
     request->tag = (uint64_t)(command - workload->commands);
     request->nsid = model->volume + 1;
-    request->offset_bytes = command->ranges[0].first_block * model->block_bytes;
-    request->length_bytes = (uint64_t)command->ranges[0].blocks * model->block_bytes;
+    /* Of two ranges, the host must know the one that ends last, to choose a path that has it. */
+    for (uint32_t i = 0; i < command->range_count; i++) {
+        uint64_t offset_bytes = command->ranges[i].first_block * model->block_bytes;
+        uint64_t length_bytes = (uint64_t)command->ranges[i].blocks * model->block_bytes;
+        if (offset_bytes + length_bytes > request->offset_bytes + request->length_bytes) {
+            request->offset_bytes = offset_bytes;
+            request->length_bytes = length_bytes;
+        }
+    }
     provide_data(workload, command);
     for (uint32_t i = 0; i < command->range_count; i++)
         model_begin(model, &command->ranges[i], data_of(workload, command));
@@ -288,6 +297,18 @@ static void finish_command(struct workload *workload, const struct io_done *done
     }
 }
 
+static void learn_size(struct workload *workload)
+{
+    const struct model *model = workload->model;
+    const struct actor *host = core_find_actor(workload->actor.core, workload->host);
+    uint64_t blocks = host_size_bytes(host, model->volume + 1) / model->block_bytes;
+    if (blocks > model->blocks || blocks < workload->blocks)
+        world_fail(workload->world, "%s is told that vol%u has %" PRIu64 " blocks",
+                   host_name(workload), model->volume + 1, blocks);
+    else
+        workload->blocks = blocks;
+}
+
 static void start_trickle(struct workload *workload)
 {
     timer_start(&workload->actor, &workload->trickle, random_below(&workload->dice, 2 * TRICKLE_NS),
@@ -299,6 +320,7 @@ static void handle(struct actor *actor, const struct message *message)
     struct workload *workload = (struct workload *)actor;
     if (message->type == MESSAGE_io_done) {
         finish_command(workload, BODY(message, io_done));
+        learn_size(workload);
     } else if (message->type == EVENT_TIMER && message_event(message)->tag == TIMER_TRICKLE) {
         workload->credit = MAX(workload->credit, 1);
         start_trickle(workload);
@@ -316,7 +338,7 @@ struct workload *workload_spawn(struct world *world, const struct world_host *ho
     workload->hazard = &world->hazards[volume];
     workload->host = host->actor;
     workload->dice.state = seam_random(&workload->actor);
-    workload->sweep_block = workload->model->blocks;
+    workload->blocks = world->shape.volume_bytes / world->shape.block_bytes;
     start_trickle(workload);
     return workload;
 }
@@ -347,6 +369,11 @@ bool workload_served(const struct workload *workload)
     return workload->served;
 }
 
+bool workload_knows_size(const struct workload *workload)
+{
+    return workload->blocks == workload->model->blocks;
+}
+
 void workload_quiet(struct workload *workload)
 {
     workload->quiet = true;
@@ -357,6 +384,7 @@ void workload_sweep(struct workload *workload, enum access_kind kind)
 {
     workload->sweep_kind = kind;
     workload->sweep_block = 0;
+    workload->sweep_end = workload->blocks;
     if (kind == ACCESS_WRITE)
         skip_sound_stripes(workload);
     wake(workload);

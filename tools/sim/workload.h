@@ -19,6 +19,9 @@ uint32_t workload_backlog(const struct workload *workload); /* those not yet sen
 void workload_probe(struct workload *workload);
 bool workload_served(const struct workload *workload);
 
+/* Whether its host has learnt that the volume is as large as the model. It uses no more. */
+bool workload_knows_size(const struct workload *workload);
+
 /* Ends the trickle, and takes no further burst. */
 void workload_quiet(struct workload *workload);
 

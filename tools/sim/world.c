@@ -3,8 +3,10 @@
 #include "actors/boot.h"
 #include "actors/host.h"
 #include "actors/view.h"
+#include "cluster/map.h"
 #include "proto/codec.h"
 #include "tools/replay/recording.h"
+#include "tools/sim/follow.h"
 #include "tools/sim/observer.h"
 #include "tools/sim/workload.h"
 
@@ -39,7 +41,7 @@ static struct sim_machine *add_machine(struct world *world, uint32_t machine, co
     return sim_add_machine(world->sim, name, host);
 }
 
-static void add_drives(struct world *world, struct world_node *node)
+static void add_drives(struct world *world, uint32_t node)
 {
     uint32_t atomic_bytes = (uint32_t)MIN(world->shape.block_bytes, world->shape.atomic_bytes);
     struct sim_device_options options = {
@@ -49,8 +51,12 @@ static void add_drives(struct world *world, struct world_node *node)
         .garbage = true,
         .blank_bytes = BLANK_BYTES,
     };
-    for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++)
-        node->drives[drive] = sim_add_device(world->sim, &options);
+    for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
+        char path[DEVICE_PATH_BYTES];
+        (void)snprintf(path, sizeof(path), SIM_DEVICE_PATH, drive + 1);
+        world->nodes[node].drives[drive] = sim_add_device(world->sim, &options);
+        sim_attach_device(world->machines[node], world->nodes[node].drives[drive], path);
+    }
 }
 
 static uint64_t true_time_ns(const void *sim, const struct core *core)
@@ -107,7 +113,7 @@ struct world *world_create(const struct shape *shape, const struct play_options 
         world->machines[i] = add_machine(world, i, machine_format(shape, i, name));
     world->operator_core = sim_start(add_machine(world, machines, "operator"), 1)[0];
     for (uint32_t node = 0; node < shape->nodes; node++) {
-        add_drives(world, &world->nodes[node]);
+        add_drives(world, node);
         world_start_node(world, node);
     }
     for (uint32_t volume = 0; volume < shape->volumes; volume++) {
@@ -142,6 +148,34 @@ const struct map_volume *world_volume(const struct world *world, uint32_t volume
             record = &world->map.volumes[i];
     assert(record != NULL);
     return record;
+}
+
+const struct map_drive *world_drive(const struct world *world, uint32_t node, uint32_t drive)
+{
+    const struct map_node *record =
+        map_node_named(&world->map, sim_machine_name(world->machines[node]));
+    static_assert(SIM_DRIVES_MAX < 10, "one digit");
+    char name[] = "drive1";
+    name[strlen("drive")] = (char)('1' + drive);
+    return record != NULL ? map_drive_named(&world->map, record->id, name) : NULL;
+}
+
+slot_set world_slots_on(const struct world *world, const struct map_volume *record, uint32_t node,
+                        uint32_t drive)
+{
+    const struct map_drive *found = world_drive(world, node, drive);
+    slot_set slots = 0;
+    EACH_BIT (slot, found != NULL ? layout_slots(&record->spec.layout) : 0)
+        if (uuid_equal(&layout_slot(&record->spec.layout, slot)->drive, &found->uuid))
+            slots |= bit_of(slot);
+    return slots;
+}
+
+void world_grow(struct world *world, uint32_t volume, uint64_t size_bytes)
+{
+    struct model *model = &world->models[volume];
+    model_grow(model, MAX(howmany(size_bytes, model->block_bytes), model->blocks));
+    hazard_grow(&world->hazards[volume], model_bytes(model));
 }
 
 uint32_t world_node_with_id(const struct world *world, uint16_t id)
@@ -186,6 +220,7 @@ static void open_drives(struct world *world, uint32_t node, struct node_setup *s
         struct drive_setup *drive = &setup->drives[i];
         struct sim_device *device = world->nodes[node].drives[i];
         (void)snprintf(drive->name, sizeof(drive->name), "drive%u", i + 1);
+        (void)snprintf(drive->path, sizeof(drive->path), SIM_DEVICE_PATH, i + 1);
         drive->device = sim_open_device(world->machines[node], device);
         drive->size_bytes = sim_device_options(device)->size_bytes;
         drive->sector_bytes = sim_device_options(device)->sector_bytes;
@@ -284,10 +319,13 @@ static void read_map(struct world *world)
     if (revision == world->map_revision)
         return;
     world->map_revision = revision;
-    record_free(cluster_map_schema(), &world->map);
+    struct cluster_map previous = world->map;
     struct problem problem;
     if (!record_unpack(cluster_map_schema(), &world->map, value, size_bytes, &problem))
         world_fail(world, "the store holds no map: %s", problem.text);
+    else
+        follow_map(world, &previous);
+    record_free(cluster_map_schema(), &previous);
 }
 
 static void check_exits(struct world *world)

@@ -6,7 +6,11 @@
 #include "reactor/sim/sim.h"
 #include "tools/sim/hazard.h"
 #include "tools/sim/model.h"
+#include "tools/sim/operator.h"
 #include "tools/sim/play.h"
+#include "tools/sim/rot.h"
+
+#define SIM_DEVICE_PATH "/dev/drive%u"
 
 enum {
     SIM_FRONTEND_PORT = 4420,
@@ -45,6 +49,7 @@ struct spoilt_page {
 
 struct world_node {
     struct sim_device *drives[SIM_DRIVES_MAX];
+    uint32_t destroyed_drives; /* a bit each */
     struct core *const *cores; /* while it runs */
     uint32_t core_count;
     actor_id actor;
@@ -81,6 +86,9 @@ struct world {
 
     struct hazard hazards[SIM_VOLUMES_MAX];
     uint64_t served_epochs[SIM_VOLUMES_MAX]; /* the latest at which each has been accessible */
+    uint64_t recoveries[SIM_VOLUMES_MAX];    /* rises whenever one begins */
+    struct rot rots[SIM_VOLUMES_MAX];
+    struct wishes wishes;
     uint32_t spoilt_pages_count;
     struct spoilt_page *spoilt_pages;
     bool records_harmed;
@@ -90,6 +98,7 @@ struct world {
         uint64_t asked_ns;
         uint64_t as_of_ns; /* when the question that `health` answers was asked */
         enum cluster_health health;
+        enum drive_health drives[SIM_NODES_MAX][SIM_DRIVES_MAX];
     } status;
 
     struct cluster_map map; /* as the store had it after the last world_run() */
@@ -111,6 +120,16 @@ bool world_run(struct world *world, uint64_t duration_ns);
 
 /* The map's entry for one of the world's volumes, once it has been created. */
 const struct map_volume *world_volume(const struct world *world, uint32_t volume);
+
+/* NULL if the map has no such drive. */
+const struct map_drive *world_drive(const struct world *world, uint32_t node, uint32_t drive);
+
+/* The slots of a volume of the map whose members are on that drive. */
+slot_set world_slots_on(const struct world *world, const struct map_volume *record, uint32_t node,
+                        uint32_t drive);
+
+/* Makes room for a size that is about to be asked for, if it is greater. */
+void world_grow(struct world *world, uint32_t volume, uint64_t size_bytes);
 
 /* EVERY if the map has no such node. */
 uint32_t world_node_with_id(const struct world *world, uint16_t id);

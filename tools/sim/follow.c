@@ -1,0 +1,62 @@
+#include "tools/sim/follow.h"
+
+#include "cluster/map.h"
+
+static void tell_slot(const struct world *world, const struct map_volume *record, uint32_t slot)
+{
+    char name[DRIVE_NAME_BYTES];
+    const struct layout_member *member = layout_slot(&record->spec.layout, slot);
+    world_tell(world, "  member %u of %s %s %s", slot_role(slot) + 1, record->spec.name,
+               slot < MEMBERS_MAX ? "is now on" : "gets a newcomer on",
+               map_drive_name(&world->map, map_drive(&world->map, &member->drive), name));
+}
+
+static void tell_moves(const struct world *world, const struct layout *before,
+                       const struct map_volume *record)
+{
+    const struct layout *layout = &record->spec.layout;
+    EACH_BIT (role, newcomers_in(layout_slots(before)))
+        if (layout_slot_of(layout, &before->newcomers[role].uuid) == SLOTS_MAX)
+            world_tell(world, "  member %u of %s loses its newcomer", role + 1, record->spec.name);
+    EACH_BIT (slot, layout_slots(layout))
+        if (layout_slot_of(before, &layout_slot(layout, slot)->uuid) != slot)
+            tell_slot(world, record, slot);
+}
+
+/* No drive has two of a volume's members, and no node more of a group than the level can lose. */
+static void check_placement(struct world *world, const struct map_volume *record)
+{
+    struct grouping grouping = shape_grouping(&world->shape);
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        uint32_t roles = 0;
+        for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
+            uint32_t holders = holders_in(world_slots_on(world, record, node, drive));
+            if (count_bits(holders) > 1)
+                world_fail(world, "%s has two members on node%u:drive%u", record->spec.name,
+                           node + 1, drive + 1);
+            roles |= holders;
+        }
+        if (shape_outlives_a_node(&world->shape) && !roles_suffice(grouping, ~roles))
+            world_fail(world, "%s has more members on node%u than it can lose", record->spec.name,
+                       node + 1);
+    }
+}
+
+void follow_map(struct world *world, const struct cluster_map *previous)
+{
+    for (uint32_t i = 0; i < previous->volumes_count; i++) {
+        const struct map_volume *before = &previous->volumes[i];
+        if (before->spec.nsid - 1 >= world->shape.volumes)
+            continue;
+        const struct map_volume *record = map_volume(&world->map, &before->spec.uuid);
+        if (record == NULL || !volume_exists(record)) {
+            world_fail(world, "%s has been deleted, though it is protected", before->spec.name);
+            return;
+        }
+        if (record->spec.revision != before->spec.revision) {
+            tell_moves(world, &before->spec.layout, record);
+            check_placement(world, record);
+        }
+        rot_judge_scrub(world, record->spec.nsid - 1);
+    }
+}
