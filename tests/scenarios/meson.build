@@ -1,4 +1,5 @@
 scenarios = [
+  'absent-node',
   'back-end-cut',
   'blackout',
   'clock-drift',
@@ -9,10 +10,15 @@ scenarios = [
   'drive-dies-while-degraded',
   'exhausted-buffers',
   'forced-start',
+  'grow',
   'hung-drive',
+  'hung-drive-rebuilt',
   'idle-drive-dies',
+  'idle-member-dies',
   'idle-node-restarts',
   'late-writes',
+  'least-protected-first',
+  'mirror-needs-store',
   'one-way-partition',
   'paused-owner',
   'planned-moves',
@@ -21,11 +27,19 @@ scenarios = [
   'read-error-in-torn-stripe',
   'read-errors',
   'reboot',
+  'rebuild-resumes',
+  'rebuild-twice',
   'reference-failover',
+  'replace-keeps-redundancy',
+  'return-during-rebuild',
+  'scrub-mends',
+  'scrub-reports',
   'silent-peer',
   'single-failover',
+  'stale-mirror',
   'starved-nodes',
   'store-outage',
+  'torn-blocks',
   'write-behind-close',
 ]
 
@@ -44,6 +58,11 @@ test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeo
 
 foreach name : ['repeats', 'catches', 'partitions', 'failbacks', 'volumes', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
+endforeach
+
+foreach name : ['completion', 'spreads']
+  arguments = [braid_program, name]
+  test('rebuild-' + name, find_program('rebuild.sh'), args: arguments, suite: 'sim', timeout: 300)
 endforeach
 
 foreach name : ['shrinks', 'jobs', 'coverage']
