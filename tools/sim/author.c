@@ -3,6 +3,7 @@
 #include "proto/codec.h"
 
 #define HOME_WITHIN_NS (30 * SECOND_NS)
+#define RATE_MIN (64 * KIB)
 #define SETTLE_NS (2 * SECOND_NS)
 
 struct step *add(struct author *author, uint64_t delay_ns, enum action action, uint32_t machine)
@@ -59,8 +60,8 @@ uint64_t slow_repairs(struct author *author)
     const struct shape *shape = author->shape;
     uint64_t lasts_ms = PICK(&author->dice, 0, 50, 300, 1200);
     uint64_t share_bytes = MAX(shape->volume_bytes / shape->data, shape->chunk_bytes);
-    uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, KIB);
-    set(author, 0, KEY_REBUILD_FLOOR, cap / PICK(&author->dice, 1, 4));
+    uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, RATE_MIN);
+    set(author, 0, KEY_REBUILD_FLOOR, PICK(&author->dice, cap, RATE_MIN));
     set(author, 0, KEY_REBUILD_CAP, cap);
     return lasts_ms;
 }

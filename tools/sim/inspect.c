@@ -102,6 +102,8 @@ static uint64_t segments_given(const struct drive_label *label)
 
 bool inspect_segments(struct world *world, struct problem *problem)
 {
+    if (world->map.retired_count > 0)
+        return refuse(problem, "the map still has %u retired members", world->map.retired_count);
     struct media *media = media_open(world);
     bool good = true;
     for (uint32_t node = 0; node < world->shape.nodes; node++) {

@@ -47,12 +47,21 @@ static void pursue_settings(struct round *round)
         insist(round, &(struct admin_request){.command = ADMIN_CLUSTER_SET, .set = set});
 }
 
-static enum drive_order order_given_by(enum admin_verb verb)
+/* A drive that has been failed stays so while it is replaced or removed. */
+static bool has_order(const struct map_drive *record, enum admin_verb verb)
 {
-    return verb == ADMIN_DRIVE_FAIL      ? ORDER_FAIL
-           : verb == ADMIN_DRIVE_REPLACE ? ORDER_REPLACE
-           : verb == ADMIN_DRIVE_REMOVE  ? ORDER_REMOVE
-                                         : ORDER_USE;
+    switch (verb) {
+    case ADMIN_DRIVE_FAIL:
+        return record->order == ORDER_FAIL;
+    case ADMIN_DRIVE_REPLACE:
+        return record->order == ORDER_REPLACE || !uuid_is_zero(&record->replace_with);
+    case ADMIN_DRIVE_REMOVE:
+        return record->order == ORDER_REMOVE || record->then_remove;
+    case ADMIN_DRIVE_RESTORE:
+        return record->order == ORDER_USE;
+    default:
+        return true;
+    }
 }
 
 static void add_drive(struct round *round, uint32_t node, uint32_t drive, bool spare)
@@ -72,8 +81,7 @@ static void pursue_drive(struct round *round, uint32_t node, uint32_t drive)
     wish->to_add &= record == NULL;
     if (wish->to_add) {
         add_drive(round, node, drive, wish->spare);
-    } else if (record != NULL && record->order != order_given_by(wish->verb) &&
-               wish->verb != ADMIN_NONE) {
+    } else if (record != NULL && !has_order(record, wish->verb)) {
         struct admin_request request = {.command = wish->verb};
         drive_format(node, drive, request.drive.name);
         memcpy(request.drive.with, wish->with, sizeof(wish->with));
