@@ -2,6 +2,7 @@
 
 #include "actors/describe/page.h"
 #include "cluster/change.h"
+#include "cluster/events.h"
 #include "cluster/status.h"
 #include "cluster/text.h"
 #include "transports/framed.h"
@@ -54,7 +55,7 @@ static void reply_status(struct admin *admin)
 {
     struct outlook outlook = outlook_of(&admin->actor);
     struct admin_reply answer = {0};
-    status_build(&outlook, &answer.status);
+    status_build(&outlook, admin->actor.core->now_ns, &answer.status);
     reply(admin, &answer);
     record_free(admin_reply_schema(), &answer);
 }
@@ -66,6 +67,16 @@ static void reply_bad_blocks(struct admin *admin)
     status_of_losses(&outlook, admin->request.bad_blocks.name, &answer);
     reply(admin, &answer);
     record_free(admin_reply_schema(), &answer);
+}
+
+/* The reply borrows the map's events. */
+static void reply_events(struct admin *admin)
+{
+    const struct event_log *log = &view_of(&admin->actor)->node_view->map.history;
+    uint32_t first = event_log_after(log, admin->request.events_after);
+    struct admin_reply answer = {.events_count = log->events_count - first,
+                                 .events = first < log->events_count ? &log->events[first] : NULL};
+    reply(admin, &answer);
 }
 
 static void pass_change(struct admin *admin)
@@ -102,6 +113,8 @@ static void serve(struct admin *admin)
         reply_starting(admin);
     else if (admin->request.command == ADMIN_STATUS)
         reply_status(admin);
+    else if (admin->request.command == ADMIN_EVENTS)
+        reply_events(admin);
     else if (admin->request.command == ADMIN_VOLUME_BAD_BLOCKS)
         reply_bad_blocks(admin);
     else

@@ -63,6 +63,7 @@ sources += files(
   'node_add.c',
   'node_add_ask.c',
   'node_drives.c',
+  'node_events.c',
   'node_join.c',
   'node_remove.c',
   'node_reopen.c',

@@ -27,8 +27,10 @@ void node_fail(struct node *node, const struct problem *problem)
 
 void node_adopt(struct node *node, struct cluster_map *map, uint64_t revision)
 {
-    if (node->view.joined)
+    if (node->view.joined) {
         node_log_changes(node, map);
+        node_events_adopt(node, map);
+    }
     record_free(cluster_map_schema(), &node->view.map);
     node->view.map = *map;
     node->view.map_revision = revision;
@@ -96,6 +98,7 @@ static void review(struct node *node)
         node_add_review(node);
         node_additions_review(node);
         node_changes_review(node);
+        node_events_review(node);
         stop_review(node);
     }
     if (node->phase != NODE_STOPPED)
@@ -195,6 +198,7 @@ static void destroy(struct actor *actor)
         free(node->terms[nsid].losses);
     node_drives_destroy(node);
     free(node->store.value);
+    event_queue_free(&node->events);
     free(node->hosts);
     free(node->erasures);
 }

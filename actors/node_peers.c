@@ -50,6 +50,7 @@ static void log_liveness(struct node *node, const struct peer_changed *change)
 void node_on_peer_changed(struct node *node, const struct peer_changed *change)
 {
     uint16_t id = change->node;
+    node->witness.heard_ns[id] = change->heard_ns;
     if (node->view.reports[id].map_revision > node->view.map_revision)
         node->store.read_wanted = true;
     if (node->view.liveness[id] == change->liveness)

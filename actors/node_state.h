@@ -11,6 +11,7 @@
 #include "actors/node_drives.h"
 #include "cluster/failover.h"
 #include "cluster/rebuild.h"
+#include "cluster/witness.h"
 
 enum node_phase {
     NODE_NEW,
@@ -128,6 +129,9 @@ struct node {
     uint32_t erasures_count;
     struct erasure *erasures;
 
+    struct witness witness;
+    struct event_queue events;
+
     uint32_t change_count;
     struct pending_change changes[SESSIONS_MAX];
 };
@@ -184,6 +188,11 @@ void node_scrub_schedule(struct node *node);
 /* node_erase.c */
 void node_on_member_erased(struct node *node, const struct uuid *member);
 void node_erase_review(struct node *node);
+
+/* node_events.c */
+void node_events_adopt(struct node *node, const struct cluster_map *next);
+void node_events_enter(struct node *node, struct cluster_map *draft); /* just before its swap */
+void node_events_review(struct node *node);
 
 /* node_changes.c */
 void node_on_change_request(struct node *node, actor_id session, slice data);

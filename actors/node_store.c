@@ -163,11 +163,23 @@ static void submit_request(struct node *node, enum operation_kind kind, size_t b
     seam_submit(&node->actor, &store->request);
 }
 
+/* Old events give way to everything else. */
+static size_t pack_draft(struct store_client *store)
+{
+    struct event_log *log = &store->draft.history;
+    for (;;) {
+        size_t bytes =
+            record_pack(cluster_map_schema(), &store->draft, store->value, STORE_VALUE_BYTES_MAX);
+        if (bytes <= STORE_VALUE_BYTES_MAX || log->events_count == 0)
+            return bytes;
+        event_log_forget(log, howmany(log->events_count, 4));
+    }
+}
+
 static void submit_draft(struct node *node)
 {
-    struct store_client *store = &node->store;
-    size_t bytes =
-        record_pack(cluster_map_schema(), &store->draft, store->value, STORE_VALUE_BYTES_MAX);
+    node_events_enter(node, &node->store.draft);
+    size_t bytes = pack_draft(&node->store);
     if (bytes <= STORE_VALUE_BYTES_MAX)
         submit_request(node, OPERATION_STORE_SWAP, bytes);
     else

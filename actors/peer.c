@@ -23,6 +23,7 @@ struct peer {
     uint16_t node;
     struct peer_report *report;
     struct detector detector;
+    uint64_t heard_ns;
 
     enum peer_state state;
     struct framed_stream stream;
@@ -41,7 +42,8 @@ static const struct map_node *map_entry(const struct peer *peer)
 static void tell_node(struct peer *peer, bool refused)
 {
     SEND(&peer->actor, view_of(&peer->actor)->node, peer_changed, .node = peer->node,
-         .liveness = (uint8_t)peer->detector.liveness, .refused = refused);
+         .liveness = (uint8_t)peer->detector.liveness, .heard_ns = peer->heard_ns,
+         .refused = refused);
 }
 
 static void rest(struct peer *peer)
@@ -103,6 +105,7 @@ static bool take_message(struct peer *peer, struct peer_message *message, struct
     peer->state = PEER_LISTENING;
     peer->quiet_ticks = 0;
     peer->redial_ns = REDIAL_MIN_NS;
+    peer->heard_ns = peer->actor.core->now_ns;
     if (detector_heard(&peer->detector) || is_report)
         tell_node(peer, false);
     return true;

@@ -137,6 +137,7 @@ bool change_scrub(const struct edit *edit)
         return refuse(edit->problem, "%s is not being scrubbed; see braid volume show %s",
                       request->name, request->name);
     if (request->stop) {
+        scrub->stopped = true;
         scrub_end(scrub, edit->change->unix_s);
         return true;
     }

@@ -39,7 +39,7 @@ static void sort_by_name(void *entries, uint32_t count, size_t entry_bytes)
         qsort(entries, count, entry_bytes, compare_names);
 }
 
-void status_build(const struct outlook *outlook, struct cluster_status *status)
+void status_build(const struct outlook *outlook, uint64_t now_ns, struct cluster_status *status)
 {
     const struct cluster_map *map = outlook->map;
     *status =
@@ -48,12 +48,19 @@ void status_build(const struct outlook *outlook, struct cluster_status *status)
     TEXT_SET(status->cluster, "%s", map->name);
     TEXT_SET(status->answered_by, "%s", map_node(map, outlook->self)->name);
 
-    status_list_drives(outlook, status);
+    struct drive_usage *usage = map_usage(map);
+    status_list_drives(outlook, usage, status);
     for (uint32_t i = 0; i < map->nodes_count; i++)
         add_node(outlook, &map->nodes[i], status);
-    for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (volume_exists(&map->volumes[i]))
-            status_of_volume(outlook, &map->volumes[i], RECORD_APPEND(status, volumes));
+    status->volumes = allocate(map->volumes_count, sizeof(*status->volumes));
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        if (!volume_exists(&map->volumes[i]))
+            continue;
+        struct volume_status *volume = &status->volumes[status->volumes_count++];
+        status_of_volume(outlook, &map->volumes[i], volume);
+        status_forecast(outlook, usage, &map->volumes[i], now_ns, volume);
+    }
+    free(usage);
 
     sort_by_name(status->nodes, status->nodes_count, sizeof(*status->nodes));
     sort_by_name(status->drives, status->drives_count, sizeof(*status->drives));

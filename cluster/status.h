@@ -5,7 +5,7 @@
 #include "proto/admin.h"
 
 /* The caller frees `status` with record_free(). */
-void status_build(const struct outlook *outlook, struct cluster_status *status);
+void status_build(const struct outlook *outlook, uint64_t now_ns, struct cluster_status *status);
 
 /* `volume` need not be in the map, but its nodes and drives must. */
 void status_of_volume(const struct outlook *outlook, const struct map_volume *volume,

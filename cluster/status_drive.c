@@ -23,7 +23,10 @@ static void explain_drive(const struct outlook *outlook, const struct map_drive 
                           struct drive_status *entry)
 {
     const struct peer_drive *found = outlook_drive(outlook, drive);
-    if (drive->order == ORDER_FAIL)
+    if (drive->then_remove)
+        TEXT_SET(entry->reason,
+                 "was failed by an operator, and leaves once its members are rebuilt");
+    else if (drive->order == ORDER_FAIL)
         TEXT_SET(entry->reason, "was failed by an operator; braid drive restore or braid drive "
                                 "remove ends that");
     else if (found != NULL)
@@ -50,11 +53,12 @@ static void add_drive(const struct outlook *outlook, const struct map_drive *dri
         .atomic_bytes = drive->atomic_bytes,
         .spare = drive->spare,
         .order = drive->order,
+        .then_remove = drive->then_remove,
     };
     map_drive_name(outlook->map, drive, entry->name);
     TEXT_SET(entry->node, "%s", map_node(outlook->map, drive->node)->name);
     const struct map_drive *successor =
-        drive->order == ORDER_REPLACE ? map_drive(outlook->map, &drive->replace_with) : NULL;
+        uuid_is_zero(&drive->replace_with) ? NULL : map_drive(outlook->map, &drive->replace_with);
     if (successor != NULL)
         map_drive_name(outlook->map, successor, entry->replace_with);
     if (entry->state != DRIVE_OK)
@@ -84,13 +88,12 @@ static void add_stray_drives(const struct outlook *outlook, const struct map_nod
     }
 }
 
-void status_list_drives(const struct outlook *outlook, struct cluster_status *status)
+void status_list_drives(const struct outlook *outlook, const struct drive_usage *usage,
+                        struct cluster_status *status)
 {
     const struct cluster_map *map = outlook->map;
-    struct drive_usage *usage = map_usage(map);
     for (uint32_t i = 0; i < map->drives_count; i++)
         add_drive(outlook, &map->drives[i], &usage[i], status);
-    free(usage);
     for (uint32_t i = 0; i < map->nodes_count; i++)
         add_stray_drives(outlook, &map->nodes[i], status);
 }

@@ -1,4 +1,6 @@
 /* A volume's reason and note: what is wrong or worth knowing, and what to do. */
+#include "cluster/quantity.h"
+#include "cluster/rebuild.h"
 #include "cluster/status_parts.h"
 
 static void explain_too_few(struct volume_status *status)
@@ -56,6 +58,10 @@ static void explain_member(struct volume_status *status, const struct member_sta
     else if (member->state == MEMBER_REBUILDING)
         TEXT_SET(status->reason, "its member on %s is catching up; %s", member->drive,
                  pace_of(status));
+    else if (member->newcomer[0] != '\0')
+        TEXT_SET(status->reason,
+                 "its member on %s is %s; it is rebuilt on %s as soon as %s reaches that",
+                 member->drive, member_health_name(member->state), member->newcomer, status->owner);
     else
         TEXT_SET(status->reason, "its member on %s is %s; it catches up once that drive is back",
                  member->drive, member_health_name(member->state));
@@ -126,4 +132,44 @@ void status_explain(const struct outlook *outlook, const struct map_volume *volu
         explain_reduced(status);
     note_owner(outlook, volume, status);
     note_atomic_unit(outlook, volume, status);
+}
+
+/* Replaces the advice in the reason of a volume that lacks this member. */
+static void explain_obstacle(struct volume_status *status, const struct member_status *member,
+                             enum rebuild_obstacle obstacle)
+{
+    char prospect[PROBLEM_BYTES];
+    if (obstacle == REBUILD_WAITING)
+        TEXT_SET(prospect, "it catches up if %s returns, or else is rebuilt elsewhere in %s",
+                 member->node, TIME_TEXT(status->rebuild_in_seconds * SECOND_NS));
+    else if (obstacle == REBUILD_NO_ROOM)
+        TEXT_SET(prospect,
+                 "no other drive has room for it within the placement rules, so bring that "
+                 "drive back or add one with braid drive add");
+    else if (obstacle == REBUILD_NO_SOURCE)
+        TEXT_SET(prospect, "too few other members are current to rebuild it from");
+    else
+        TEXT_SET(prospect, "its rebuild is about to start");
+    TEXT_SET(status->reason, "its member on %s is %s; %s", member->drive,
+             member_health_name(member->state), prospect);
+}
+
+void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
+                     const struct map_volume *volume, uint64_t now_ns, struct volume_status *status)
+{
+    for (uint32_t role = 0; status->state != VOLUME_OFFLINE && role < status->members_count;
+         role++) {
+        const struct member_status *member = &status->members[role];
+        uint64_t left_ns = 0;
+        enum rebuild_obstacle obstacle =
+            rebuild_obstacle(outlook, usage, volume, role, now_ns, &left_ns);
+        if (obstacle == REBUILD_WAITING)
+            status->rebuild_in_seconds = howmany(left_ns, SECOND_NS);
+        if (obstacle != REBUILD_NEEDLESS && member->state != MEMBER_ONLINE)
+            explain_obstacle(status, member, obstacle);
+        if (obstacle == REBUILD_NO_ROOM) {
+            status->rebuild_lacks_room = true;
+            return;
+        }
+    }
 }

@@ -49,6 +49,11 @@ static void judge_node(const struct outlook *outlook, const struct node_status *
 static void judge_contents(const struct volume_status *volume, struct cluster_status *status)
 {
     uint64_t mismatches = scrub_unrepaired(&volume->scrub);
+    if (volume->rebuild_lacks_room && volume->state == VOLUME_ONLINE)
+        ADD_REASON(status, HEALTH_WARNING,
+                   "volume %s has a member to move, but no drive has room for it within the "
+                   "placement rules; add one with braid drive add",
+                   volume->name);
     if (volume->has_bad_blocks)
         ADD_REASON(status, HEALTH_WARNING,
                    "volume %s has blocks that cannot be read until they are rewritten; see "

@@ -5,11 +5,17 @@
 #include "cluster/text.h"
 
 /* status_drive.c: the map's drives, and those that nodes have but could not bring into it. */
-void status_list_drives(const struct outlook *outlook, struct cluster_status *status);
+void status_list_drives(const struct outlook *outlook, const struct drive_usage *usage,
+                        struct cluster_status *status);
 
 /* status_explain.c: fills in `reason` and `note`, once the rest is there. */
 void status_explain(const struct outlook *outlook, const struct map_volume *volume,
                     struct volume_status *status);
+
+/* status_explain.c: adds when a rebuild that is needed will start, or why it cannot. */
+void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
+                     const struct map_volume *volume, uint64_t now_ns,
+                     struct volume_status *status);
 
 /* status_health.c: fills in `health` and `reasons`, once the rest is there. */
 void status_judge(const struct outlook *outlook, struct cluster_status *status);

@@ -5,14 +5,6 @@ static const char *name_of(const struct outlook *outlook, uint16_t node)
     return map_node(outlook->map, node)->name;
 }
 
-/* NULL if the slot is empty. */
-static const struct map_drive *drive_in(const struct outlook *outlook,
-                                        const struct map_volume *volume, uint32_t slot)
-{
-    const struct layout_member *member = layout_slot(&volume->spec.layout, slot);
-    return member == NULL ? NULL : map_drive(outlook->map, &member->drive);
-}
-
 /* Without word from an owner, a member whose drive is there is shown as online. */
 static enum member_health member_state(const struct outlook *outlook, const struct map_drive *drive,
                                        const struct volume_report *report, uint32_t role)
@@ -26,58 +18,53 @@ static enum member_health member_state(const struct outlook *outlook, const stru
                                                                 : MEMBER_MISSING;
 }
 
-/* The members promote a newcomer before the map does. */
-static uint32_t promoted_roles(const struct map_volume *volume, const struct volume_report *report)
+static const struct map_drive *holder_of(const struct outlook *outlook,
+                                         const struct map_volume *volume,
+                                         const struct volume_report *report, uint32_t role)
 {
-    if (report == NULL || report->revision != volume->spec.revision)
-        return 0;
-    return report->promoted & newcomers_in(layout_slots(&volume->spec.layout));
-}
-
-/* Returns whether a newcomer is taking the role's data. */
-static bool list_member(const struct outlook *outlook, const struct map_volume *volume,
-                        const struct volume_report *report, uint32_t role,
-                        struct member_status *member)
-{
-    bool promoted = has_bit(promoted_roles(volume, report), role);
-    const struct map_drive *newcomer = drive_in(outlook, volume, newcomer_slot(role));
-    const struct map_drive *holder = promoted ? newcomer : drive_in(outlook, volume, role);
-    map_drive_name(outlook->map, holder, member->drive);
-    TEXT_SET(member->node, "%s", name_of(outlook, holder->node));
-    member->state = member_state(outlook, holder, report, role);
-    if (newcomer == NULL || promoted || has_bit(volume->withdrawn, role))
-        return false;
-    map_drive_name(outlook->map, newcomer, member->newcomer);
-    return report != NULL && has_bit(report->newcomers, role) &&
-           outlook_drive_health(outlook, newcomer) == DRIVE_OK;
+    return report != NULL ? map_serving_drive(outlook->map, volume, report, role)
+                          : map_member_drive(outlook->map, volume, role);
 }
 
 /* An owner lets go of a failed drive a moment after the order, if it can do without it. */
-static bool is_being_failed(const struct outlook *outlook, const struct map_volume *volume,
-                            const struct volume_status *status, uint32_t role)
+static void anticipate_orders(const struct outlook *outlook, const struct map_volume *volume,
+                              const struct volume_report *report, struct volume_status *status)
 {
-    return status->members[role].state == MEMBER_ONLINE &&
-           drive_in(outlook, volume, role)->order == ORDER_FAIL &&
-           roles_suffice(layout_grouping(&volume->spec.layout),
-                         status_online_roles(status) & ~bit_of(role));
+    struct grouping grouping = layout_grouping(&volume->spec.layout);
+    EACH_BIT (role, status_online_roles(status))
+        if (holder_of(outlook, volume, report, role)->order == ORDER_FAIL &&
+            roles_suffice(grouping, status_online_roles(status) & ~bit_of(role)))
+            status->members[role].state = MEMBER_FAILED;
+}
+
+static void add_newcomers(const struct outlook *outlook, const struct map_volume *volume,
+                          const struct volume_report *report, struct volume_status *status)
+{
+    EACH_BIT (role, newcomers_in(layout_slots(&volume->spec.layout)) & ~volume->withdrawn) {
+        const struct map_drive *drive = map_member_drive(outlook->map, volume, newcomer_slot(role));
+        struct member_status *member = &status->members[role];
+        if (drive == holder_of(outlook, volume, report, role))
+            continue;
+        map_drive_name(outlook->map, drive, member->newcomer);
+        if (member->state != MEMBER_ONLINE && report != NULL && has_bit(report->newcomers, role) &&
+            outlook_drive_health(outlook, drive) == DRIVE_OK)
+            member->state = MEMBER_REBUILDING;
+    }
 }
 
 static void list_members(const struct outlook *outlook, const struct map_volume *volume,
                          const struct volume_report *report, struct volume_status *status)
 {
-    uint32_t building = 0;
     status->members_count = volume->spec.layout.members_count;
-    for (uint32_t role = 0; role < status->members_count; role++)
-        if (list_member(outlook, volume, report, role, &status->members[role]))
-            building |= bit_of(role);
     for (uint32_t role = 0; role < status->members_count; role++) {
+        const struct map_drive *drive = holder_of(outlook, volume, report, role);
         struct member_status *member = &status->members[role];
-        if (!has_bit(promoted_roles(volume, report), role) &&
-            is_being_failed(outlook, volume, status, role))
-            member->state = MEMBER_FAILED;
-        if (member->state != MEMBER_ONLINE && has_bit(building, role))
-            member->state = MEMBER_REBUILDING;
+        map_drive_name(outlook->map, drive, member->drive);
+        TEXT_SET(member->node, "%s", name_of(outlook, drive->node));
+        member->state = member_state(outlook, drive, report, role);
     }
+    anticipate_orders(outlook, volume, report, status);
+    add_newcomers(outlook, volume, report, status);
 }
 
 /* The members may show a loss that the owner has yet to report. */
@@ -118,7 +105,7 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
     const struct volume_spec *spec = &volume->spec;
     *status = (struct volume_status){
         .nsid = spec->nsid,
-        .size_bytes = volume->visible_bytes != 0 ? volume->visible_bytes : spec->size_bytes,
+        .size_bytes = volume->visible_bytes,
         .target_size_bytes = spec->size_bytes,
         .epoch = volume->epoch,
         .uuid = spec->uuid,
@@ -132,8 +119,6 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
         .failure_domain = spec->failure_domain,
         .protected = spec->protected,
         .scrub = volume->scrub,
-        .scrub_complete = volume->scrub.serial > 0 && !volume->scrub.running &&
-                          volume->scrub.next_stripe >= spec->layout.stripes,
     };
     TEXT_SET(status->name, "%s", spec->name);
     TEXT_SET(status->owner, "%s", name_of(outlook, volume->owner));

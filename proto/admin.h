@@ -38,7 +38,8 @@ enum {
     VALUE(ADMIN_DRIVE_FAIL, "drive-fail") /* this and the next three take `drive` */ \
     VALUE(ADMIN_DRIVE_RESTORE, "drive-restore")                                      \
     VALUE(ADMIN_DRIVE_REPLACE, "drive-replace")                                      \
-    VALUE(ADMIN_DRIVE_REMOVE, "drive-remove")
+    VALUE(ADMIN_DRIVE_REMOVE, "drive-remove")                                        \
+    VALUE(ADMIN_EVENTS, "events")
 SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
 
 /* Only the name and size are needed: zero or empty means the default. */
@@ -132,19 +133,21 @@ SCHEMA_RECORD(drive_change, DRIVE_CHANGE_FIELDS)
     FIELD(scrub, RECORD(volume_scrub))           \
     FIELD(set, RECORD(assignments))              \
     FIELD(add, RECORD(drive_add))                \
+    FIELD(events_after, U64) /* a serial */      \
     FIELD(drive, RECORD(drive_change))
 SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
 
 /* A node that has not yet joined the map answers everything with an error and `starting`. */
-#define ADMIN_REPLY_FIELDS(FIELD, ARRAY, LIST)                                                  \
-    FIELD(version, U32)                                                                         \
-    FIELD(error, TEXT(PROBLEM_BYTES)) /* empty on success */                                    \
-    FIELD(starting, BOOL)                                                                       \
-    FIELD(warning, TEXT(PROBLEM_BYTES))                                                         \
-    FIELD(volume, RECORD(volume_status))                 /* as created, planned or moved */     \
-    LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */      \
-    FIELD(added, TEXT(DRIVE_NAME_BYTES))                 /* for ADMIN_DRIVE_ADD */              \
-    FIELD(losses_complete, BOOL)                                                                \
-    FIELD(torn_id, U32)                   /* not 0 if the losses are those of a forced start */ \
-    FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS */
+#define ADMIN_REPLY_FIELDS(FIELD, ARRAY, LIST)                                              \
+    FIELD(version, U32)                                                                     \
+    FIELD(error, TEXT(PROBLEM_BYTES)) /* empty on success */                                \
+    FIELD(starting, BOOL)                                                                   \
+    FIELD(warning, TEXT(PROBLEM_BYTES))                                                     \
+    FIELD(volume, RECORD(volume_status))                 /* as created, planned or moved */ \
+    LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */  \
+    FIELD(added, TEXT(DRIVE_NAME_BYTES))                 /* for ADMIN_DRIVE_ADD */          \
+    FIELD(losses_complete, BOOL)                                                            \
+    FIELD(torn_id, U32) /* not 0 if the losses are those of a forced start */               \
+    LIST(events, RECORD(cluster_event), EVENTS_MAX) /* for ADMIN_EVENTS */                  \
+    FIELD(status, RECORD(cluster_status)) /* for ADMIN_STATUS; after a change, its map_revision */
 SCHEMA_RECORD(admin_reply, ADMIN_REPLY_FIELDS)

@@ -1,6 +1,7 @@
 /* The cluster map: the one value in the store. cluster/map.h reads and changes it. */
 #pragma once
 
+#include "proto/events.h"
 #include "proto/layout.h"
 
 enum {
@@ -88,7 +89,8 @@ SCHEMA_RECORD(volume_range, VOLUME_RANGE_FIELDS)
 
 /* A volume's latest scrub. A mismatch is a row, one block high, whose members disagree. */
 #define SCRUB_RECORD_FIELDS(FIELD, ARRAY, LIST)                                                   \
-    FIELD(serial, U32) /* 0 before the first */                                                   \
+    FIELD(serial, U32)   /* 0 before the first */                                                 \
+    FIELD(stopped, BOOL) /* before its end */                                                     \
     FIELD(running, BOOL)                                                                          \
     FIELD(repair, BOOL) /* where the wrong member cannot be told, trust the data */               \
     FIELD(next_stripe, U64)                                                                       \
@@ -149,6 +151,7 @@ enum {
     LIST(passed_over, RECORD(configured_drive), DRIVES_MAX) /* removed, but in braid.conf */  \
     LIST(retired, RECORD(retired_member), RETIRED_MAX)                                        \
     ARRAY(changes, U64, RECENT_CHANGES_MAX) /* the ids of the latest: see cluster/change.h */ \
+    FIELD(history, RECORD(event_log))                                                         \
     LIST(volumes, RECORD(map_volume), 2 * VOLUMES_MAX)
 SCHEMA_RECORD(cluster_map, CLUSTER_MAP_FIELDS)
 

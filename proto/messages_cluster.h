@@ -15,9 +15,10 @@ SCHEMA_RECORD(report_changed, ABOUT_NODE_FIELDS)
 SCHEMA_RECORD(peer_called, ABOUT_NODE_FIELDS)
 
 /* From a peer to the node: its liveness, or its report in the node view, is new. */
-#define PEER_CHANGED_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(node, U16)                            \
-    FIELD(liveness, U8)  /* an enum liveness */ \
+#define PEER_CHANGED_FIELDS(FIELD, ARRAY, LIST)           \
+    FIELD(node, U16)                                      \
+    FIELD(liveness, U8)  /* an enum liveness */           \
+    FIELD(heard_ns, U64) /* when it last said anything */ \
     FIELD(refused, BOOL) /* it is down because nothing listens at its address */
 SCHEMA_RECORD(peer_changed, PEER_CHANGED_FIELDS)
 

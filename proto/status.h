@@ -34,20 +34,21 @@ SCHEMA_ENUM(node_state, NODE_STATES)
     FIELD(hosts, U32)   /* that are connected to it */
 SCHEMA_RECORD(node_status, NODE_STATUS_FIELDS)
 
-#define DRIVE_STATUS_FIELDS(FIELD, ARRAY, LIST)                         \
-    FIELD(name, TEXT(DRIVE_NAME_BYTES))                                 \
-    FIELD(state, ENUM(drive_health))                                    \
-    FIELD(size_bytes, U64)                                              \
-    FIELD(free_bytes, U64)                                              \
-    FIELD(node, TEXT(NAME_BYTES))                                       \
-    FIELD(uuid, UUID) /* zero if it never joined */                     \
-    FIELD(sector_bytes, U32)                                            \
-    FIELD(members, U32)                                                 \
-    FIELD(fault, ENUM(drive_fault))                                     \
-    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */ \
-    FIELD(atomic_bytes, U32)                                            \
-    FIELD(spare, BOOL)                                                  \
-    FIELD(order, ENUM(drive_order))                                     \
+#define DRIVE_STATUS_FIELDS(FIELD, ARRAY, LIST)                                    \
+    FIELD(name, TEXT(DRIVE_NAME_BYTES))                                            \
+    FIELD(state, ENUM(drive_health))                                               \
+    FIELD(size_bytes, U64)                                                         \
+    FIELD(free_bytes, U64)                                                         \
+    FIELD(node, TEXT(NAME_BYTES))                                                  \
+    FIELD(uuid, UUID) /* zero if it never joined */                                \
+    FIELD(sector_bytes, U32)                                                       \
+    FIELD(members, U32)                                                            \
+    FIELD(fault, ENUM(drive_fault))                                                \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */            \
+    FIELD(atomic_bytes, U32)                                                       \
+    FIELD(spare, BOOL)                                                             \
+    FIELD(order, ENUM(drive_order))                                                \
+    FIELD(then_remove, BOOL) /* once it is empty, although its order is to fail */ \
     FIELD(replace_with, TEXT(DRIVE_NAME_BYTES))
 SCHEMA_RECORD(drive_status, DRIVE_STATUS_FIELDS)
 
@@ -93,8 +94,9 @@ SCHEMA_ENUM(work_hold, WORK_HOLDS)
     FIELD(repair_total_bytes, U64)                                                     \
     FIELD(repair_bytes_per_second, U64)                                                \
     FIELD(repair_seconds_left, U64) /* 0 if that is not known */                       \
+    FIELD(rebuild_in_seconds, U64)  /* unless an absent node returns first; or 0 */    \
+    FIELD(rebuild_lacks_room, BOOL)                                                    \
     FIELD(scrub, RECORD(scrub_record))                                                 \
-    FIELD(scrub_complete, BOOL)        /* the latest one ran to its end */             \
     FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */            \
     FIELD(note, TEXT(PROBLEM_BYTES))   /* worth knowing, but no fault; or empty */
 SCHEMA_RECORD(volume_status, VOLUME_STATUS_FIELDS)
@@ -116,4 +118,14 @@ SCHEMA_RECORD(cluster_status, CLUSTER_STATUS_FIELDS)
 static inline uint64_t scrub_unrepaired(const struct scrub_record *scrub)
 {
     return scrub->mismatches > scrub->repaired ? scrub->mismatches - scrub->repaired : 0;
+}
+
+static inline bool scrub_is_complete(const struct scrub_record *scrub)
+{
+    return scrub->serial > 0 && !scrub->running && !scrub->stopped;
+}
+
+static inline bool drive_is_leaving(const struct drive_status *drive)
+{
+    return drive->order == ORDER_REMOVE || drive->then_remove;
 }

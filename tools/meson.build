@@ -16,6 +16,7 @@ tool_sources = files(
   'braid/down.c',
   'braid/drive_add.c',
   'braid/drive_change.c',
+  'braid/events.c',
   'braid/exchange.c',
   'braid/confirm.c',
   'braid/help.c',

@@ -22,7 +22,7 @@ static void tear_down(void)
 static const struct volume_status *look(void)
 {
     record_free(cluster_status_schema(), &status);
-    status_build(&fixture->outlook, &status);
+    status_build(&fixture->outlook, SECOND_NS, &status);
     ck_assert_int_eq(status.health == HEALTH_OK, status.reasons_count == 0);
     return status.volumes;
 }

@@ -87,7 +87,7 @@ static void advise_on_drive(const struct cluster_status *status, const struct dr
     for (uint32_t i = 0; i < status->volumes_count; i++) {
         const struct member_status *member = member_on(&status->volumes[i], drive->name);
         needed |= member != NULL && is_offline(&status->volumes[i]);
-        stranded |= member != NULL && member->newcomer[0] == '\0';
+        stranded |= member != NULL && status->volumes[i].rebuild_lacks_room;
     }
     if (uuid_is_zero(&drive->uuid))
         add_action(advice, "See braid drive show %s, and the log of %s.", drive->name, drive->node);
@@ -96,7 +96,7 @@ static void advise_on_drive(const struct cluster_status *status, const struct dr
     else if (stranded)
         add_action(advice, "Mend %s, or make room for its members: braid drive add %s:DEVICE",
                    drive->name, drive->node);
-    else if (drive->order != ORDER_REMOVE)
+    else if (!drive_is_leaving(drive))
         add_action(advice, "Unless it can be mended, take it out: braid drive remove %s",
                    drive->name);
 }

@@ -27,9 +27,13 @@ enum contact {
 
 /* A node that has answered, and its answer. */
 struct session {
+    const struct admin_request *question;
     int stream;
     struct admin_reply reply;
 };
+
+static const struct admin_request STATUS_REQUEST = {.version = ADMIN_VERSION,
+                                                    .command = ADMIN_STATUS};
 
 static const char *environment(const char *name)
 {
@@ -78,8 +82,8 @@ static enum contact greet(const char *path, uint64_t deadline_ns, struct session
     if (session->stream < 0)
         return explain(path, -session->stream, problem);
 
-    struct admin_request request = {.version = ADMIN_VERSION, .command = ADMIN_STATUS};
-    int result = admin_exchange(session->stream, &request, &session->reply, deadline_ns, problem);
+    int result =
+        admin_exchange(session->stream, session->question, &session->reply, deadline_ns, problem);
     if (result == 0 && !session->reply.starting)
         return CONTACT_MADE;
     close(session->stream);
@@ -144,16 +148,26 @@ static enum exit_status judge(struct admin_reply *reply, struct problem *problem
     return EXIT_REFUSED;
 }
 
-enum exit_status client_status(struct client *client, struct cluster_status *status,
-                               struct problem *problem)
+enum exit_status client_ask(struct client *client, struct admin_request *question,
+                            struct admin_reply *reply, struct problem *problem)
 {
-    *status = (struct cluster_status){0};
-    struct session session = {0};
+    *reply = (struct admin_reply){0};
+    question->version = ADMIN_VERSION;
+    struct session session = {.question = question};
     if (!session_open(client, &session, problem))
         return EXIT_UNREACHED;
     close(session.stream);
-    enum exit_status result = judge(&session.reply, problem);
-    *status = session.reply.status;
+    *reply = session.reply;
+    return judge(reply, problem);
+}
+
+enum exit_status client_status(struct client *client, struct cluster_status *status,
+                               struct problem *problem)
+{
+    struct admin_reply reply;
+    enum exit_status result =
+        client_ask(client, &(struct admin_request){.command = ADMIN_STATUS}, &reply, problem);
+    *status = reply.status;
     return result;
 }
 
@@ -161,7 +175,7 @@ enum exit_status client_change(struct client *client, struct admin_request *requ
                                struct admin_reply *reply, struct problem *problem)
 {
     *reply = (struct admin_reply){0};
-    struct session session = {0};
+    struct session session = {.question = &STATUS_REQUEST};
     if (!session_open(client, &session, problem))
         return EXIT_UNREACHED;
     request->version = ADMIN_VERSION;

@@ -21,6 +21,10 @@ struct client client_for(const struct invocation *call);
 enum exit_status client_status(struct client *client, struct cluster_status *status,
                                struct problem *problem);
 
+/* Sends a request that changes nothing, and may so be repeated. Results are as for the status. */
+enum exit_status client_ask(struct client *client, struct admin_request *question,
+                            struct admin_reply *reply, struct problem *problem);
+
 /*
  * Sends `request`, whose version it sets, at most once, to a node that has just answered. If the
  * reply is lost, the problem says that the change may have been made.

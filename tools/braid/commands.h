@@ -8,6 +8,7 @@
     COMMAND(up) \
     COMMAND(down) \
     COMMAND(status) \
+    COMMAND(events) \
     COMMAND(volume_create) \
     COMMAND(volume_list) \
     COMMAND(volume_show) \

@@ -64,7 +64,7 @@ static enum prospect judge_emptying(const void *subject, const struct cluster_st
     bool removing = request->command == ADMIN_DRIVE_REMOVE;
     if (drive == NULL || (!removing && rest.members == 0))
         return PROSPECT_MET;
-    if (removing ? drive->order != ORDER_REMOVE : drive->order == ORDER_USE) {
+    if (removing ? !drive_is_leaving(drive) : drive->order == ORDER_USE) {
         refuse(lack, "%s was given another order meanwhile; see braid drive show %s", name, name);
         return PROSPECT_HOPELESS;
     }
@@ -94,13 +94,13 @@ static void print_outcome(const struct cluster_status *status, const struct driv
     bool empty = remainder_on(status, name).members == 0;
     if (drive->order == ORDER_USE)
         printf("%s is %s again.\n", name, drive->spare ? "a spare" : "in use");
-    else if (drive->order == ORDER_FAIL)
+    else if (drive->order == ORDER_FAIL && !drive->then_remove)
         printf("%s is failed%s. braid drive restore %s undoes that.\n", name,
                empty ? "" : ", and its members are rebuilt elsewhere", name);
     else if (!empty)
         printf("The members of %s are being moved; braid drive show %s has the progress.\n", name,
                name);
-    else if (drive->order == ORDER_REMOVE)
+    else if (drive_is_leaving(drive))
         printf("%s has no members, and is leaving the cluster.\n", name);
     else
         printf("%s has no members left. braid drive remove %s takes it out.\n", name, name);

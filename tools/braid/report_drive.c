@@ -18,12 +18,12 @@ const struct member_status *member_on(const struct volume_status *volume, const 
 
 static const char *use_of(const struct drive_status *drive)
 {
+    if (drive_is_leaving(drive))
+        return "removing";
     if (uuid_is_zero(&drive->uuid) || drive->order == ORDER_FAIL)
         return "none";
     if (drive->order == ORDER_REPLACE)
         return drive->members > 0 ? "replacing" : "replaced";
-    if (drive->order == ORDER_REMOVE)
-        return "removing";
     return drive->spare ? "spare" : "data";
 }
 

@@ -99,7 +99,7 @@ void report_scrub(const struct volume_status *volume)
         report_line("scrub", "none yet");
         return;
     }
-    const char *stage = volume->scrub_complete ? "finished " : "stopped ";
+    const char *stage = scrub_is_complete(&volume->scrub) ? "finished " : "stopped ";
     report_line("scrub",
                 "%s%s; mismatches: %" PRIu64 ", repaired: %" PRIu64
                 ", unreadable blocks rewritten: %" PRIu64,

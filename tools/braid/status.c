@@ -50,7 +50,7 @@ static void print_scrubs(const struct cluster_status *status)
     uint64_t repaired = 0;
     for (uint32_t i = 0; i < status->volumes_count; i++) {
         const struct scrub_record *scrub = &status->volumes[i].scrub;
-        if (!status->volumes[i].scrub_complete)
+        if (!scrub_is_complete(scrub))
             continue;
         scrubbed++;
         oldest_unix_s = MIN(oldest_unix_s, scrub->ended_unix_s);

@@ -55,7 +55,8 @@ static void print_scrub(const struct invocation *call, const struct volume_statu
     if (call->json) {
         struct json_object *json = record_to_json(scrub_record_schema(), &volume->scrub);
         json_object_object_add(json, "name", json_object_new_string(volume->name));
-        json_object_object_add(json, "complete", json_object_new_boolean(volume->scrub_complete));
+        json_object_object_add(json, "complete",
+                               json_object_new_boolean(scrub_is_complete(&volume->scrub)));
         print_json(json);
     } else if (volume->scrub.running) {
         printf("%s is being scrubbed; braid volume show %s has the progress and the result.\n",
@@ -69,7 +70,7 @@ static void print_scrub(const struct invocation *call, const struct volume_statu
 static enum exit_status judge_result(const struct volume_status *volume)
 {
     uint64_t left = scrub_unrepaired(&volume->scrub);
-    if (!volume->scrub_complete)
+    if (!scrub_is_complete(&volume->scrub))
         return fail(EXIT_REFUSED, "the scrub of %s was stopped before its end; start it again",
                     volume->name);
     if (left > 0)
