@@ -214,8 +214,40 @@ START_TEST(failback_backs_off_and_forgives)
     fixture_destroy(fixture);
 }
 
+START_TEST(a_successor_needs_a_copy_of_each_mirror)
+{
+    struct fixture *fixture = fixture_create(6, 1);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .level = RAID_10, .owner = "node1"), "");
+    struct map_volume *volume = &fixture->map.volumes[0];
+    fixture_serve(fixture, volume);
+    fixture_kill(fixture, 1);
+    fixture_kill(fixture, map_member_drive(&fixture->map, volume, 0)->node);
+    fixture_kill(fixture, map_member_drive(&fixture->map, volume, 1 + _i)->node);
+    ck_assert_int_eq(plan(fixture, 6).reason, _i == 0 ? MOVE_NONE : MOVE_OWNER_DOWN);
+
+    /* A newcomer may have been promoted without the map's knowledge. */
+    layout_set_newcomer(
+        &volume->spec.layout, 0,
+        &(struct layout_member){fixture_uuid(fixture), fixture->map.drives[5].uuid});
+    ck_assert_int_eq(plan(fixture, 6).reason, MOVE_OWNER_DOWN);
+    fixture_destroy(fixture);
+}
+
+START_TEST(an_owner_that_waits_for_a_lost_store_is_relieved)
+{
+    struct fixture *fixture = with_volume(6);
+    fixture->reports[1].volumes[0].health = VOLUME_OFFLINE;
+    fixture->reports[1].volumes[0].wait = WAIT_STORE;
+    ck_assert_int_eq(plan(fixture, 6).reason, MOVE_NONE);
+    fixture->reports[1].store_lost = true;
+    ck_assert(plan(fixture, 6).reason == MOVE_OWNER_STUCK && plan(fixture, 6).to == 6);
+    fixture_destroy(fixture);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_successor_needs_a_copy_of_each_mirror, 0, 2);
+    tcase_add_test(tests, an_owner_that_waits_for_a_lost_store_is_relieved);
     tcase_add_test(tests, the_detector_counts_ticks);
     tcase_add_test(tests, successors_take_turns);
     tcase_add_test(tests, a_dead_nodes_volumes_are_spread);

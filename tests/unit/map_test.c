@@ -52,13 +52,55 @@ static const char *damage(struct cluster_map *map, int which)
     }
 }
 
+/* The same, for what changes during a volume's life. */
+static const char *damage_later(struct cluster_map *map, int which)
+{
+    struct map_volume *volume = &map->volumes[1];
+    struct layout *layout = &volume->spec.layout;
+    switch (which) {
+    case 0:
+        layout_set_newcomer(layout, 1,
+                            &(struct layout_member){map->uuid, layout->members[1].drive});
+        return "share a drive";
+    case 1:
+        layout_set_newcomer(layout, 1,
+                            &(struct layout_member){layout->members[1].uuid, map->drives[0].uuid});
+        return "UUID of its own";
+    case 2:
+        volume->withdrawn = 1;
+        return "withdrawn";
+    case 3:
+        volume->visible_bytes *= 2;
+        return "visible size";
+    case 4:
+        volume->least_epoch = volume->epoch + 1;
+        return "yet to come";
+    case 5:
+        volume->scrub.next_stripe = layout->stripes + 1;
+        return "scrub";
+    case 6:
+        RECORD_APPEND(map, retired)->member = layout->members[2];
+        return "retired";
+    case 7:
+        RECORD_APPEND(map, retired)->member = (struct layout_member){map->uuid, map->uuid};
+        return "retired";
+    case 8:
+        map->drives[0].then_remove = true;
+        return "orders";
+    default:
+        map->settings.rebuild_after_ms = UINT64_MAX;
+        return "rebuild-after";
+    }
+}
+
 START_TEST(a_damaged_map_is_refused)
 {
     struct fixture *fixture = fixture_create(5, 1);
     struct problem problem;
     fixture_add_volume(fixture, "a");
     fixture_add_volume(fixture, "b");
-    const char *expected = damage(&fixture->map, _i);
+    const char *expected =
+        _i < 14 ? damage(&fixture->map, _i) : damage_later(&fixture->map, _i - 14);
     ck_assert(!map_check(&fixture->map, &problem));
     assert_mentions(problem.text, expected);
     fixture_destroy(fixture);
@@ -76,6 +118,8 @@ START_TEST(an_older_or_foreign_map_is_no_successor)
     ck_assert(map_check_successor(&older, &fixture->map, &problem));
     ck_assert(!map_check_successor(&fixture->map, &older, &problem));
     assert_mentions(problem.text, "older state");
+    older.volumes[0].spec.revision++;
+    ck_assert(!map_check_successor(&older, &fixture->map, &problem));
     older.uuid = fixture_uuid(fixture);
     ck_assert(!map_check_successor(&older, &fixture->map, &problem));
     assert_mentions(problem.text, "another cluster");
@@ -173,7 +217,7 @@ START_TEST(a_move_sets_owner_and_home)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_damaged_map_is_refused, 0, 14);
+    tcase_add_loop_test(tests, a_damaged_map_is_refused, 0, 14 + 10);
     tcase_add_test(tests, an_older_or_foreign_map_is_no_successor);
     tcase_add_test(tests, a_node_is_known_by_its_drives);
     tcase_add_test(tests, a_copy_of_a_drive_does_not_replace_it);
