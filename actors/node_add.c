@@ -49,12 +49,12 @@ static void abandon(struct node *node, struct drive_slot *slot, const struct pro
     slot_release(node, slot, true);
 }
 
-static const struct drive_slot *slot_at(const struct node *node, const char *path,
-                                        enum slot_state state)
+/* Whose drive actor has the device at this path. */
+static const struct drive_slot *holder_of(const struct node *node, const char *path)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
         const struct drive_slot *slot = &node->devices.slots[i];
-        if (slot->state == state && strcmp(slot->setup.path, path) == 0)
+        if ((slot->state == SLOT_OPEN || slot->closing) && strcmp(slot->setup.path, path) == 0)
             return slot;
     }
     return NULL;
@@ -118,8 +118,7 @@ static bool is_name_taken(const struct node *node, const char *name)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
         const struct drive_slot *slot = &node->devices.slots[i];
-        if (slot->state >= SLOT_LABELLING && slot->state <= SLOT_OPEN &&
-            strcmp(slot->setup.name, name) == 0)
+        if (slot->state >= SLOT_LABELLING && strcmp(slot->setup.name, name) == 0)
             return true;
     }
     return map_drive_named(&node->view.map, node_self(node), name) != NULL;
@@ -140,7 +139,7 @@ static bool settle_name(const struct node *node, struct drive_setup *setup, stru
 
 static bool judge(struct node *node, struct drive_slot *slot, struct problem *problem)
 {
-    const struct drive_slot *holder = slot_at(node, slot->setup.path, SLOT_OPEN);
+    const struct drive_slot *holder = holder_of(node, slot->setup.path);
     if (holder != NULL && slot->examination.error_number == EBUSY)
         return refuse(problem, "is already in this cluster, as %s:%s; see braid drive list",
                       node->setup.name, holder->setup.name);
@@ -206,9 +205,10 @@ static void take_up(struct node *node, const struct drive_addition *addition)
 {
     const struct drive_add *request = &addition->request;
     struct problem problem;
+    const struct drive_slot *holder = holder_of(node, request->device);
     if (strcmp(request->node, node->setup.name) != 0 || uuid_is_zero(&addition->uuid) ||
         !enrol_check_names(request, &problem) || was_taken_up(node, &addition->uuid) ||
-        slot_at(node, request->device, SLOT_RELEASING) != NULL)
+        (holder != NULL && holder->closing))
         return;
     struct drive_slot *slot = slot_take(node);
     if (slot == NULL) {

@@ -25,20 +25,12 @@ static bool may_label(const struct node *node, const struct drive_slot *slot)
     return slot->configured && !map_drive_named(&node->view.map, own_id(node), slot->setup.name);
 }
 
-static void vacate(struct node *node, struct drive_slot *slot)
-{
-    uint32_t index = index_of(node, slot);
-    slot->state = SLOT_FREE;
-    slot->joining = false;
-    node->drives[index] = (struct drive_report){0};
-    node->drive_reported[index] = false;
-}
-
 struct drive_slot *slot_take(struct node *node)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
         struct drive_slot *slot = &node->devices.slots[i];
-        if (slot->state == SLOT_FREE && slot->examination.phase == EXAMINATION_IDLE) {
+        if (slot->state == SLOT_FREE && !slot->closing &&
+            slot->examination.phase == EXAMINATION_IDLE) {
             *slot = (struct drive_slot){0};
             return slot;
         }
@@ -77,23 +69,29 @@ void slot_open(struct node *node, struct drive_slot *slot, struct examination *e
     SEND_BODY(&node->actor, agent_for(node, open.index), drive_open, &open);
 }
 
-void slot_release(struct node *node, struct drive_slot *slot, bool clear_label)
+static void close_device(struct node *node, struct drive_slot *slot, bool clear_label)
 {
     uint32_t index = index_of(node, slot);
-    bool open = slot->state == SLOT_OPEN;
-    vacate(node, slot);
-    node->enrolment_wanted = true;
-    if (!open)
-        return;
-    slot->state = SLOT_RELEASING;
+    slot->state = SLOT_SHUT;
+    slot->closing = true;
     SEND(&node->actor, agent_for(node, index), drive_release, .index = index,
          .clear_label = clear_label);
 }
 
+void slot_release(struct node *node, struct drive_slot *slot, bool clear_label)
+{
+    if (slot->state == SLOT_OPEN)
+        close_device(node, slot, clear_label);
+    slot->state = SLOT_FREE;
+    slot->joining = false;
+    node->drives[index_of(node, slot)] = (struct drive_report){0};
+    node->drive_reported[index_of(node, slot)] = false;
+}
+
 void node_on_drive_released(struct node *node, uint32_t index)
 {
-    assert(node->devices.slots[index].state == SLOT_RELEASING);
-    vacate(node, &node->devices.slots[index]);
+    assert(node->devices.slots[index].closing);
+    node->devices.slots[index].closing = false;
 }
 
 void node_on_drive_report(struct node *node, const struct drive_report *report)
@@ -125,9 +123,16 @@ void node_drives_start(struct node *node)
     }
 }
 
-static bool is_in_service(const struct drive_slot *slot)
+/* So that a new drive in the place of a configured one can be added, and opened once it has been.
+ */
+static void let_go_of_stranger(struct node *node, struct drive_slot *slot)
 {
-    return slot->state == SLOT_SHUT || slot->state == SLOT_OPEN;
+    struct drive_report report = node->drives[index_of(node, slot)];
+    bool not_ours = report.fault == FAULT_UNLABELLED || report.fault == FAULT_OTHER_CLUSTER;
+    if (uuid_is_zero(&report.uuid) ? not_ours : !slot_may_keep(node, slot, &report.uuid)) {
+        close_device(node, slot, false);
+        slot_fail(node, slot, not_ours ? report.fault : FAULT_NONE, 0);
+    }
 }
 
 static void follow_map(struct node *node, struct drive_slot *slot)
@@ -145,13 +150,15 @@ static void follow_map(struct node *node, struct drive_slot *slot)
     slot->joining &= drive == NULL;
     if (removed || (!wanted && !slot->joining))
         slot_release(node, slot, removed);
+    else if (slot->configured && slot->state == SLOT_OPEN)
+        let_go_of_stranger(node, slot);
 }
 
 static bool has_slot(const struct node *node, const struct uuid *uuid)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
         const struct drive_slot *slot = &node->devices.slots[i];
-        if (is_in_service(slot) &&
+        if (slot_in_service(slot) &&
             (uuid_equal(&slot->uuid, uuid) || uuid_equal(&node->drives[i].uuid, uuid)))
             return true;
     }
@@ -176,20 +183,24 @@ static void take_slots_for_added_drives(struct node *node)
     }
 }
 
-/* A removed drive that is still in braid.conf may have been added again. */
-static bool is_closing_removed_drives(const struct node *node)
+/* As the node starts, a line of braid.conf may hold an added drive for a moment. */
+static bool may_examine(const struct node *node, const struct drive_slot *slot)
 {
-    for (uint32_t i = 0; node->phase == NODE_PROBING && i < node->setup.drive_count; i++)
-        if (node->devices.slots[i].state == SLOT_RELEASING)
-            return true;
-    return false;
+    for (uint32_t i = 0; node->phase == NODE_PROBING && i < node->setup.drive_count; i++) {
+        const struct drive_slot *other = &node->devices.slots[i];
+        if (other->closing || (other->state == SLOT_OPEN && !node->drive_reported[i] &&
+                               strcmp(other->setup.path, slot->setup.path) == 0))
+            return false;
+    }
+    return slot->state == SLOT_SHUT && slot->examination.phase == EXAMINATION_IDLE &&
+           !slot->closing && slot->setup.path[0] != '\0' && node->phase <= NODE_RUNNING;
 }
 
 void node_drives_review(struct node *node)
 {
     struct drive_slot *slots = node->devices.slots;
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
-        if (is_in_service(&slots[i]))
+        if (slot_in_service(&slots[i]))
             follow_map(node, &slots[i]);
     take_slots_for_added_drives(node);
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
@@ -197,9 +208,7 @@ void node_drives_review(struct node *node)
         bool adding = slot->state > SLOT_FREE && slot->state < SLOT_SHUT;
         if (slot->examination.phase == EXAMINATION_ENDED && !adding)
             slot_on_reopened(node, slot);
-        if (slot->state == SLOT_SHUT && slot->examination.phase == EXAMINATION_IDLE &&
-            slot->setup.path[0] != '\0' && node->phase <= NODE_RUNNING &&
-            !is_closing_removed_drives(node) && node_due(node, slot->retry_ns))
+        if (may_examine(node, slot) && node_due(node, slot->retry_ns))
             slot_examine(node, slot);
     }
 }
@@ -207,7 +216,7 @@ void node_drives_review(struct node *node)
 bool node_drives_have_reported(const struct node *node)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++)
-        if (is_in_service(&node->devices.slots[i]) && !node->drive_reported[i])
+        if (slot_in_service(&node->devices.slots[i]) && !node->drive_reported[i])
             return false;
     return true;
 }
@@ -216,7 +225,7 @@ void node_drives_report(const struct node *node, struct peer_report *report)
 {
     for (uint32_t i = 0; i < NODE_DRIVES_MAX; i++) {
         const struct drive_slot *slot = &node->devices.slots[i];
-        if (!is_in_service(slot) || (slot->joining && !node->drive_reported[i]))
+        if (!slot_in_service(slot) || (slot->joining && !node->drive_reported[i]))
             continue;
         struct peer_drive *drive = RECORD_APPEND(report, drives);
         drive->uuid = node->drives[i].uuid;

@@ -16,7 +16,6 @@ enum slot_state {
     SLOT_LABELLING,
     SLOT_SHUT, /* its drive was not at its path, which will be tried again */
     SLOT_OPEN, /* the drive actor has the device */
-    SLOT_RELEASING,
 };
 
 struct drive_slot {
@@ -25,6 +24,7 @@ struct drive_slot {
     bool configured;
     struct uuid uuid;               /* of the drive that it is for, unless it is configured */
     struct examination examination; /* may outlast any state */
+    bool closing;                   /* so may this: the drive actor is giving up a device */
     uint64_t retry_ns;
     uint64_t retry_delay_ns;
 
@@ -51,6 +51,11 @@ struct node_drives {
     struct drive_refusal refusals[NODE_REFUSALS_MAX]; /* the latest, in a ring */
 };
 
+static inline bool slot_in_service(const struct drive_slot *slot)
+{
+    return slot->state == SLOT_SHUT || slot->state == SLOT_OPEN;
+}
+
 struct node;
 
 /* node_drives.c */
@@ -70,6 +75,7 @@ void slot_release(struct node *node, struct drive_slot *slot, bool clear_label);
 /* node_reopen.c */
 void slot_fail(struct node *node, struct drive_slot *slot, enum drive_fault fault,
                int32_t error_number);
+bool slot_may_keep(const struct node *node, const struct drive_slot *slot, const struct uuid *uuid);
 void slot_on_reopened(struct node *node, struct drive_slot *slot);
 
 /* node_add_ask.c: the node that was given the command. */

@@ -46,6 +46,16 @@ static bool is_served(const struct node *node, const struct uuid *uuid)
     return false;
 }
 
+/* A line of braid.conf takes over an added drive, unless another drive has the line's name. */
+bool slot_may_keep(const struct node *node, const struct drive_slot *slot, const struct uuid *uuid)
+{
+    const struct map_drive *drive = map_drive(&node->view.map, uuid);
+    if (drive == NULL || drive->path[0] == '\0')
+        return true;
+    const struct map_drive *named = map_drive_named(&node->view.map, drive->node, slot->setup.name);
+    return named == NULL || named == drive;
+}
+
 /* It takes what it would have taken at the start: a drive of ours, or a blank and new one. */
 static bool suits_configured(const struct node *node, const struct drive_slot *slot)
 {
@@ -53,7 +63,7 @@ static bool suits_configured(const struct node *node, const struct drive_slot *s
     const struct device_facts *facts = &found->opening.facts;
     enum drive_fault fault = fault_of(node, found);
     if (fault == FAULT_NONE)
-        return !is_served(node, &found->uuid);
+        return !is_served(node, &found->uuid) && slot_may_keep(node, slot, &found->uuid);
     return fault == FAULT_UNLABELLED && facts->signature[0] == '\0' &&
            facts->search_error_number == 0 && node->view.joined &&
            map_drive_named(&node->view.map, node_self(node), slot->setup.name) == NULL;

@@ -70,7 +70,7 @@ prints 'steps match' braid replay lab/node2/trace --check
 mv one.img between.img && mv two.img one.img && mv between.img two.img
 mv ext4.img ext4.away && truncate -s 32M ext4.img && mkfs.ext4 -q ext4.img
 stranger=$(cksum ext4.img)
-braidd --config lab/node2/braid.conf 2>>lab/node2/braidd.log &
+braidd --config lab/node2/braid.conf --trace 2>>lab/node2/braidd.log &
 eventually drive_is node2:one '.state == "ok" and .members == 1'
 eventually drive_is node2:extra '.state == "ok" and .spare'
 eventually drive_is node2:ext4 '.state != "ok"'

@@ -27,6 +27,7 @@ START_TEST(defaults_fill_in_and_paths_follow_the_file)
     ck_assert(config.frontend.addresses[0].ipv6 && config.frontend.addresses[0].port == 4420);
     ck_assert_uint_eq(config_core_count(&config), 1);
     ck_assert_uint_eq(config.memory_max_bytes, 80 * MIB);
+    ck_assert_uint_eq(config.atomic_bytes, 0);
     ck_assert(config.io_uring && config.log_level == LOG_LEVEL_INFO && config.pid_file[0] == '\0');
 }
 
@@ -80,6 +81,7 @@ static const char *const faults[][2] = {
     {REQUIRED "drive = /dev/disk/by-path/pci-0:1\n", "is not NAME:PATH"},
     {REQUIRED "drive = a:\n", ":7: the path is missing"},
     {REQUIRED "drive = a:x\ndrive = a:y\n", ":8: two drives are named 'a'"},
+    {REQUIRED "atomic-write = 3K\n", ":7: '3K' is not a power of two from 512"},
     {REQUIRED "cpus = 3-1\n", ":7: '3-1' is not a list of CPUs"},
     {REQUIRED "cpus = 99999999999999999999\n", "is not a list of CPUs"},
     {REQUIRED "cpus = 0-64\n", ":7: a node has at most 64 cores"},

@@ -1,6 +1,9 @@
 unit_tests = [
   'bench',
   'host',
+  'drive_add',
+  'drive_conduct',
+  'stacking',
   'link',
   'records',
   'trace',

@@ -1,0 +1,421 @@
+/* Drives that join and leave two whole nodes on the simulator. The devices are node2's. */
+#include "actors/boot.h"
+#include "actors/view.h"
+#include "cluster/change.h"
+#include "cluster/enrol.h"
+#include "cluster/status.h"
+#include "cluster/text.h"
+#include "raid/label.h"
+#include "raid/seal.h"
+#include "reactor/sim/sim.h"
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+
+#define DRIVE_BYTES (16 * MIB)
+
+/* Stands in for an admin session of node1. */
+struct session {
+    struct actor actor;
+    slice data;
+    bool answered;
+};
+
+static struct sim *sim;
+static struct sim_machine *machines[2];
+static struct core *const *cores[2];
+static struct session *session;
+static struct sim_device *configured; /* drive1, at /dev/first; NULL if it is absent */
+static bool is_in_config;
+
+static void handle(struct actor *actor, const struct message *message)
+{
+    (void)actor, (void)BODY(message, change_done);
+    session->answered = true;
+    sim_interrupt(sim);
+}
+
+static void run_s(uint64_t seconds)
+{
+    for (uint64_t end_ns = sim_now_ns(sim) + seconds * SECOND_NS; sim_now_ns(sim) < end_ns;)
+        sim_run(sim, end_ns - sim_now_ns(sim));
+}
+
+static struct sim_device *plug(const char *path, uint64_t size_bytes)
+{
+    struct sim_device *device = sim_add_device(
+        sim, &(struct sim_device_options){size_bytes, .sector_bytes = 512, .atomic_bytes = 2048});
+    sim_attach_device(machines[1], device, path);
+    return device;
+}
+
+static struct network_setup listen_on(uint32_t node, uint16_t port)
+{
+    struct network_setup network = {1, {{.listener = sim_listen(machines[node], port)}}};
+    TEXT_SET(network.ports[0].address, "tcp://192.0.2.%u:%u", node + 1, port);
+    return network;
+}
+
+static void boot(uint32_t node)
+{
+    uint32_t core_count = 1 + (uint32_t)sim_random(sim, 3);
+    cores[node] = sim_start(machines[node], core_count);
+    struct node_setup setup = {.cluster_name = "lab",
+                               .frontend = listen_on(node, 4420),
+                               .backend = listen_on(node, 4430),
+                               .control = listen_on(node, 4440),
+                               .admin_listener = -1,
+                               .drive_count = node == 1 && is_in_config};
+    TEXT_SET(setup.name, "node%u", node + 1);
+    if (setup.drive_count == 1)
+        setup.drives[0] = (struct drive_setup){
+            "drive1", configured != NULL ? sim_open_device(machines[1], configured) : -ENOENT,
+            DRIVE_BYTES, 512, .path = "/dev/first"};
+    node_boot(cores[node], core_count, &setup);
+}
+
+static void restart(void)
+{
+    if (sim_running(machines[1]))
+        sim_crash(machines[1]);
+    boot(1);
+    sim_run(sim, 500 * MILLISECOND_NS);
+}
+
+static void set_up(uint64_t seed)
+{
+    static const struct actor_class class = {"session", sizeof(struct session), handle, NULL};
+    sim = sim_create(&(struct sim_options){.seed = seed});
+    machines[0] = sim_add_machine(sim, "node1", "192.0.2.1");
+    machines[1] = sim_add_machine(sim, "node2", "192.0.2.2");
+    configured = plug("/dev/first", DRIVE_BYTES);
+    is_in_config = true;
+    boot(0);
+    boot(1);
+    session = actor_spawn(cores[0][0], &class);
+    session->data = buffer_try_take(cores[0][0], RESERVE_CONTROL, sizeof(struct change));
+    run_s(2);
+}
+
+static struct change *change(void)
+{
+    return slice_data(cores[0][0], session->data);
+}
+
+static void send_request(const struct admin_request *request)
+{
+    *change() = (struct change){.request = *request};
+    session->answered = false;
+    SEND(&session->actor, view_of(&session->actor)->node, change_request, .data = session->data);
+}
+
+static const char *await_error(void)
+{
+    if (!session->answered)
+        sim_run(sim, ADMIN_DRIVE_ADD_SECONDS * SECOND_NS);
+    ck_assert(session->answered);
+    return change()->reply.error;
+}
+
+static void send_addition(const char *path, bool wipe)
+{
+    struct admin_request request = {.command = ADMIN_DRIVE_ADD,
+                                    .add = {.node = "node2", .spare = true, .wipe = wipe}};
+    TEXT_SET(request.add.device, "%s", path);
+    send_request(&request);
+}
+
+static const char *add(const char *path, bool wipe)
+{
+    send_addition(path, wipe);
+    return await_error();
+}
+
+static const struct node_view *view(void)
+{
+    return view_of(&session->actor)->node_view;
+}
+
+static const struct map_drive *drive(const char *name)
+{
+    return map_drive_named(&view()->map, map_node_named(&view()->map, "node2")->id, name);
+}
+
+static bool is_ok(const char *name)
+{
+    struct outlook outlook = outlook_of(&session->actor);
+    return drive(name) != NULL && outlook_drive_health(&outlook, drive(name)) == DRIVE_OK;
+}
+
+static void expect_well(uint32_t drives)
+{
+    struct outlook outlook = outlook_of(&session->actor);
+    struct cluster_status status;
+    status_build(&outlook, &status);
+    ck_assert_msg(status.health == HEALTH_OK, "%s", status.reasons[0]);
+    ck_assert_uint_eq(status.drives_count, drives);
+    record_free(cluster_status_schema(), &status);
+}
+
+static void remove_drive(const char *name)
+{
+    struct admin_request request = {.command = ADMIN_DRIVE_REMOVE};
+    TEXT_SET(request.drive.name, "node2:%s", name);
+    send_request(&request);
+    ck_assert_str_eq(await_error(), "");
+    run_s(1);
+    ck_assert_ptr_null(drive(name));
+}
+
+static void write_label(struct sim_device *device, const struct drive_label *label)
+{
+    uint64_t page[512] = {0};
+    seal_write(drive_label_schema(), label, 9, page, sizeof(page));
+    sim_device_poke(device, 0, page, sizeof(page));
+}
+
+static bool has_label(const struct sim_device *device, uint32_t copy)
+{
+    struct seal seal;
+    sim_device_peek(device, (uint64_t)copy * LABEL_COPY_BYTES, &seal, sizeof(seal));
+    return seal_claimed_bytes(&seal) != 0;
+}
+
+#define expect_words(text, words) ck_assert_msg(strstr((text), (words)) != NULL, "%s", (text))
+
+static const struct obstacle {
+    const char *words;
+    bool yields_to_wipe;
+} obstacles[] = {
+    {"is in use", false},      {"is a braid volume", false}, {"is too small", false},
+    {"Input/output", false},   {"as node2:drive1", false},   {"holds xfs", true},
+    {"another cluster", true}, {"does not know", true},      {"is damaged", true},
+};
+
+static struct sim_device *plug_obstacle(int index)
+{
+    struct sim_device *device = plug("/dev/new", index == 2 ? 4 * MIB : DRIVE_BYTES);
+    struct label_member member = {.uuid = {{3}}, .segments_count = 1, .segments = (uint32_t[]){1}};
+    struct drive_label label = {.cluster = view()->map.uuid, .uuid = {{2}}};
+    *sim_device_traits(device) =
+        (struct sim_device_traits){.mounted = index == 0, .braid_volume = index == 1};
+    if (index == 3)
+        sim_device_set_fault(device, SIM_DEVICE_DEAD);
+    if (index == 4)
+        label.uuid = drive("drive1")->uuid;
+    if (index == 5)
+        TEXT_SET(sim_device_traits(device)->signature, "xfs");
+    if (index == 6)
+        label.cluster.bytes[0]++;
+    label.members = &member;
+    label.members_count = index == 7;
+    if (index == 4 || index >= 6)
+        write_label(device, &label);
+    if (index == 8)
+        sim_device_poke(device, 50, "damage", 6);
+    return device;
+}
+
+START_TEST(a_refusal_changes_nothing_and_wipe_overrides_only_content)
+{
+    set_up(1 + _i);
+    struct sim_device *device = plug_obstacle(_i);
+    uint64_t revision = view()->map_revision;
+    for (int wipe = 0; wipe <= !obstacles[_i].yields_to_wipe; wipe++) {
+        const char *error = add("/dev/new", wipe);
+        expect_words(error, obstacles[_i].words);
+        run_s(1);
+        ck_assert(!has_label(device, 1) && !sim_device_is_open(device));
+        ck_assert_uint_eq(view()->map_revision, revision);
+    }
+    expect_well(1);
+    if (obstacles[_i].yields_to_wipe) {
+        ck_assert_str_eq(add("/dev/new", true), "");
+        ck_assert_str_eq(sim_device_traits(device)->signature, "");
+        restart();
+        expect_well(2);
+    }
+    sim_destroy(sim);
+}
+
+START_TEST(an_addition_survives_a_crash_at_any_moment)
+{
+    set_up(1 + _i);
+    struct sim_device_traits *traits = sim_device_traits(plug("/dev/new", DRIVE_BYTES));
+    TEXT_SET(traits->signature, "xfs");
+    send_addition("/dev/new", true);
+    sim_run(sim, (uint64_t)_i * 100 * MICROSECOND_NS);
+    sim_crash(machines[1]);
+    if (_i % 2 == 1)
+        run_s(ADMIN_DRIVE_ADD_SECONDS); /* the request has lapsed by the restart */
+    restart();
+    run_s(2);
+    if (_i % 2 == 0 && strstr(await_error(), "is down") == NULL)
+        ck_assert_str_eq(await_error(), "");
+    if (drive("new") == NULL)
+        ck_assert_str_eq(add("/dev/new", traits->signature[0] != '\0'), "");
+    expect_well(2);
+    ck_assert(drive("new")->spare && drive("new")->atomic_bytes == 2048);
+    sim_destroy(sim);
+}
+
+START_TEST(a_hung_device_or_a_lost_store_ends_the_command_in_time)
+{
+    set_up(1);
+    struct sim_device *hung = plug("/dev/hung", DRIVE_BYTES);
+    struct sim_device *other = plug("/dev/other", DRIVE_BYTES);
+    sim_device_set_fault(hung, SIM_DEVICE_HUNG);
+    const char *error = add("/dev/hung", false);
+    expect_words(error, "not finished in time");
+    sim_block_store(machines[1], true);
+    error = add("/dev/other", false);
+    expect_words(error, "is unchanged, as the store");
+    ck_assert(!has_label(other, 0));
+    sim_block_store(machines[1], false);
+    run_s(5);
+    ck_assert_str_eq(add("/dev/other", false), "");
+    sim_device_set_fault(hung, SIM_DEVICE_HEALTHY);
+    run_s(1);
+    ck_assert(!has_label(hung, 0) && !sim_device_is_open(hung));
+    expect_well(2);
+    sim_destroy(sim);
+}
+
+START_TEST(an_added_drive_is_known_by_its_label_alone)
+{
+    set_up(1 + _i);
+    struct sim_device *a = plug("/dev/a", DRIVE_BYTES);
+    struct sim_device *b = plug("/dev/b", DRIVE_BYTES);
+    ck_assert_str_eq(add("/dev/a", false), "");
+    ck_assert_str_eq(add("/dev/b", false), "");
+    sim_attach_device(machines[1], a, "/dev/b");
+    sim_attach_device(machines[1], b, "/dev/a");
+    restart();
+    expect_well(3);
+    ck_assert_str_eq(drive("a")->path, "/dev/b");
+
+    /* A file system that has spared the label's second copy. */
+    static const uint8_t zeroes[4096];
+    sim_device_poke(a, 0, zeroes, sizeof(zeroes));
+    TEXT_SET(sim_device_traits(a)->signature, "swap");
+    struct sim_device *blank = plug("/dev/a", DRIVE_BYTES);
+    restart();
+    run_s(10);
+    ck_assert(!is_ok("a") && !is_ok("b") && !has_label(a, 0) && !has_label(blank, 0));
+    sim_attach_device(machines[1], b, "/dev/a");
+    run_s(10);
+    ck_assert(is_ok("b"));
+    sim_destroy(sim);
+}
+
+START_TEST(a_configured_drive_that_comes_late_is_taken)
+{
+    set_up(1);
+    struct sim_device *late = configured;
+    configured = NULL;
+    sim_attach_device(NULL, late, NULL);
+    restart();
+    run_s(20);
+    ck_assert(!is_ok("drive1"));
+    sim_attach_device(machines[1], late, "/dev/first");
+    run_s(9);
+    expect_well(1);
+    sim_destroy(sim);
+}
+
+START_TEST(a_new_drive_can_take_the_place_of_a_configured_one)
+{
+    set_up(1 + _i);
+    configured = plug("/dev/first", DRIVE_BYTES);
+    restart();
+    ck_assert(!is_ok("drive1") && !has_label(configured, 0));
+    ck_assert_str_eq(add("/dev/first", false), "");
+    struct uuid uuid = drive("first")->uuid;
+    restart();
+    ck_assert(is_ok("first") && !is_ok("drive1") && uuid_equal(&drive("first")->uuid, &uuid));
+    remove_drive("drive1");
+    expect_well(1);
+    sim_destroy(sim);
+}
+
+enum {
+    WORKING,
+    DEAD,
+    NODE_IS_DOWN,
+    CONDITIONS
+};
+
+START_TEST(a_removed_drive_stays_out_until_it_is_added)
+{
+    set_up(1 + _i);
+    sim_device_set_fault(configured, _i == DEAD ? SIM_DEVICE_DEAD : SIM_DEVICE_HEALTHY);
+    if (_i == NODE_IS_DOWN)
+        sim_crash(machines[1]);
+    run_s(4);
+    remove_drive("drive1");
+    ck_assert(has_label(configured, 0) == (_i != WORKING) && !sim_device_is_open(configured));
+    sim_device_set_fault(configured, SIM_DEVICE_HEALTHY);
+    restart();
+    run_s(2);
+    expect_well(0);
+    ck_assert_str_eq(add("/dev/first", false), "");
+    restart();
+    expect_well(1);
+
+    is_in_config = false;
+    ck_assert_uint_eq(view()->map.passed_over_count, 1);
+    restart();
+    ck_assert_uint_eq(view()->map.passed_over_count, 0);
+    sim_destroy(sim);
+}
+
+START_TEST(slots_are_bounded_and_used_again)
+{
+    set_up(1);
+    char path[DEVICE_PATH_BYTES];
+    for (uint32_t i = 1; i < NODE_DRIVES_MAX; i++) {
+        TEXT_SET(path, "/dev/%u/disk", i);
+        plug(path, DRIVE_BYTES);
+        ck_assert_str_eq(add(path, false), "");
+    }
+    plug("/dev/last", DRIVE_BYTES);
+    const char *error = add("/dev/last", false);
+    expect_words(error, "64 drives");
+    remove_drive(_i == 0 ? "drive1" : "disk-63");
+    ck_assert_str_eq(add("/dev/last", false), "");
+    restart();
+    expect_well(NODE_DRIVES_MAX);
+    sim_destroy(sim);
+}
+
+START_TEST(any_path_gives_a_name)
+{
+    static const char *const names[][2] = {{"/dev/nvme1n1", "nvme1n1"},
+                                           {"/a/drive5.img", "drive5"},
+                                           {"/a/", "drive"},
+                                           {"/a/.img", "img"},
+                                           {"/a/-b c:\xc3\xa9", "b-c---"}};
+    char name[NAME_BYTES];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        enrol_name_for(names[i][0], 1, name);
+        ck_assert_str_eq(name, names[i][1]);
+    }
+    char path[DEVICE_PATH_BYTES];
+    TEXT_SET(path, "/%0200d", 0);
+    enrol_name_for(path, 12, name);
+    ck_assert_str_eq(strchr(name, '-'), "-12");
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_refusal_changes_nothing_and_wipe_overrides_only_content, 0,
+                        COUNT_OF(obstacles));
+    tcase_add_loop_test(tests, an_addition_survives_a_crash_at_any_moment, 0, 80);
+    tcase_add_test(tests, a_hung_device_or_a_lost_store_ends_the_command_in_time);
+    tcase_add_loop_test(tests, an_added_drive_is_known_by_its_label_alone, 0, 4);
+    tcase_add_test(tests, a_configured_drive_that_comes_late_is_taken);
+    tcase_add_loop_test(tests, a_new_drive_can_take_the_place_of_a_configured_one, 0, 4);
+    tcase_add_loop_test(tests, a_removed_drive_stays_out_until_it_is_added, 0, CONDITIONS);
+    tcase_add_loop_test(tests, slots_are_bounded_and_used_again, 0, 2);
+    tcase_add_test(tests, any_path_gives_a_name);
+}
