@@ -184,6 +184,19 @@ static bool await_wholeness(struct world *world)
            await_home(world);
 }
 
+/* The status warns of mismatches until a scrub finds none, and the rot has been undone by now. */
+static bool finish_scrubs(struct world *world)
+{
+    if (!await_all(world, CONDITION_SCRUBBED))
+        return false;
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        const struct scrub_record *scrub = &world_volume(world, volume)->scrub;
+        if (scrub->mismatches > scrub->repaired)
+            operator_apply(world, &(struct step){.action = ACTION_SCRUB, .volume = volume});
+    }
+    return await_all(world, CONDITION_SCRUBBED);
+}
+
 static bool recover(struct world *world)
 {
     world_tell(world, "audit: undo all faults");
@@ -193,7 +206,7 @@ static bool recover(struct world *world)
         if (!world_run(world, POLL_NS))
             return false;
     if (!await(world, CHECK_HEALING, operator_is_content) || !await_wholeness(world) ||
-        !await_all(world, CONDITION_GROWN) || !await_all(world, CONDITION_SCRUBBED))
+        !await_all(world, CONDITION_GROWN) || !finish_scrubs(world))
         return false;
     world->records_harmed = false;
     for (uint32_t host = 0; host < world->shape.hosts; host++)
