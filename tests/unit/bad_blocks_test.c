@@ -9,9 +9,7 @@ enum {
     CHUNK = CHUNK_BYTES_MIN,
 };
 
-static const struct geometry geometry = {3, 4, CHUNK, 8};
-static const struct layout layout = {
-    .data = 3, .parity = 1, .chunk_bytes = CHUNK, .stripes = 64, .lanes = 8, .members_count = 4};
+static const struct geometry geometry = {{1, 4, 3}, 3, 4, CHUNK, 8};
 
 START_TEST(a_set_holds_what_a_bitmap_does)
 {
@@ -55,12 +53,14 @@ END_TEST
 
 START_TEST(doubt_is_of_parity_alone_and_goes_as_parity_is_rewritten)
 {
+    const uint32_t members = 3 + _i;
+    const struct layout layout = {RAID_EC, 3, _i, CHUNK, .stripes = 64, .members_count = members};
     struct bad_blocks bad = {0};
     ranges_add(&bad.doubtful, 0, layout_share_bytes(&layout));
     for (uint64_t stripe = 0; stripe < layout.stripes; stripe++) {
         struct member_blocks chunk = {&layout, 1, stripe * CHUNK, (stripe + 1) * CHUNK};
         struct member_blocks half = {&layout, 1, stripe * CHUNK, stripe * CHUNK + CHUNK / 2};
-        bool parity = geometry_parity_role(&geometry, stripe) == 1;
+        bool parity = (stripe + 1) % members >= 3;
         ck_assert_int_eq(bad_blocks_among(&bad, chunk), parity ? BAD_ALL : BAD_NONE);
         ck_assert(bad_blocks_clear(&bad, half));
         ck_assert_int_eq(bad_blocks_among(&bad, chunk), parity ? BAD_SOME : BAD_NONE);
@@ -104,11 +104,32 @@ START_TEST(a_forced_start_loses_the_missing_members_data_alone)
 }
 END_TEST
 
+START_TEST(what_is_lost_follows_the_level)
+{
+    const struct geometry double_parity = {{1, 5, 3}, 3, 5, CHUNK, 8};
+    struct volume_loss loss = {.unreadable = 0x3};
+    ck_assert_uint_eq(loss_mendable(&double_parity, &loss, 0), 0x3);
+    ck_assert_uint_eq(loss_columns(&double_parity, &loss, 0), 0);
+    loss.doubtful = 0x1c;
+    ck_assert_uint_eq(loss_mendable(&double_parity, &loss, 0), 0);
+    ck_assert_uint_eq(loss_columns(&double_parity, &loss, 0), 0x3);
+
+    const struct geometry mirrors = {{2, 2, 1}, 2, 4, CHUNK, 8};
+    loss = (struct volume_loss){.unreadable = 0xd};
+    for (uint64_t stripe = 0; stripe < 2; stripe++) {
+        ck_assert_uint_eq(loss_mendable(&mirrors, &loss, stripe), 0x1);
+        ck_assert_uint_eq(loss_columns(&mirrors, &loss, stripe), 0x2);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_set_holds_what_a_bitmap_does);
     tcase_add_test(tests, a_full_set_errs_on_the_side_of_holding_more);
-    tcase_add_test(tests, doubt_is_of_parity_alone_and_goes_as_parity_is_rewritten);
+    tcase_add_loop_test(tests, doubt_is_of_parity_alone_and_goes_as_parity_is_rewritten, 1,
+                        PARITY_MAX + 1);
+    tcase_add_test(tests, what_is_lost_follows_the_level);
     tcase_add_test(tests, a_block_is_lost_only_where_two_members_fail);
     tcase_add_test(tests, a_forced_start_loses_the_missing_members_data_alone);
 }

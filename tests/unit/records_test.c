@@ -76,11 +76,19 @@ START_TEST(no_segment_is_given_twice)
 }
 END_TEST
 
+static uint64_t largest_size_bytes(const struct layout *layout)
+{
+    return layout->data * MIN(layout->extent_bytes * EXTENTS_MAX, 1024 * TIB);
+}
+
 START_TEST(a_members_parts_never_overlap_or_cross_a_segment)
 {
     for (uint64_t size_bytes = 4096; size_bytes <= 1024 * TIB; size_bytes *= 7) {
         struct volume_state state = state_of_size(size_bytes, CHUNK_BYTES_MIN << _i);
-        const struct layout *layout = &state.spec.layout;
+        struct layout *layout = &state.spec.layout;
+        struct problem problem;
+        ck_assert(layout_grow(layout, largest_size_bytes(layout), &problem));
+        ck_assert(layout_check(layout, &problem));
         struct marks marks;
         marks_init(&marks, &state, &MEMBER);
         ck_assert(REGIONS_OFFSET_BYTES + marks.regions.image_bytes <= EXTENTS_OFFSET_BYTES);
@@ -105,6 +113,107 @@ static void write_back(struct table *table)
     if (table_begin_write(table))
         table_end_write(table);
 }
+
+START_TEST(a_volume_can_grow_eightfold_and_its_bytes_stay_where_they_are)
+{
+    for (uint64_t size_bytes = 4096; size_bytes <= 384 * TIB; size_bytes *= 5) {
+        const struct volume_spec old = state_of_size(size_bytes, CHUNK_BYTES_MIN << _i).spec;
+        struct volume_spec spec = old;
+        struct problem problem;
+        ck_assert(!layout_grow(&spec.layout, largest_size_bytes(&old.layout) + 1, &problem));
+        ck_assert(layout_grow(&spec.layout, 1, &problem));
+        ck_assert_uint_eq(spec.layout.stripes, old.layout.stripes);
+
+        ck_assert(layout_grow(&spec.layout, 8 * size_bytes, &problem));
+        ck_assert(layout_check(&spec.layout, &problem) && spec_same_layout(&old, &spec));
+        ck_assert_uint_ge(3 * layout_share_bytes(&spec.layout), 8 * size_bytes);
+        ck_assert_uint_eq(layout_data_offset_bytes(&spec.layout),
+                          layout_data_offset_bytes(&old.layout));
+    }
+}
+END_TEST
+
+START_TEST(a_member_grows_by_free_segments_or_not_at_all)
+{
+    struct label_member members[2] = {0};
+    struct drive_label label = {.members = members};
+    struct segment_set taken;
+    ck_assert(label_plan(&label, 40 * MIB) && label_check(&label, 40 * MIB, &taken));
+    ck_assert(segments_take(&label, &taken, 8 * MIB, &members[0]));
+    ck_assert(segments_take(&label, &taken, 8 * MIB, &members[1]));
+    ck_assert(!segments_take(&label, &taken, 29 * MIB, &members[0]));
+    ck_assert_uint_eq(members[0].segments_count, 2);
+    ck_assert(segments_take(&label, &taken, 28 * MIB, &members[0]));
+    ck_assert_uint_eq(label_locate(&label, &members[0], 5 * MIB, MIB), 9 * MIB);
+    ck_assert_uint_eq(label_locate(&label, &members[0], 8 * MIB, MIB), 20 * MIB);
+    label.members_count = 2;
+    ck_assert(label_check(&label, 40 * MIB, &taken));
+    free(members[0].segments);
+    free(members[1].segments);
+}
+END_TEST
+
+START_TEST(a_grown_table_keeps_its_words_and_writes_only_its_new_pages)
+{
+    struct table table;
+    table_init(&table, 3000, &MEMBER);
+    table_set(&table, 2999, 7);
+    write_back(&table);
+    uint32_t old_bytes = table.image_bytes;
+    table_grow(&table, 3001);
+    ck_assert(table_is_clean(&table));
+    table_grow(&table, 9000);
+    uint64_t needed = table_writes_needed(&table);
+    ck_assert(table_begin_write(&table) && table.writing.start_bytes == old_bytes);
+    ck_assert_uint_lt(table.writes_ended, needed);
+    table_end_write(&table);
+    ck_assert_uint_eq(table.writes_ended, needed);
+    ck_assert(table_load(&table) && table_get(&table, 2999) == 7 && table_get(&table, 8999) == 0);
+    table_destroy(&table);
+}
+END_TEST
+
+START_TEST(dirt_in_a_shared_word_is_listed_for_every_region_that_has_it)
+{
+    struct volume_state state = state_of_size(GIB, 128 * KIB);
+    struct layout grown = state.spec.layout;
+    const uint64_t lap_bytes = REGIONS_MAX * MIB;
+    struct problem problem;
+    struct marks marks;
+    marks_init(&marks, &state, &MEMBER);
+    marks_note_write(&marks, 5 * MIB, WRITE_DIRECT, 1);
+    write_back(&marks.regions);
+    write_back(&marks.extents);
+    ck_assert(layout_grow(&grown, 3 * (lap_bytes + 8 * MIB), &problem));
+    marks_grow(&marks, &grown);
+    state.spec.layout = grown;
+    marks_note_write(&marks, lap_bytes + 7 * MIB, WRITE_DIRECT, 1);
+
+    struct ranges dirty = {0};
+    marks_list_dirty(&marks, &dirty);
+    ck_assert_uint_eq(dirty.edges_count, 8);
+    for (uint64_t at_bytes = 0; at_bytes <= lap_bytes; at_bytes += lap_bytes)
+        ck_assert(ranges_hold(&dirty, at_bytes + 5 * MIB) &&
+                  ranges_hold(&dirty, at_bytes + 7 * MIB));
+    ranges_free(&dirty);
+    marks_destroy(&marks);
+}
+END_TEST
+
+START_TEST(stamps_taken_from_others_never_fall_and_bring_no_dirt)
+{
+    struct volume_state state = state_of_size(9 * MIB, 128 * KIB);
+    struct marks marks;
+    marks_init(&marks, &state, &MEMBER);
+    marks_note_write(&marks, 0, WRITE_DIRECT, 1);
+    marks_take_stamps(&marks, (const uint32_t[]){4, 6, 0});
+    marks_take_stamps(&marks, (const uint32_t[]){5, 2, REGION_DIRTY | 3});
+    ck_assert_uint_eq(table_get(&marks.regions, 0), REGION_DIRTY | 5);
+    ck_assert_uint_eq(table_get(&marks.regions, 1), 6);
+    ck_assert_uint_eq(table_get(&marks.regions, 2), 3);
+    marks_destroy(&marks);
+}
+END_TEST
 
 START_TEST(a_word_is_durable_only_if_no_write_can_undo_it)
 {
@@ -172,7 +281,8 @@ START_TEST(only_unsettled_and_later_writes_are_missed)
             transaction_number(round, 1), round * MIB / BACKEND_BLOCK_BYTES, 3, 8, LANE_APPLIED, 0};
     marks_settle(&marks, transaction_number(2, 0));
     marks_stamp_unsettled(&marks, 7);
-    state.stale_since[2] = 7;
+    state.stamp = state.stale_since[2] = 7;
+    state.absentees = true;
     marks_note_write(&marks, 9 * MIB, WRITE_APPLY, 1);
     for (uint32_t region = 0; region < marks.regions.words; region++)
         ck_assert_uint_eq(table_get(&marks.regions, region), region == 2 || region == 9 ? 7 : 0);
@@ -222,6 +332,11 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_newer_format_is_recognised_as_such, 0, 2);
     tcase_add_test(tests, no_segment_is_given_twice);
     tcase_add_loop_test(tests, a_members_parts_never_overlap_or_cross_a_segment, 0, 7);
+    tcase_add_loop_test(tests, a_volume_can_grow_eightfold_and_its_bytes_stay_where_they_are, 0, 7);
+    tcase_add_test(tests, a_member_grows_by_free_segments_or_not_at_all);
+    tcase_add_test(tests, a_grown_table_keeps_its_words_and_writes_only_its_new_pages);
+    tcase_add_test(tests, dirt_in_a_shared_word_is_listed_for_every_region_that_has_it);
+    tcase_add_test(tests, stamps_taken_from_others_never_fall_and_bring_no_dirt);
     tcase_add_test(tests, a_word_is_durable_only_if_no_write_can_undo_it);
     tcase_add_loop_test(tests, a_table_refuses_zeroed_and_misplaced_sectors, 0, 2);
     tcase_add_test(tests, dirt_is_cleared_only_once_settled);
