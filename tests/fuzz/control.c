@@ -3,6 +3,8 @@
 #include "proto/peer.h"
 #include "tests/fuzz/lone_node.h"
 
+#include <stdio.h>
+
 enum {
     PEER_ID = 2,
     MAP_BYTES_MAX = 32 * 1024,
@@ -58,9 +60,25 @@ static struct admin_request sample_request(struct input *input)
         .move = {"vol1", "node2"},
         .bad_blocks = {"vol1"},
         .start = {.name = "vol1"},
+        .resize = {"vol1", 5 * MIB, .relative = true},
+        .scrub = {.name = "vol1"},
+        .add = {.node = "node1", .device = LONE_UNUSED_DEVICE},
     };
     request.command = input_choice(input, admin_verb_names()->count);
-    request.create.drives_count = input_choice(input, 2) * 3;
+    uint32_t variant = input_choice(input, 256);
+    if (request.command == ADMIN_VOLUME_CREATE) {
+        request.create.drives_count = variant % 2 * 3;
+        request.create.level = variant / 2 % raid_level_names()->count;
+    } else if (request.command == ADMIN_VOLUME_SET) {
+        request.set = (struct assignments){"vol1", .values_count = 1};
+        request.set.values[0] = (struct assignment){KEY_PROTECTED + variant % 2, variant / 2 % 2};
+    } else if (request.command == ADMIN_CLUSTER_SET) {
+        request.set.values_count = 1;
+        request.set.values[0] =
+            (struct assignment){KEY_REBUILD_AFTER + variant % 5, input_number(input)};
+    }
+    snprintf(request.drive.name, sizeof(request.drive.name), "node1:drive%u",
+             1 + variant % LONE_DRIVES);
     return request;
 }
 
@@ -100,11 +118,18 @@ static struct peer_report sample_report(const struct cluster_map *map)
     *RECORD_APPEND(&report, drives) =
         (struct peer_drive){"drive1", .uuid = map->drives[map->drives_count - 1].uuid};
     for (uint32_t i = 0; i < map->volumes_count; i++) {
-        struct volume_report volume = {map->volumes[i].spec.nsid, VOLUME_ONLINE, .accessible = true,
-                                       .created = true, .epoch = map->volumes[i].epoch};
+        struct volume_report volume = {map->volumes[i].spec.nsid,
+                                       VOLUME_ONLINE,
+                                       .accessible = true,
+                                       .created = true,
+                                       .epoch = map->volumes[i].epoch,
+                                       .revision = map->volumes[i].spec.revision};
         memset(volume.members, MEMBER_ONLINE, sizeof(volume.members));
-        if (map->volumes[i].owner == PEER_ID)
-            *RECORD_APPEND(&report, volumes) = volume;
+        if (map->volumes[i].owner != PEER_ID)
+            continue;
+        *RECORD_APPEND(&report, volumes) = volume;
+        *RECORD_APPEND(&report, progress) =
+            (struct volume_progress){volume.nsid, ACTIVITY_REBUILD, .total_bytes = MIB};
     }
     return report;
 }

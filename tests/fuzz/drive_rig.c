@@ -64,7 +64,7 @@ void drive_rig_restart(struct drive_rig *rig)
         sim_crash(rig->machine);
     struct core *core = sim_start(rig->machine, 1)[0];
     struct drive_setup setup = {"drive1", sim_open_device(rig->machine, rig->device), DRIVE_BYTES,
-                                BACKEND_BLOCK_BYTES};
+                                .sector_bytes = BACKEND_BLOCK_BYTES};
     struct stand_in *stand_in = actor_spawn(core, &class);
     stand_in->rig = rig;
     core->context = &rig->view;

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #define STEP_NS (2 * MILLISECOND_NS)
-#define PATIENCE_NS (2 * SECOND_NS * ADMIN_CHANGE_SECONDS)
+#define PATIENCE_NS (2 * SECOND_NS * ADMIN_DRIVE_ADD_SECONDS)
 
 enum {
     DRIVE_BYTES = 64 * MIB,
@@ -210,7 +210,7 @@ void lone_restart(void)
     setup.admin_listener = sim_listen_unix(rig.node, ADMIN_SOCKET);
     for (uint32_t i = 0; i < LONE_DRIVES; i++) {
         setup.drives[i] = (struct drive_setup){"", sim_open_device(rig.node, drives[i]),
-                                               DRIVE_BYTES, BACKEND_BLOCK_BYTES};
+                                               DRIVE_BYTES, .sector_bytes = BACKEND_BLOCK_BYTES};
         snprintf(setup.drives[i].name, NAME_BYTES, "drive%u", i + 1);
     }
     if (recording != NULL)
@@ -236,6 +236,8 @@ void lone_start_recorded(struct recording *into)
                                                 .size_bytes = DRIVE_BYTES,
                                                 .sector_bytes = BACKEND_BLOCK_BYTES,
                                             });
+    sim_attach_device(rig.node, sim_add_device(rig.sim, sim_device_options(drives[0])),
+                      LONE_UNUSED_DEVICE);
     lone_restart();
     struct admin_reply reply = lone_ask((struct admin_request){
         .command = ADMIN_VOLUME_CREATE,

@@ -12,6 +12,7 @@
 
 #define NODE_HOST "192.0.2.1"
 #define OTHER_HOST "192.0.2.2"
+#define LONE_UNUSED_DEVICE "/dev/unused"
 #define ADMIN_SOCKET "admin.sock"
 
 enum {

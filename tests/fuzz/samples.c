@@ -2,6 +2,7 @@
 
 #include "actors/attachment.h"
 #include "raid/takeover.h"
+#include "raid/worklist.h"
 #include "tests/unit/target_rig.h"
 
 enum {
@@ -69,9 +70,14 @@ struct nvme_command sample_io_command(struct input *input, void *payload)
 
 struct owner_memory sample_owner(void)
 {
+    return sample_owner_of(RAID_5, 3, 1);
+}
+
+struct owner_memory sample_owner_of(enum raid_level level, uint32_t data, uint32_t parity)
+{
     struct volume_spec spec = {.uuid = {{1}}, .size_bytes = 3 * MIB, .block_bytes = BLOCK_BYTES};
     struct problem problem;
-    spec.layout = (struct layout){.data = 3, .parity = 1, .chunk_bytes = CHUNK_BYTES_MIN};
+    spec.layout = (struct layout){level, data, parity, .chunk_bytes = CHUNK_BYTES_MIN};
     bool planned = layout_plan(&spec.layout, spec.size_bytes, &problem);
     assert(planned);
     for (uint32_t role = 0; role < spec.layout.members_count; role++)
@@ -100,11 +106,30 @@ struct member_command sample_attach(struct input *input, struct owner_memory *ow
         .opcode = MEMBER_ATTACH, .token = owner->token, .sgl.length_bytes = (uint32_t)bytes};
 }
 
+void sample_spec_change(struct input *input, struct volume_spec *spec)
+{
+    struct layout *layout = &spec->layout;
+    uint32_t role = input_choice(input, layout->members_count);
+    const struct layout_member *newcomer = layout_slot(layout, newcomer_slot(role));
+    spec->revision++;
+    if (input_choice(input, 2) == 1) {
+        layout->stripes += input_choice(input, 256);
+    } else if (newcomer == NULL) {
+        layout_set_newcomer(layout, role, &(struct layout_member){.uuid = {{0, spec->revision}}});
+    } else {
+        layout->members[role] = *newcomer;
+        layout_set_newcomer(layout, role, NULL);
+    }
+}
+
 static uint32_t state_payload(struct input *input, struct owner_memory *owner, void *payload)
 {
     owner->stamp++;
+    if (input_choice(input, 2) == 1)
+        sample_spec_change(input, &owner->attach.spec);
     struct volume_state state = sample_state(owner, input_choice(input, 2));
     state.stale_since[1] = input_choice(input, 2) * state.stamp;
+    state.absentees = state.stale_since[1] != 0;
     return (uint32_t)input_seal(input, volume_state_schema(), &state, payload, STATE_BYTES_MAX);
 }
 
@@ -119,7 +144,10 @@ static uint32_t data_bytes_for(struct input *input, struct owner_memory *owner,
         return (command->blocks_less_one + 1) * BACKEND_BLOCK_BYTES;
     case MEMBER_SURVEY:
         return survey_bytes(&owner->attach.spec.layout);
-    case MEMBER_READ_REGIONS:
+    case MEMBER_READ_MAPS:
+        return maps_bytes(&owner->attach.spec.layout);
+    case MEMBER_TAKE_STAMPS:
+        input_damage(input, payload, sizeof(edges));
         return layout_regions(&owner->attach.spec.layout) * sizeof(uint32_t);
     case MEMBER_CENSUS:
         return CENSUS_BYTES;
@@ -138,9 +166,10 @@ struct member_command sample_member_command(struct input *input, struct owner_me
                                             void *payload)
 {
     static const enum member_opcode opcodes[] = {
-        MEMBER_READ,         MEMBER_WRITE,  MEMBER_ZERO,   MEMBER_SPOIL,        MEMBER_VOUCH,
-        MEMBER_SETTLE,       MEMBER_SURVEY, MEMBER_REPLAY, MEMBER_RECORD_STATE, MEMBER_READ_REGIONS,
-        MEMBER_FIND_WRITTEN, MEMBER_DOUBT,  MEMBER_CENSUS, MEMBER_ATTACH,
+        MEMBER_READ,         MEMBER_WRITE,     MEMBER_ZERO,        MEMBER_SPOIL,
+        MEMBER_VOUCH,        MEMBER_SETTLE,    MEMBER_SURVEY,      MEMBER_REPLAY,
+        MEMBER_RECORD_STATE, MEMBER_READ_MAPS, MEMBER_TAKE_STAMPS, MEMBER_CHECKPOINT,
+        MEMBER_FIND_WRITTEN, MEMBER_DOUBT,     MEMBER_CENSUS,      MEMBER_ATTACH,
     };
     enum member_opcode opcode = INPUT_PICK(input, opcodes);
     if (opcode == MEMBER_ATTACH)

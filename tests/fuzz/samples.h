@@ -24,6 +24,10 @@ struct owner_memory {
 
 /* For role 0 of a small volume, with all sizes as layout_plan() gives them. */
 struct owner_memory sample_owner(void);
+struct owner_memory sample_owner_of(enum raid_level level, uint32_t data, uint32_t parity);
+
+/* Grows it, gives a role a newcomer, or promotes one. */
+void sample_spec_change(struct input *input, struct volume_spec *spec);
 struct volume_state sample_state(const struct owner_memory *owner, bool journalled);
 struct member_command sample_attach(struct input *input, struct owner_memory *owner, void *payload);
 struct member_command sample_member_command(struct input *input, struct owner_memory *owner,
