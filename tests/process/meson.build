@@ -14,6 +14,7 @@ process_tests = {
   'failover': ['failover.sh'],
   'trace': ['trace.sh'],
   'catch-up': ['catch_up.sh'],
+  'levels': ['levels.sh'],
   'forced-start': ['forced_start.sh'],
   'power-cut': ['power_cut.sh'],
   'frozen-owner': ['frozen_owner.sh'],
