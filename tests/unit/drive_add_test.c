@@ -151,7 +151,7 @@ static void expect_well(uint32_t drives)
 {
     struct outlook outlook = outlook_of(&session->actor);
     struct cluster_status status;
-    status_build(&outlook, &status);
+    status_build(&outlook, session->actor.core->now_ns, &status);
     ck_assert_msg(status.health == HEALTH_OK, "%s", status.reasons[0]);
     ck_assert_uint_eq(status.drives_count, drives);
     record_free(cluster_status_schema(), &status);
