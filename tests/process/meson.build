@@ -7,6 +7,8 @@ process_tests = {
   'install': ['install.sh', meson.project_build_root()],
   'volumes': ['volumes.sh'],
   'many-volumes': ['many_volumes.sh'],
+  'lifecycle': ['lifecycle.sh'],
+  'events': ['events.sh'],
   'transfer': ['transfer.sh'],
   'bench': ['bench.sh'],
   'move': ['move.sh'],

@@ -41,6 +41,10 @@ unit_tests = [
   'placement',
   'session',
   'status',
+  'advice',
+  'events',
+  'node_events',
+  'set',
 ]
 
 unit_main = static_library('unit_main', 'main.c', 'scratch.c', 'scripted_target.c', dependencies: [dependency('check'), braid_dep])

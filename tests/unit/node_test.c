@@ -91,7 +91,6 @@ START_TEST(a_restart_of_all_takes_one_epoch_and_no_failover)
 START_TEST(a_pause_of_all_is_nobodys_death)
 {
     rig_start(&rig, 1);
-    uint64_t revision = rig.world->map_revision;
     for (uint32_t node = 0; node < RIG_NODES; node++)
         sim_pause(machine(node), true);
     rig_run(&rig, 30 * SECOND_NS);
@@ -100,7 +99,11 @@ START_TEST(a_pause_of_all_is_nobodys_death)
         rig_run(&rig, 100 * MILLISECOND_NS);
     }
     heal();
-    ck_assert_uint_eq(rig.world->map_revision, revision);
+    const struct cluster_map *map = &rig.world->map;
+    for (uint32_t i = 0; i < map->volumes_count; i++)
+        ck_assert_uint_eq(map->volumes[i].epoch, 1);
+    for (uint32_t i = 0; i < map->history.events_count; i++)
+        ck_assert_int_ne(map->history.events[i].kind, KIND_NODE_DOWN);
     rig_stop(&rig);
 }
 
