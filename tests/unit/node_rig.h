@@ -32,6 +32,7 @@ static inline void rig_run(struct rig *rig, uint64_t duration_ns)
 static inline void rig_start(struct rig *rig, uint64_t seed)
 {
     struct shape shape = shape_from_seed(seed);
+    shape_complete(&shape);
     *rig = (struct rig){.options.seed = seed};
     rig->world = world_create(&shape, &rig->options, &rig->outcome);
     world_prepare(rig->world);
