@@ -128,7 +128,7 @@ static bool hosts_are_idle(struct world *world, struct problem *problem)
     return true;
 }
 
-static bool sweep(struct world *world, enum access_kind kind)
+static bool sweep(struct world *world, enum sweep_kind kind)
 {
     const struct world_host *host = &world->hosts[sim_random(world->sim, world->shape.hosts)];
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
@@ -139,7 +139,7 @@ static bool sweep(struct world *world, enum access_kind kind)
 static bool read_back(struct world *world)
 {
     world_tell(world, "audit: read everything back, and check parity on the drives");
-    bool good = sweep(world, ACCESS_READ) && await_home(world);
+    bool good = sweep(world, SWEEP_READ) && await_home(world);
     for (uint32_t volume = 0; good && volume < world->shape.volumes; volume++)
         good = inspect_parity(world, volume);
     return good;
@@ -147,19 +147,16 @@ static bool read_back(struct world *world)
 
 static bool anything_is_excused(const struct world *world)
 {
-    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
-        const struct hazard *hazard = &world->hazards[volume];
-        if (hazard_excuses(hazard, 0,
-                           roundup(model_bytes(&world->models[volume]), hazard->stripe_bytes)))
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (hazard_excused_rows(&world->hazards[volume]) > 0)
             return true;
-    }
     return false;
 }
 
 static bool rewrite_losses(struct world *world)
 {
     world_tell(world, "audit: rewrite the stripes that may have lost blocks");
-    if (!sweep(world, ACCESS_WRITE))
+    if (!sweep(world, SWEEP_REWRITE))
         return false;
     for (uint32_t node = 0; node < world->shape.nodes; node++)
         for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++)
@@ -184,11 +181,9 @@ static bool await_wholeness(struct world *world)
            await_home(world);
 }
 
-/* The status warns of mismatches until a scrub finds none, and the rot has been undone by now. */
-static bool finish_scrubs(struct world *world)
+/* The status warns of mismatches until a scrub finds none, and their causes are gone by now. */
+static bool scrub_again(struct world *world)
 {
-    if (!await_all(world, CONDITION_SCRUBBED))
-        return false;
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         const struct scrub_record *scrub = &world_volume(world, volume)->scrub;
         if (scrub->mismatches > scrub->repaired)
@@ -206,7 +201,7 @@ static bool recover(struct world *world)
         if (!world_run(world, POLL_NS))
             return false;
     if (!await(world, CHECK_HEALING, operator_is_content) || !await_wholeness(world) ||
-        !await_all(world, CONDITION_GROWN) || !finish_scrubs(world))
+        !await_all(world, CONDITION_GROWN) || !await_all(world, CONDITION_SCRUBBED))
         return false;
     world->records_harmed = false;
     for (uint32_t host = 0; host < world->shape.hosts; host++)
@@ -230,6 +225,6 @@ static bool shut_down(struct world *world)
 bool world_audit(struct world *world)
 {
     return recover(world) && read_back(world) &&
-           (!anything_is_excused(world) || rewrite_losses(world)) &&
+           (!anything_is_excused(world) || rewrite_losses(world)) && scrub_again(world) &&
            await(world, CHECK_HEALING, status_is_ok) && shut_down(world);
 }

@@ -116,6 +116,7 @@ static bool holds(const struct world *world, const struct expectation *expectati
     case CONDITION_GROWN:
         return all_hosts(world, volume, workload_knows_size);
     case CONDITION_VERIFIED:
+    case CONDITION_WRITTEN:
         return workload_idle(world->hosts[0].workloads[volume]);
     case CONDITION_EMPTY:
         return drive_is_empty(world, step);
@@ -140,7 +141,9 @@ struct expectation expectation_begin(struct world *world, const struct step *ste
             if (step->condition == CONDITION_SERVING && concerns(step, volume))
                 workload_probe(world->hosts[host].workloads[volume]);
         if (step->condition == CONDITION_VERIFIED && concerns(step, volume))
-            workload_sweep(world->hosts[0].workloads[volume], ACCESS_READ);
+            workload_sweep(world->hosts[0].workloads[volume], SWEEP_READ);
+        if (step->condition == CONDITION_WRITTEN && concerns(step, volume))
+            workload_sweep(world->hosts[0].workloads[volume], SWEEP_WRITE);
     }
     return expectation;
 }

@@ -110,6 +110,15 @@ bool hazard_spares_stripe(const struct hazard *hazard, uint64_t stripe)
     return true;
 }
 
+uint64_t hazard_excused_rows(const struct hazard *hazard)
+{
+    uint32_t roles = bits_below(hazard->grouping.groups * hazard->grouping.members);
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < hazard->row_count; i++)
+        count += count_bits(hazard->rows[i].excused & roles) / hazard->grouping.members;
+    return count;
+}
+
 static bool excuses_block(const struct hazard *hazard, uint64_t offset_bytes)
 {
     uint32_t column = (uint32_t)(offset_bytes % hazard->stripe_bytes / hazard->chunk_bytes);

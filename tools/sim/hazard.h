@@ -51,5 +51,8 @@ uint64_t hazard_next_spoilt(const struct hazard *hazard, uint64_t offset_bytes);
 /* Whether none of its rows is unreadable or excused. */
 bool hazard_spares_stripe(const struct hazard *hazard, uint64_t stripe);
 
+/* Counts a row once for each of its groups that is. */
+uint64_t hazard_excused_rows(const struct hazard *hazard);
+
 /* Whether any of this range of the volume is excused. */
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes);

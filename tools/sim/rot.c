@@ -158,7 +158,10 @@ static void judge_pages(struct world *world, uint32_t volume)
     media_close(media);
 }
 
-/* A new owner goes on from the map's totals, which may lack rows that have been mended. */
+/*
+ * A new owner goes on from the map's totals, which may lack rows that have been mended. Rows that
+ * too few members can read count as mismatches too.
+ */
 void rot_judge_scrub(struct world *world, uint32_t volume)
 {
     struct rot *rot = &world->rots[volume];
@@ -174,8 +177,10 @@ void rot_judge_scrub(struct world *world, uint32_t volume)
     if (rot->count > 0)
         judge_pages(world, volume);
     uint32_t mended = rot->findable - rot->count;
-    if (scrub->mismatches > rot->findable ||
-        (exact && (scrub->mismatches != rot->findable || scrub->repaired != mended)))
+    uint64_t lost =
+        hazard_excused_rows(&world->hazards[volume]) * ROW_BYTES / world->shape.block_bytes;
+    if (scrub->mismatches > rot->findable + lost ||
+        (exact && (scrub->mismatches < rot->findable || scrub->repaired != mended)))
         world_refute(world, CHECK_PARITY,
                      "the scrub of vol%u miscounts: it found %" PRIu64 " and repaired %" PRIu64
                      " of %u rotten rows",

@@ -107,6 +107,7 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \
     VALUE(CONDITION_GROWN, "grown")       /* each host has learnt the size that was asked for */  \
     VALUE(CONDITION_VERIFIED, "verified") /* a host has read all of it */                         \
+    VALUE(CONDITION_WRITTEN, "written")   /* or has written all of it */                          \
     VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */      \
     VALUE(CONDITION_WARNING, "warning")                                                           \
     VALUE(CONDITION_WORKING, "working") /* the rest are about a drive: two by the status, */      \

@@ -39,7 +39,7 @@ struct workload {
     bool probe_wanted;
     uint32_t probed; /* the model's clock at the last probe */
     bool served;
-    enum access_kind sweep_kind;
+    enum sweep_kind sweep_kind;
     uint64_t sweep_block; /* the next */
     uint64_t sweep_end;
     uint64_t last_block; /* where the last command began */
@@ -134,7 +134,8 @@ static uint64_t stripe_blocks(const struct workload *workload)
 static void skip_sound_stripes(struct workload *workload)
 {
     uint64_t blocks = stripe_blocks(workload);
-    while (is_sweeping(workload) && workload->sweep_block % blocks == 0 &&
+    while (workload->sweep_kind == SWEEP_REWRITE && is_sweeping(workload) &&
+           workload->sweep_block % blocks == 0 &&
            !is_excused(workload, workload->sweep_block, blocks))
         workload->sweep_block += blocks;
 }
@@ -145,7 +146,7 @@ static uint64_t sweep_blocks(const struct workload *workload)
     const struct model *model = workload->model;
     uint64_t first = workload->sweep_block;
     uint64_t blocks = MIN(workload->sweep_end - first, SWEEP_BYTES / model->block_bytes);
-    if (workload->sweep_kind == ACCESS_WRITE)
+    if (workload->sweep_kind != SWEEP_READ)
         return MIN(blocks, stripe_blocks(workload) - first % stripe_blocks(workload));
     uint64_t row_blocks = howmany(ROW_BYTES, model->block_bytes);
     for (uint64_t sound = 0; sound < blocks; sound += row_blocks)
@@ -156,15 +157,14 @@ static uint64_t sweep_blocks(const struct workload *workload)
 
 static void plan_sweep(struct workload *workload, struct command *command)
 {
-    bool writing = workload->sweep_kind == ACCESS_WRITE;
+    bool writing = workload->sweep_kind != SWEEP_READ;
     command->request.operation = writing ? VOLUME_WRITE : VOLUME_READ;
     command->range_count = 1;
-    command->ranges[0] = (struct block_access){.kind = workload->sweep_kind,
+    command->ranges[0] = (struct block_access){.kind = writing ? ACCESS_WRITE : ACCESS_READ,
                                                .first_block = workload->sweep_block,
                                                .blocks = (uint32_t)sweep_blocks(workload)};
     workload->sweep_block += command->ranges[0].blocks;
-    if (writing)
-        skip_sound_stripes(workload);
+    skip_sound_stripes(workload);
 }
 
 static void *data_of(const struct workload *workload, const struct command *command)
@@ -258,7 +258,7 @@ static void check_error(struct workload *workload, struct command *command, uint
         excused |= is_excused(workload, command->ranges[i].first_block, command->ranges[i].blocks);
         model_abandon(workload->model, &command->ranges[i]);
     }
-    if (!excused || workload->sweep_kind == ACCESS_WRITE ||
+    if (!excused || workload->sweep_kind == SWEEP_REWRITE ||
         status != (reads ? STATUS_READ_ERROR : STATUS_WRITE_FAULT))
         world_refute(workload->world, CHECK_NO_ERROR,
                      "%s got status 0x%x for a %s of blocks %" PRIu64 "+%u of vol%u",
@@ -380,13 +380,12 @@ void workload_quiet(struct workload *workload)
     timer_stop(&workload->trickle);
 }
 
-void workload_sweep(struct workload *workload, enum access_kind kind)
+void workload_sweep(struct workload *workload, enum sweep_kind kind)
 {
     workload->sweep_kind = kind;
     workload->sweep_block = 0;
     workload->sweep_end = workload->blocks;
-    if (kind == ACCESS_WRITE)
-        skip_sound_stripes(workload);
+    skip_sound_stripes(workload);
     wake(workload);
 }
 

@@ -25,8 +25,14 @@ bool workload_knows_size(const struct workload *workload);
 /* Ends the trickle, and takes no further burst. */
 void workload_quiet(struct workload *workload);
 
-/* Reads the whole volume; or writes every stripe that has an excused row. */
-void workload_sweep(struct workload *workload, enum access_kind kind);
+enum sweep_kind {
+    SWEEP_READ,
+    SWEEP_WRITE,
+    SWEEP_REWRITE, /* only the stripes that have an excused row */
+};
+
+/* Goes through the volume from end to end. */
+void workload_sweep(struct workload *workload, enum sweep_kind kind);
 bool workload_idle(const struct workload *workload);
 
 /* Every workload of that host must be idle. */
