@@ -17,8 +17,9 @@ struct author {
     struct scenario *scenario;
     const struct shape *shape;
     struct generator dice;
-    bool settled; /* nothing has happened since every volume was whole and at home */
-    bool moved;   /* a volume may have another home than at first, or other members */
+    bool settled;   /* nothing has happened since every volume was whole and at home */
+    bool moved;     /* a volume may have another home than at first, or other members */
+    bool destroyed; /* some drive has been */
     uint8_t added_drives[SIM_NODES_MAX];
     uint64_t grown_bytes[SIM_VOLUMES_MAX];
 };

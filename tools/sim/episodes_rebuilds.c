@@ -72,6 +72,7 @@ void destroy_drive(struct author *author)
     if (early)
         add_drive(author, 0, successor);
     add_to_drive(author, short_time_ns(author), ACTION_DESTROY, victim);
+    author->destroyed = true;
     if (!early)
         add_drive(author, any_time_ns(author) / 8, successor);
     disturb_rebuild(author, victim.volume, lasts_ms);
@@ -98,7 +99,7 @@ void outstay_absence(struct author *author)
     author->moved = true;
 }
 
-/* The operator changes their mind at any point, or once there is nothing left on the drive. */
+/* The operator changes their mind at any point, even once the drive has been removed. */
 void order_drive_out(struct author *author)
 {
     struct victim victim = any_member(author);
@@ -108,8 +109,10 @@ void order_drive_out(struct author *author)
         PICK(&author->dice, ACTION_FAIL, ACTION_FAIL, ACTION_REPLACE, ACTION_REMOVE);
     add_to_drive(author, short_time_ns(author), action, victim)->other_machine = EVERY;
     disturb_rebuild(author, victim.volume, lasts_ms);
-    add_to_drive(author, aim_at_rebuild(author, victim.volume, 2 * lasts_ms), ACTION_RESTORE,
-                 victim);
+    uint64_t delay_ns = aim_at_rebuild(author, victim.volume, 2 * lasts_ms);
+    if (action == ACTION_REMOVE && !author->destroyed)
+        add_to_drive(author, any_time_ns(author) / 8, ACTION_ADD, victim);
+    add_to_drive(author, delay_ns, ACTION_RESTORE, victim);
     author->moved = true;
 }
 

@@ -175,7 +175,8 @@ static void fail_on(struct world *world, const struct step *step, uint32_t volum
 {
     struct problem problem;
     describe_unmet(world, step, volume, &problem);
-    if (step->condition == CONDITION_HOME || step->condition >= CONDITION_EMPTY)
+    if (step->condition == CONDITION_HOME || step->condition == CONDITION_GROWN ||
+        step->condition >= CONDITION_EMPTY)
         world_refute(world, CHECK_HEALING, "%s", problem.text);
     else if (step->condition == CONDITION_SERVING)
         world_refute(world, store_is_down(world) ? CHECK_DRIVES : CHECK_NO_ERROR, "%s",

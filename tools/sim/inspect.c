@@ -110,8 +110,7 @@ bool inspect_segments(struct world *world, struct problem *problem)
         for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
             const struct drive_label *label = &media->drives[node][drive].label;
             uint64_t due = segments_due(&world->map, label);
-            if (segments_given(label) != due &&
-                !has_bit(world->nodes[node].destroyed_drives, drive))
+            if (segments_given(label) != due && world_drive(world, node, drive) != NULL)
                 good = refuse(problem,
                               "node%u:drive%u has given out %" PRIu64 " segments, not %" PRIu64,
                               node + 1, drive + 1, segments_given(label), due);

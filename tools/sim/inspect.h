@@ -9,5 +9,5 @@ bool inspect_parity(struct world *world, uint32_t volume);
 /* Whether each member, on its own, describes its volume as the map does, and as whole. */
 bool inspect_superblocks(struct world *world, struct problem *problem);
 
-/* Whether each surviving drive gives segments to the map's members alone, and none is retired. */
+/* Whether each drive of the map gives segments to its members alone, and none is retired. */
 bool inspect_segments(struct world *world, struct problem *problem);
