@@ -42,7 +42,7 @@ static void send_pace(struct node *node, struct pace_round *round, struct term *
 static void draft_steps(struct node *node, struct cluster_map *draft,
                         const struct rebuild_plan *plan)
 {
-    size_t map_bytes = record_pack(cluster_map_schema(), draft, NULL, 0);
+    size_t map_bytes = map_packed_bytes(draft);
     for (uint32_t i = 0; i < plan->steps_count; i++) {
         struct rebuild_step *step = &plan->steps[i];
         if (step->added != 0) {

@@ -123,7 +123,7 @@ bool change_create(const struct edit *edit)
         return false;
     *RECORD_APPEND(draft, volumes) = volume;
     draft->last_nsid = volume.spec.nsid;
-    if (record_pack(cluster_map_schema(), draft, NULL, 0) > MAP_BYTES_FOR_VOLUMES)
+    if (map_packed_bytes(draft) > MAP_BYTES_FOR_VOLUMES)
         return refuse(edit->problem,
                       "the cluster map is as large as the store allows; delete a volume");
     edit->change->target = volume.spec.uuid;

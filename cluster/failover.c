@@ -11,15 +11,20 @@ void failover_begin(struct failover_round *round, const struct outlook *outlook,
             round->loads[outlook->map->volumes[i].owner]++;
 }
 
+/* Only the members know which of a role's two holds it. */
+static bool may_suffice(const struct map_volume *volume, slot_set slots)
+{
+    return roles_suffice(layout_grouping(&volume->spec.layout), roles_in(slots));
+}
+
 static bool can_own(const struct outlook *outlook, uint16_t node, const struct map_volume *volume,
                     uint32_t members_min)
 {
     if (node == volume->owner || !outlook_staying(outlook, node) ||
         outlook->reports[node].store_lost)
         return false;
-    uint32_t reach = outlook_reach(outlook, node, volume);
-    return count_bits(reach) >= members_min &&
-           roles_suffice(layout_grouping(&volume->spec.layout), reach);
+    slot_set reach = outlook_reach(outlook, node, volume);
+    return count_bits(reach) >= members_min && may_suffice(volume, reach);
 }
 
 /* The lowest goes first: the home, then nodes that hold no member, then the least loaded. */
@@ -97,9 +102,8 @@ static bool owner_lacks_store(const struct outlook *outlook, const struct map_vo
 static struct wish relieve(struct failover_round *round, const struct map_volume *volume)
 {
     const struct outlook *outlook = round->outlook;
-    uint32_t reach = outlook_reach_at_most(outlook, volume->owner, volume);
-    bool hopeless = owner_lacks_store(outlook, volume) ||
-                    !roles_suffice(layout_grouping(&volume->spec.layout), reach);
+    slot_set reach = outlook_reach_at_most(outlook, volume->owner, volume);
+    bool hopeless = owner_lacks_store(outlook, volume) || !may_suffice(volume, reach);
     uint32_t members_min = hopeless ? 0 : count_bits(reach) + 1;
     uint64_t wait_ns = volume->owner == outlook->self ? STUCK_WAIT_NS : STUCK_WAIT_NS + SECOND_NS;
     return succeed(round, volume, MOVE_OWNER_STUCK, wait_ns, members_min);
@@ -118,7 +122,7 @@ static bool home_is_ready(const struct outlook *outlook, const struct map_volume
     if (!can_own(outlook, volume->home, volume, 0) ||
         !outlook_hears(outlook, volume->home, volume->owner))
         return false;
-    uint32_t reach = outlook_reach(outlook, volume->owner, volume);
+    slot_set reach = outlook_reach(outlook, volume->owner, volume);
     if ((reach & ~outlook_reach(outlook, volume->home, volume)) != 0)
         return false;
     const struct peer_report *owner = &outlook->reports[volume->owner];

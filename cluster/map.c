@@ -1,5 +1,6 @@
 #include "cluster/map.h"
 
+#include "proto/codec.h"
 #include "reactor/base.h"
 
 #include <stdio.h>
@@ -121,6 +122,13 @@ uint64_t drive_segments_for(const struct map_drive *drive, const struct layout *
 uint64_t drive_free_bytes(const struct map_drive *drive, const struct drive_usage *usage)
 {
     return (drive->segments - MIN(usage->segments, drive->segments)) * drive->segment_bytes;
+}
+
+size_t map_packed_bytes(const struct cluster_map *map)
+{
+    struct cluster_map bare = *map;
+    bare.history.events_count = 0;
+    return record_pack(cluster_map_schema(), &bare, NULL, 0);
 }
 
 void map_set_owner(struct map_volume *volume, uint16_t owner, bool planned, uint64_t floor_epoch)

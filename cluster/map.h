@@ -55,6 +55,9 @@ struct drive_usage *map_usage(const struct cluster_map *map);
 uint64_t drive_segments_for(const struct map_drive *drive, const struct layout *layout);
 uint64_t drive_free_bytes(const struct map_drive *drive, const struct drive_usage *usage);
 
+/* What it takes in the store, but for the events, which give way to everything else. */
+size_t map_packed_bytes(const struct cluster_map *map);
+
 /* Begins the volume's next epoch, above `floor_epoch` too. */
 void map_set_owner(struct map_volume *volume, uint16_t owner, bool planned, uint64_t floor_epoch);
 
@@ -64,9 +67,4 @@ void map_drop_erased(struct cluster_map *map);
 static inline bool volume_exists(const struct map_volume *volume)
 {
     return volume->phase != PHASE_DELETING;
-}
-
-static inline bool has_role(uint32_t roles, uint32_t role)
-{
-    return (roles >> role & 1) != 0;
 }

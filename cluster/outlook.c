@@ -141,25 +141,25 @@ bool outlook_reaches(const struct outlook *outlook, uint16_t node, const struct 
            outlook_drive_health(outlook, drive) == DRIVE_OK;
 }
 
-uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
+slot_set outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume)
 {
-    uint32_t roles = 0;
+    slot_set slots = 0;
     EACH_BIT (slot, layout_slots(&volume->spec.layout))
         if (outlook_reaches(outlook, node, map_member_drive(outlook->map, volume, slot)))
-            roles |= bit_of(slot_role(slot));
-    return roles;
+            slots |= bit_of(slot);
+    return slots;
 }
 
-uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
+slot_set outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
                                const struct map_volume *volume)
 {
-    uint32_t roles = outlook_reach(outlook, node, volume);
+    slot_set slots = outlook_reach(outlook, node, volume);
     EACH_BIT (slot, layout_slots(&volume->spec.layout)) {
         uint16_t holder = map_member_drive(outlook->map, volume, slot)->node;
         if (outlook_report(outlook, holder) == NULL && outlook_hears(outlook, node, holder) &&
             !outlook_cut_from(outlook, node, holder))
-            roles |= bit_of(slot_role(slot));
+            slots |= bit_of(slot);
     }
-    return roles;
+    return slots;
 }

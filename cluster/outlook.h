@@ -72,10 +72,10 @@ enum drive_health outlook_drive_health(const struct outlook *outlook,
 /* The drive is ok, the two nodes hear each other, and the back end of `node` is not cut. */
 bool outlook_reaches(const struct outlook *outlook, uint16_t node, const struct map_drive *drive);
 
-/* The roles whose holders or newcomers `node` reaches. */
-uint32_t outlook_reach(const struct outlook *outlook, uint16_t node,
+/* The members that `node` reaches, holders and newcomers alike. */
+slot_set outlook_reach(const struct outlook *outlook, uint16_t node,
                        const struct map_volume *volume);
 
 /* Also those on nodes that `node` hears and this one does not. */
-uint32_t outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
+slot_set outlook_reach_at_most(const struct outlook *outlook, uint16_t node,
                                const struct map_volume *volume);

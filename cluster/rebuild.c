@@ -26,11 +26,13 @@ static uint64_t rebuild_after_ns(const struct outlook *outlook)
     return outlook->map->settings.rebuild_after_ms * MILLISECOND_NS;
 }
 
+/* A role is reported as rebuilding for its newcomer's sake too, whatever its holder does. */
 static slot_set attached_slots(const struct map_volume *volume, const struct volume_report *report)
 {
     slot_set slots = newcomer_slots(report->newcomers);
     for (uint32_t role = 0; role < volume->spec.layout.members_count; role++)
-        if (report->members[role] == MEMBER_ONLINE || report->members[role] == MEMBER_REBUILDING)
+        if (report->members[role] == MEMBER_ONLINE ||
+            (report->members[role] == MEMBER_REBUILDING && !has_bit(report->newcomers, role)))
             slots |= bit_of(role);
     return slots;
 }

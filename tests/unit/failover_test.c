@@ -244,8 +244,26 @@ START_TEST(an_owner_that_waits_for_a_lost_store_is_relieved)
     fixture_destroy(fixture);
 }
 
+START_TEST(a_newcomer_does_not_make_up_for_a_holder_out_of_reach)
+{
+    struct fixture *fixture = fixture_create(6, 1);
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .level = RAID_0, .owner = "node1"), "");
+    struct map_volume *volume = &fixture->map.volumes[0];
+    fixture_serve(fixture, volume)->health = VOLUME_OFFLINE;
+    layout_set_newcomer(
+        &volume->spec.layout, 0,
+        &(struct layout_member){fixture_uuid(fixture), fixture->map.drives[5].uuid});
+    *RECORD_APPEND(&fixture->reports[1], cut_from) =
+        map_member_drive(&fixture->map, volume, 0)->node;
+    ck_assert_int_eq(plan(fixture, 1).reason, MOVE_OWNER_STUCK);
+    stand_in(fixture, 5);
+    ck_assert_int_eq(plan(fixture, 5).reason, MOVE_NONE);
+    fixture_destroy(fixture);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_newcomer_does_not_make_up_for_a_holder_out_of_reach);
     tcase_add_loop_test(tests, a_successor_needs_a_copy_of_each_mirror, 0, 2);
     tcase_add_test(tests, an_owner_that_waits_for_a_lost_store_is_relieved);
     tcase_add_test(tests, the_detector_counts_ticks);

@@ -36,6 +36,7 @@ unit_tests = [
   'change',
   'failover',
   'rebuild',
+  'upkeep',
   'map',
   'node',
   'placement',

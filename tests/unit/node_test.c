@@ -115,7 +115,7 @@ START_TEST(a_partition_comes_to_rest_and_heals)
     rig_start(&rig, 1 + _i);
     for (uint32_t a = 0; a < RIG_NODES; a++)
         for (uint32_t b = 0; b < RIG_NODES; b++)
-            if (has_role(side, a) != has_role(side, b) && (both_ways || has_role(side, a)))
+            if (has_bit(side, a) != has_bit(side, b) && (both_ways || has_bit(side, a)))
                 sim_block(machine(a), machine(b), 0, true);
     rig_run(&rig, 25 * SECOND_NS);
     assert_at_rest();

@@ -1,6 +1,7 @@
 /* Newcomers, on paper: node1 owns the volumes, and the tests play its volume actors. */
 #include "cluster/pace.h"
 #include "cluster/rebuild.h"
+#include "reactor/seam.h"
 #include "tests/unit/cluster_fixture.h"
 
 #define AFTER_NS (600 * SECOND_NS)
@@ -152,8 +153,14 @@ START_TEST(a_member_that_stays_away_from_a_good_drive_is_given_up)
     ck_assert_uint_eq(due_ns, now_ns);
     ck_assert_uint_eq(review(), 1);
 
-    /* So is a newcomer that never attaches. */
-    report(0)->revision = volume(0)->spec.revision;
+    adopt(0);
+    report(0)->members[0] = MEMBER_REBUILDING;
+    ck_assert_uint_eq(review(), 0);
+    ck_assert_uint_eq(memories[1].silent, 1);
+
+    /* So is a newcomer that goes the same way. */
+    report(0)->newcomers = 0;
+    report(0)->members[0] = MEMBER_FAILED;
     ck_assert_uint_eq(review(), 0);
     now_ns += SILENCE_MIN_NS;
     ck_assert_uint_eq(review(), 1);
@@ -321,6 +328,26 @@ START_TEST(a_newcomer_whose_drive_goes_makes_way_for_another)
     fixture_destroy(fixture);
 }
 
+START_TEST(the_store_has_room_to_rebuild_as_many_volumes_as_there_can_be)
+{
+    start(5, 2, 1);
+    for (uint32_t i = 0; i < fixture->map.drives_count; i++)
+        fixture->map.drives[i].segments = 32768;
+    for (uint32_t nsid = 2; nsid <= VOLUMES_MAX; nsid++) {
+        struct map_volume *copy = RECORD_APPEND(&fixture->map, volumes);
+        *copy = *volume(0);
+        copy->spec.uuid = fixture_uuid(fixture);
+        copy->spec.nsid = nsid;
+        TEXT_SET(copy->spec.name, "volume%u", nsid);
+        fixture_serve(fixture, copy);
+    }
+    ck_assert_uint_le(map_packed_bytes(&fixture->map), STORE_VALUE_BYTES_MAX / 4 * 3);
+    break_drive(5, 0);
+    ck_assert_uint_eq(review(), VOLUMES_MAX);
+    ck_assert_uint_le(map_packed_bytes(&fixture->map), STORE_VALUE_BYTES_MAX / 16 * 15);
+    fixture_destroy(fixture);
+}
+
 static bool is_held(uint32_t index)
 {
     struct pace_round round = {.outlook = &fixture->outlook};
@@ -365,5 +392,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_a_current_report_to_the_owner_settles);
     tcase_add_loop_test(tests, a_withdrawn_newcomer_stays_until_the_owner_has_spoken, 0, 2);
     tcase_add_loop_test(tests, a_newcomer_whose_drive_goes_makes_way_for_another, 0, 3);
+    tcase_add_test(tests, the_store_has_room_to_rebuild_as_many_volumes_as_there_can_be);
     tcase_add_test(tests, a_rebuild_waits_for_a_less_protected_one_on_its_drives);
 }
