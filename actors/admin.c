@@ -69,14 +69,12 @@ static void reply_bad_blocks(struct admin *admin)
     record_free(admin_reply_schema(), &answer);
 }
 
-/* The reply borrows the map's events. */
 static void reply_events(struct admin *admin)
 {
     const struct event_log *log = &view_of(&admin->actor)->node_view->map.history;
-    uint32_t first = event_log_after(log, admin->request.events_after);
-    struct admin_reply answer = {.events_count = log->events_count - first,
-                                 .events = first < log->events_count ? &log->events[first] : NULL};
-    reply(admin, &answer);
+    struct event_list list = event_log_list(log, admin->request.events_after);
+    reply(admin, &(struct admin_reply){.events_count = list.events_count, .events = list.events});
+    free(list.events);
 }
 
 static void pass_change(struct admin *admin)

@@ -170,9 +170,9 @@ static size_t pack_draft(struct store_client *store)
     for (;;) {
         size_t bytes =
             record_pack(cluster_map_schema(), &store->draft, store->value, STORE_VALUE_BYTES_MAX);
-        if (bytes <= STORE_VALUE_BYTES_MAX || log->events_count == 0)
+        if (bytes <= STORE_VALUE_BYTES_MAX || log->lines_count == 0)
             return bytes;
-        event_log_forget(log, howmany(log->events_count, 4));
+        event_log_forget(log, howmany(log->lines_count, 4));
     }
 }
 

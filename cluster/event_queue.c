@@ -109,9 +109,10 @@ void event_queue_settle(struct event_queue *queue, uint16_t self, const struct e
         drop_first(queue, (uint32_t)(log->receipts[self - 1] - queue->first_ticket) + 1);
         queue->oldest_ns = now_ns;
     }
-    for (uint32_t i = event_log_after(log, seen_serial); i < log->events_count; i++)
-        if (log->events[i].node_id != self)
-            strike(queue, &log->events[i]);
+    struct cluster_event told;
+    for (uint32_t i = event_log_after(log, seen_serial); i < log->lines_count; i++)
+        if (queue->entries_count > 0 && event_log_read(log, i, &told) && told.node_id != self)
+            strike(queue, &told);
     while (queue->entries_count > 0 && queue->entries[0].struck)
         drop_first(queue, 1);
     own_up_to_losses(queue, now_ns);
@@ -123,15 +124,20 @@ static bool is_about(const struct cluster_event *event, const char *subject, enu
     return (event->kind == one || event->kind == other) && strcmp(event->subject, subject) == 0;
 }
 
-const struct cluster_event *event_queue_latest(const struct event_queue *queue,
-                                               const struct event_log *log, const char *subject,
-                                               enum event_kind one, enum event_kind other)
+bool event_queue_latest(const struct event_queue *queue, const struct event_log *log,
+                        const char *subject, enum event_kind one, enum event_kind other,
+                        struct cluster_event *latest)
 {
-    for (uint32_t i = queue->entries_count; i-- > 0;)
-        if (!queue->entries[i].struck && is_about(&queue->entries[i].event, subject, one, other))
-            return &queue->entries[i].event;
-    for (uint32_t i = log->events_count; i-- > 0;)
-        if (is_about(&log->events[i], subject, one, other))
-            return &log->events[i];
-    return NULL;
+    for (uint32_t i = queue->entries_count; i-- > 0;) {
+        *latest = queue->entries[i].event;
+        if (!queue->entries[i].struck && is_about(latest, subject, one, other))
+            return true;
+    }
+    char mention[EVENT_SUBJECT_BYTES + 2]; /* to parse only the lines that can match */
+    TEXT_SET(mention, " %s\t", subject);
+    for (uint32_t i = log->lines_count; i-- > 0;)
+        if (strstr(log->lines[i], mention) != NULL && event_log_read(log, i, latest) &&
+            is_about(latest, subject, one, other))
+            return true;
+    return false;
 }

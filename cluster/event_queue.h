@@ -55,7 +55,7 @@ void event_queue_offer(const struct event_queue *queue, uint16_t self, struct ev
 void event_queue_settle(struct event_queue *queue, uint16_t self, const struct event_log *log,
                         uint64_t seen_serial, uint64_t now_ns);
 
-/* The last event about `subject` of either kind, queued or else logged; or NULL. */
-const struct cluster_event *event_queue_latest(const struct event_queue *queue,
-                                               const struct event_log *log, const char *subject,
-                                               enum event_kind one, enum event_kind other);
+/* Finds the last event about `subject` of either kind, queued or else logged, if there is one. */
+bool event_queue_latest(const struct event_queue *queue, const struct event_log *log,
+                        const char *subject, enum event_kind one, enum event_kind other,
+                        struct cluster_event *latest);

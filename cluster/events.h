@@ -3,7 +3,7 @@
 
 #include "cluster/map.h"
 
-/* Events on their way to the record. Starts zeroed; its owner frees `events`. */
+/* Starts zeroed; its owner frees `events`. */
 struct event_list {
     uint32_t events_count;
     struct cluster_event *events;
@@ -22,6 +22,12 @@ void event_log_forget(struct event_log *log, uint32_t oldest_count);
 
 /* The index of the first event after that serial, which is the count if there is none. */
 uint32_t event_log_after(const struct event_log *log, uint64_t serial);
+
+/* False for a line that this braid does not understand. */
+bool event_log_read(const struct event_log *log, uint32_t index, struct cluster_event *event);
+
+/* All that can be read after that serial. */
+struct event_list event_log_list(const struct event_log *log, uint64_t after_serial);
 
 /* With this many volumes, what befalls them all at once is told in digests. */
 static inline bool events_are_crowded(const struct cluster_map *map)

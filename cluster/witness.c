@@ -30,9 +30,10 @@ static void tell_liveness(const struct witness_round *round, const struct map_no
                           enum liveness was)
 {
     const struct outlook *outlook = round->outlook;
-    const struct cluster_event *last = event_queue_latest(round->queue, &outlook->map->history,
-                                                          node->name, KIND_NODE_DOWN, KIND_NODE_UP);
-    bool told_down = last != NULL && last->kind == KIND_NODE_DOWN;
+    struct cluster_event last;
+    bool told_down = event_queue_latest(round->queue, &outlook->map->history, node->name,
+                                        KIND_NODE_DOWN, KIND_NODE_UP, &last) &&
+                     last.kind == KIND_NODE_DOWN;
     if (outlook->liveness[node->id] == LIVENESS_UP) {
         if (told_down)
             event_add(round->told, KIND_NODE_UP, node->name, "is up");
@@ -40,8 +41,7 @@ static void tell_liveness(const struct witness_round *round, const struct map_no
     }
     /* A teller that is out of hearing may have been the one that was cut off, and long ago. */
     bool trusted =
-        told_down && (was == LIVENESS_UNKNOWN || (last->node_id <= NODES_MAX &&
-                                                  outlook->liveness[last->node_id] == LIVENESS_UP));
+        told_down && (was == LIVENESS_UNKNOWN || outlook->liveness[last.node_id] == LIVENESS_UP);
     if (!trusted)
         tell_down(round, node);
 }
@@ -65,9 +65,10 @@ static void tell_drive(const struct witness_round *round, const struct peer_driv
     const struct cluster_map *map = round->outlook->map;
     char name[DRIVE_NAME_BYTES];
     TEXT_SET(name, "%s:%s", map_node(map, round->outlook->self)->name, drive->name);
-    const struct cluster_event *last =
-        event_queue_latest(round->queue, &map->history, name, KIND_DRIVE_FAULT, KIND_DRIVE_OK);
-    bool told_fault = last != NULL && last->kind == KIND_DRIVE_FAULT;
+    struct cluster_event last;
+    bool told_fault = event_queue_latest(round->queue, &map->history, name, KIND_DRIVE_FAULT,
+                                         KIND_DRIVE_OK, &last) &&
+                      last.kind == KIND_DRIVE_FAULT;
     if (drive->fault == FAULT_NONE) {
         if (told_fault)
             event_add(round->told, KIND_DRIVE_OK, name, "works again");
@@ -76,7 +77,7 @@ static void tell_drive(const struct witness_round *round, const struct peer_driv
     char fault[PROBLEM_BYTES];
     status_describe_fault(drive, fault);
     fault[strcspn(fault, ";")] = '\0';
-    if (!told_fault || strcmp(last->text, fault) != 0)
+    if (!told_fault || strcmp(last.text, fault) != 0)
         event_add(round->told, KIND_DRIVE_FAULT, name, "%s", fault);
 }
 

@@ -8,6 +8,7 @@ enum {
     EVENTS_MAX = 1000,
     EVENT_SUBJECT_BYTES = 2 * NAME_BYTES,
     EVENT_TEXT_BYTES = 200,
+    EVENT_LINE_BYTES = 64 + EVENT_SUBJECT_BYTES + EVENT_TEXT_BYTES,
 };
 
 #define EVENT_KINDS(VALUE)                                                          \
@@ -60,8 +61,12 @@ enum {
           U32) /* further events of its kind that it stands for; the duration is the longest */
 SCHEMA_RECORD(cluster_event, CLUSTER_EVENT_FIELDS)
 
+/*
+ * Every swap packs the log and every node unpacks it, so an event is kept as one line of text, and
+ * parsed only when asked for: "UNIX_MS NODE_ID DURATION_MS MORE KIND SUBJECT\tTEXT".
+ */
 #define EVENT_LOG_FIELDS(FIELD, ARRAY, LIST)                                                      \
     FIELD(last_serial, U64)                                                                       \
     LIST(receipts, U64, NODES_MAX) /* by node id, from 1: the last ticket of its queue in here */ \
-    LIST(events, RECORD(cluster_event), EVENTS_MAX) /* the oldest first */
+    LIST(lines, TEXT(EVENT_LINE_BYTES), EVENTS_MAX) /* the oldest first */
 SCHEMA_RECORD(event_log, EVENT_LOG_FIELDS)

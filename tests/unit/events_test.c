@@ -47,11 +47,53 @@ static uint32_t look_at(uint64_t now_ms)
     return told.events_count;
 }
 
+static struct cluster_event logged(uint32_t index)
+{
+    struct cluster_event event;
+    ck_assert(event_log_read(history, index, &event));
+    return event;
+}
+
+START_TEST(the_largest_event_comes_back_as_it_went_in)
+{
+    struct cluster_event event = {1,
+                                  UINT64_C(9999999999999),
+                                  NODES_MAX,
+                                  KIND_VOLUME_REBUILDING,
+                                  .duration_ms = UINT32_MAX,
+                                  .more = UINT32_MAX};
+    memset(event.subject, ' ', sizeof(event.subject) - 1);
+    memset(event.text, '\t', sizeof(event.text) - 1);
+    event_log_append(history, &event);
+    struct cluster_event back = logged(0);
+    ck_assert(record_equal(cluster_event_schema(), &event, &back));
+}
+
+START_TEST(lines_that_make_no_sense_are_passed_over)
+{
+    static const char *const lines[] = {
+        "",
+        "1",
+        "1 2 3 4 failover a",
+        "1 2 3 4 eclipse a\tb",
+        "-1 2 3 4 failover a\tb",
+        "1 1024 3 4 failover a\tb",
+        "1 2 99999999999999999999999 4 failover a\tb",
+        "1 2 3 4 failover a\tb",
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        event_log_append(history, &(struct cluster_event){0});
+        TEXT_SET(history->lines[i], "%s", lines[i]);
+    }
+    told = event_log_list(history, 0);
+    ck_assert(told.events_count == 1 && told.events[0].serial == COUNT_OF(lines));
+}
+
 START_TEST(the_log_keeps_the_latest)
 {
     for (uint32_t i = 0; i < EVENTS_MAX + 5; i++)
         event_log_append(history, &(struct cluster_event){0});
-    ck_assert(history->events_count == EVENTS_MAX && history->events[0].serial == 6);
+    ck_assert(history->lines_count == EVENTS_MAX && logged(0).serial == 6);
     ck_assert_uint_eq(event_log_after(history, 0), 0);
     ck_assert_uint_eq(event_log_after(history, EVENTS_MAX + 4), EVENTS_MAX - 1);
     ck_assert_uint_eq(event_log_after(history, UINT64_MAX), EVENTS_MAX);
@@ -71,8 +113,8 @@ START_TEST(only_a_receipt_empties_the_queue)
     for (int reads = 0; reads < 2; reads++)
         event_queue_settle(&queue, 1, history, 0, SECOND_NS);
     event_queue_offer(&queue, 1, history);
-    ck_assert_uint_eq(history->events_count, 4);
-    ck_assert_str_eq(history->events[3].subject, "d");
+    ck_assert_uint_eq(history->lines_count, 4);
+    assert_mentions(history->lines[3], " d\t");
     record_free(event_log_schema(), &lost);
 }
 
@@ -86,8 +128,8 @@ START_TEST(what_another_node_told_first_is_struck)
         history, &(struct cluster_event){.node_id = 2, .kind = KIND_NODE_DOWN, .subject = "node3"});
     event_queue_settle(&queue, 1, history, 0, SECOND_NS);
     event_queue_offer(&queue, 1, history);
-    ck_assert_uint_eq(history->events_count, 4);
-    ck_assert(history->events[2].kind == KIND_NODE_UP && history->events[3].kind == KIND_NODE_DOWN);
+    ck_assert_uint_eq(history->lines_count, 4);
+    ck_assert(logged(2).kind == KIND_NODE_UP && logged(3).kind == KIND_NODE_DOWN);
 }
 
 START_TEST(a_full_queue_counts_what_it_loses)
@@ -189,6 +231,8 @@ START_TEST(a_change_of_the_map_tells_itself)
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, the_largest_event_comes_back_as_it_went_in);
+    tcase_add_test(tests, lines_that_make_no_sense_are_passed_over);
     tcase_add_test(tests, the_log_keeps_the_latest);
     tcase_add_test(tests, only_a_receipt_empties_the_queue);
     tcase_add_test(tests, what_another_node_told_first_is_struck);

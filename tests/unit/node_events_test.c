@@ -10,22 +10,26 @@ static struct sim_machine *machine(uint32_t node)
     return rig.world->machines[node];
 }
 
+static struct cluster_event last_counted;
+
 static uint32_t count_of(enum event_kind kind)
 {
-    const struct event_log *log = &rig.world->map.history;
+    struct event_list list = event_log_list(&rig.world->map.history, 0);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < log->events_count; i++)
-        count += log->events[i].kind == kind;
+    for (uint32_t i = 0; i < list.events_count; i++) {
+        if (list.events[i].kind == kind) {
+            last_counted = list.events[i];
+            count++;
+        }
+    }
+    free(list.events);
     return count;
 }
 
-static const struct cluster_event *the_only(enum event_kind kind)
+static struct cluster_event the_only(enum event_kind kind)
 {
     ck_assert_msg(count_of(kind) == 1, "%u events are %s", count_of(kind), event_kind_name(kind));
-    const struct cluster_event *event = rig.world->map.history.events;
-    while (event->kind != kind)
-        event++;
-    return event;
+    return last_counted;
 }
 
 static void heal(void)
@@ -45,14 +49,22 @@ START_TEST(a_silent_owner_is_told_of_once_with_the_whole_pause)
         rig_run(&rig, MILLISECOND_NS);
     uint64_t pause_ms = (sim_now_ns(rig.world->sim) - paused_ns) / MILLISECOND_NS;
     rig_run(&rig, 6 * SECOND_NS);
-    const struct cluster_event *failover = the_only(KIND_FAILOVER);
-    ck_assert_str_eq(failover->subject, "vol1");
-    ck_assert_uint_ge(failover->duration_ms + 5, pause_ms);
-    ck_assert_uint_le(failover->duration_ms, pause_ms + HEARTBEAT_NS / MILLISECOND_NS + 5);
+    struct cluster_event failover = the_only(KIND_FAILOVER);
+    ck_assert_str_eq(failover.subject, "vol1");
+    ck_assert_uint_ge(failover.duration_ms + 5, pause_ms);
+    ck_assert_uint_le(failover.duration_ms, pause_ms + HEARTBEAT_NS / MILLISECOND_NS + 5);
     heal();
-    ck_assert_str_eq(the_only(KIND_NODE_DOWN)->subject, the_only(KIND_NODE_UP)->subject);
+    ck_assert_uint_lt(the_only(KIND_NODE_DOWN).serial, the_only(KIND_NODE_UP).serial);
     ck_assert_uint_eq(count_of(KIND_HANDOVER), 1);
     rig_stop(&rig);
+}
+
+/* A node that does not know yet would try a swap, which the simulated store may make even so. */
+static void assert_store_lost(void)
+{
+    rig_run(&rig, 10 * SECOND_NS);
+    for (uint32_t node = 0; node < RIG_NODES; node++)
+        ck_assert_str_ne(rig_view(&rig, node)->store_problem.text, "");
 }
 
 START_TEST(events_outlast_an_outage_of_the_store)
@@ -60,15 +72,16 @@ START_TEST(events_outlast_an_outage_of_the_store)
     rig_start(&rig, 1 + _i);
     for (uint32_t node = 0; node < RIG_NODES; node++)
         sim_block_store(machine(node), true);
+    assert_store_lost();
     sim_crash(machine(0));
     rig_run(&rig, 20 * SECOND_NS);
     ck_assert_uint_eq(count_of(KIND_NODE_DOWN), 0);
     for (uint32_t node = 1; node < RIG_NODES; node++)
         sim_block_store(machine(node), false);
     rig_run(&rig, 12 * SECOND_NS);
-    ck_assert_uint_lt(the_only(KIND_NODE_DOWN)->unix_ms + 20000,
-                      the_only(KIND_FAILOVER)->unix_ms + 100);
-    ck_assert_uint_ge(the_only(KIND_FAILOVER)->duration_ms, 20000);
+    ck_assert_uint_lt(the_only(KIND_NODE_DOWN).unix_ms + 20000,
+                      the_only(KIND_FAILOVER).unix_ms + 100);
+    ck_assert_uint_ge(the_only(KIND_FAILOVER).duration_ms, 20000);
     ck_assert_uint_eq(count_of(KIND_VOLUME_OFFLINE), 1);
     rig_stop(&rig);
 }

@@ -102,8 +102,8 @@ START_TEST(a_pause_of_all_is_nobodys_death)
     const struct cluster_map *map = &rig.world->map;
     for (uint32_t i = 0; i < map->volumes_count; i++)
         ck_assert_uint_eq(map->volumes[i].epoch, 1);
-    for (uint32_t i = 0; i < map->history.events_count; i++)
-        ck_assert_int_ne(map->history.events[i].kind, KIND_NODE_DOWN);
+    for (uint32_t i = 0; i < map->history.lines_count; i++)
+        ck_assert_ptr_null(strstr(map->history.lines[i], event_kind_name(KIND_NODE_DOWN)));
     rig_stop(&rig);
 }
 
