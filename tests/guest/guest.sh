@@ -29,7 +29,7 @@ step() {
 enter_namespace() {
   local tool isolate=(unshare --net)
   [[ $(uname -m) == x86_64 ]] || cannot_run "the guest runs this machine's programs, and is x86-64"
-  for tool in qemu-system-x86_64 busybox cpio fio ip jq mkfs.xfs nvme; do
+  for tool in qemu-system-x86_64 busybox cpio dmsetup fio ip jq mkfs.xfs nvme; do
     command -v $tool >/dev/null || cannot_run "$tool is missing; tools/check installs it"
   done
   kernel=$("$here/kernel") || cannot_run "there is no guest kernel"
@@ -58,9 +58,23 @@ braid() {
   "$braid_program" "$@"
 }
 
+kill_node() {
+  step "killing node$1"
+  kill -KILL "$(<"$BRAID_DIR/node$1/braidd.pid")"
+}
+
+# await_status JQ_CONDITION
+await_status() {
+  local deadline=$((SECONDS + 90))
+  until braid status --json | jq -e "$1" >/dev/null; do
+    ((SECONDS < deadline)) || fail "the status never had: $1"
+    sleep 0.5
+  done
+}
+
 make_initramfs() {
   mkdir initramfs
-  cp -r "$kernel/modules" "$here"/{init,agent,steps.sh} "$(command -v busybox)" initramfs/
+  cp -r "$kernel/modules" "$here"/{init,agent,steps.sh,inner_node.sh} "$(command -v busybox)" initramfs/
   mkdir initramfs/programs
   cp "$braid_program" "${braid_program}d" initramfs/programs/
   (cd initramfs && find . | cpio --create --format newc --quiet) >initramfs.cpio
@@ -99,7 +113,7 @@ guest_boot() {
   read_answer
 }
 
-# guest COMMAND [ARGUMENT...]: runs a program, or a function of steps.sh, in the guest.
+# guest COMMAND [ARGUMENT...]: runs a program, or a function of steps.sh or inner_node.sh, in the guest.
 guest() {
   echo "${*@Q}" >&"$commands"
   read_answer || fail "in the guest: $*"

@@ -1,4 +1,4 @@
-foreach name : ['commands', 'failover']
+foreach name : ['commands', 'failover', 'rebuild']
   test(
     name,
     find_program(name + '_test'),

@@ -68,6 +68,19 @@ connect() {
   ((digesting == ($# > 2 ? 5 : 0))) || fail "$digesting controllers use digests: $(<connect.log)"
 }
 
+# connect_one_volume ADDRESS PORT: for a cluster of any size.
+connect_one_volume() {
+  nvme connect-all -t tcp -a "$1" -s "$2"
+  eventually has_devices 1
+}
+
+# has_size NSID MIB
+has_size() {
+  local bytes
+  bytes=$(blockdev --getsize64 "$(device "$1")")
+  ((bytes == $2 << 20)) || fail "namespace $1 has $bytes bytes"
+}
+
 disconnect() {
   nvme disconnect-all
   eventually has_devices 0
@@ -78,30 +91,38 @@ disconnect() {
 # and generation, so a lost or misplaced write shows. The areas lie beyond the file system.
 run_fio() {
   local start=$((512 + 16 * $1)) generation=$2 volume disk pattern target log=fio-$1.log jobs=()
+  local disks=(/sys/block/nvme+([0-9])n+([0-9]))
   shift 2
-  for volume in "${VOLUMES[@]}"; do
-    disk=$(device "$volume")
+  for disk in "${disks[@]}"; do
+    read -r volume <"$disk/nsid"
     printf -v pattern '0x%02x%06x%%o' "$volume" "$generation"
-    target=(--filename "$disk" --verify_pattern "$pattern")
+    target=(--filename "/dev/${disk##*/}" --verify_pattern "$pattern")
     jobs+=(--name small "${target[@]}" --offset "${start}m" --size 512k --bs 4k --iodepth 8
       --name odd "${target[@]}" --offset "$((start + 1))m" --size 1200k --bs 200k --iodepth 4
       --name large "${target[@]}" --offset "$((start + 8))m" --size 2m --bs 1m --iodepth 2)
   done
   nice fio --thread --ioengine libaio --direct 1 --rw randwrite --verify pattern --verify_fatal 1 \
-    --verify_state_save 0 --allow_mounted_write 1 --disk_util 0 --group_reporting \
+    --verify_state_save 0 --allow_mounted_write 1 --disk_util 0 --group_reporting --minimal \
     "$@" "${jobs[@]}" >"$log" 2>&1 || fail "fio ended with status $?: $(<"$log") $(dmesg | tail)"
-  grep -q 'READ:.* io=18.4MiB' "$log" || fail "fio verified too little: $(<"$log")"
+  # The sixth field is the KiB that were read.
+  grep -q ";small;0;0;$(((512 + 1200 + 2048) * ${#disks[@]}));" "$log" ||
+    fail "fio verified too little: $(<"$log")"
 }
 
 verify_area() {
   run_fio "$1" "$2" --verify_only
 }
 
-mount_xfs() {
+# mount_xfs_on DEVICE [MKFS_FLAG...]
+mount_xfs_on() {
   mkdir -p $MOUNT
-  mkfs.xfs -q -f -d size=400m,noalign "$(device "$1")"
-  mount "$(device "$1")" $MOUNT
+  mkfs.xfs -q -f "${@:2}" "$1"
+  mount "$1" $MOUNT
   : >xfs.sums
+}
+
+mount_xfs() {
+  mount_xfs_on "$(device "$1")" -d size=400m,noalign
 }
 
 add_xfs_file() {
@@ -110,13 +131,28 @@ add_xfs_file() {
   echo "$(md5sum <file | cut -d ' ' -f 1)  $MOUNT/$1" >>xfs.sums
 }
 
-# Unmounts it, having read every file from the volume rather than from memory.
-verify_xfs() {
+# grow_xfs OLD_MIB: each new directory is in the next allocation group, so files reach the new space.
+grow_xfs() {
+  local directory last_sector
+  xfs_growfs $MOUNT >/dev/null
+  mkdir $MOUNT/{1..11}.d
+  for directory in {2,5,8,10}.d; do add_xfs_file "$directory/file"; done
+  last_sector=$(xfs_bmap $MOUNT/*.d/file | sed -n 's/.*\.\.//p' | sort -n | tail -n 1)
+  ((last_sector > $1 * 2048)) || fail "no file lies past sector $last_sector"
+}
+
+# From the volume rather than from memory.
+verify_xfs_files() {
   mountpoint -q $MOUNT
-  add_xfs_file last
   sync
   echo 1 >/proc/sys/vm/drop_caches
   md5sum --quiet --check xfs.sums
+}
+
+# Unmounts it too.
+verify_xfs() {
+  add_xfs_file last
+  verify_xfs_files
   umount $MOUNT
   xfs_repair -n -f "$(device "$1")" >repair.log 2>&1 || fail "$(<repair.log)"
 }
@@ -268,50 +304,4 @@ check_largest_transfer() {
 check_new_volume() {
   eventually has_devices 6
   write_random "$(device "$1")"
-}
-
-# Configures a node in the guest, whose drives are the volumes named.
-write_inner_config() {
-  local volume
-  printf '%s\n' 'cluster = inner' 'name = inner' 'store = dir://store' 'socket = admin.sock' \
-    'pid-file = braidd.pid' 'frontend = 127.0.0.1:4420' 'backend = 127.0.0.1:4430' \
-    'control = 127.0.0.1:4440' >braid.conf
-  for volume; do
-    echo "drive = drive$volume:$(device "$volume")" >>braid.conf
-  done
-}
-
-inner() {
-  braid --socket admin.sock "$@"
-}
-
-start_inner_node() {
-  braidd --config braid.conf >>inner.log 2>&1 &
-  eventually inner status --check >/dev/null || fail "$(<inner.log)"
-}
-
-check_block_device_refusals() {
-  mount_xfs 1
-  write_inner_config 1
-  expect 'claimed by another process, or mounted' is_refused braidd --config braid.conf
-  umount $MOUNT
-  expect 'holds xfs' is_refused braidd --config braid.conf
-  wipefs --all --quiet "$(device 1)"
-}
-
-check_node_on_block_devices() {
-  write_inner_config 1 2 3 4
-  start_inner_node
-  expect 'busy' is_refused mkfs.xfs -f "$(device 2)"
-  inner volume create nested --size 24M --failure-domain drive >/dev/null
-  head -c 2M /dev/urandom >expected
-  inner volume write nested expected >/dev/null
-  kill -KILL "$(<braidd.pid)"
-  start_inner_node
-  inner volume read nested found --length 3M >/dev/null
-  truncate --size 3M expected
-  cmp found expected
-  kill "$(<braidd.pid)"
-  wait $!
-  ! grep -E 'io_uring|direct I/O' inner.log || fail "the node took a slow path"
 }
