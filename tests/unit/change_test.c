@@ -5,11 +5,12 @@
 #include "tests/unit/cluster_fixture.h"
 
 #define ASK(verb, ...) fixture_ask(fixture, &(struct admin_request){.command = (verb), __VA_ARGS__})
-#define ASK_RESIZE(...) ASK(ADMIN_VOLUME_RESIZE, .resize = {"a", __VA_ARGS__})
-#define ASK_SCRUB(...) ASK(ADMIN_VOLUME_SCRUB, .scrub = {"a", __VA_ARGS__})
+#define ASK_RESIZE(...) ASK(ADMIN_VOLUME_RESIZE, .resize = {.name = "a", __VA_ARGS__})
+#define ASK_SCRUB(...) ASK(ADMIN_VOLUME_SCRUB, .scrub = {.name = "a", __VA_ARGS__})
 #define ASK_SET(verb, key, value) \
     ASK((verb), .set = {.name = "a", .values_count = 1, .values = {{(key), (value)}}})
-#define ASK_DRIVE(verb, ...) ASK((verb), .drive = {__VA_ARGS__})
+#define ASK_DRIVE(verb, drive_name) ASK((verb), .drive.name = {drive_name})
+#define ASK_REPLACE(...) ASK(ADMIN_DRIVE_REPLACE, .drive = {__VA_ARGS__})
 
 static struct fixture *fixture;
 
@@ -245,15 +246,15 @@ START_TEST(members_need_somewhere_to_go)
     assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1"),
                     "volume b on node2:drive1 has nowhere");
     assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REMOVE, "node2:drive1"), "braid drive add");
-    assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1", "node2:drive2"), "too little");
-    assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1", "node2:drive1"), "itself");
-    assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1", "node3:drive1"), "already has");
-    assert_mentions(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1", "node3:drive2"), "rule 2");
+    assert_mentions(ASK_REPLACE("node2:drive1", "node2:drive2"), "too little");
+    assert_mentions(ASK_REPLACE("node2:drive1", "node2:drive1"), "itself");
+    assert_mentions(ASK_REPLACE("node2:drive1", "node3:drive1"), "already has");
+    assert_mentions(ASK_REPLACE("node2:drive1", "node3:drive2"), "rule 2");
     ck_assert_str_eq(ASK_DRIVE(ADMIN_DRIVE_FAIL, "node2:drive1"), "");
     assert_mentions(fixture->change.reply.warning, "nowhere to go");
 
     drive("node2:drive2")->segments = 2 * segments;
-    ck_assert_str_eq(ASK_DRIVE(ADMIN_DRIVE_REPLACE, "node2:drive1", "node2:drive2"), "");
+    ck_assert_str_eq(ASK_REPLACE("node2:drive1", "node2:drive2"), "");
     ck_assert_int_eq(drive("node2:drive1")->order, ORDER_FAIL);
     ck_assert(uuid_equal(&drive("node2:drive1")->replace_with, &drive("node2:drive2")->uuid));
     ck_assert_str_eq(ASK_DRIVE(ADMIN_DRIVE_RESTORE, "node2:drive1"), "");

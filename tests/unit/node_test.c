@@ -207,18 +207,22 @@ START_TEST(an_emptied_or_garbled_store_is_an_outage)
 
 START_TEST(a_deletion_waits_for_a_node_that_is_down)
 {
-    const struct admin_request deletion = {.command = ADMIN_VOLUME_DELETE, .delete.name = "vol1"};
+    const struct admin_request creation = {
+        .command = ADMIN_VOLUME_CREATE,
+        .create = {.name = "new", .size_bytes = MIB, .owner = "node1"}};
+    const struct admin_request deletion = {.command = ADMIN_VOLUME_DELETE, .delete.name = "new"};
     rig_start(&rig, 1 + _i);
-    uint32_t home = rig_first_home(&rig);
-    sim_crash(machine((home + 1) % RIG_NODES));
-    ck_assert_str_eq(rig_ask(&rig, home, &deletion)->error, "");
+    ck_assert_str_eq(rig_ask(&rig, 0, &creation)->error, "");
+    rig_run(&rig, SECOND_NS);
+    sim_crash(machine(1));
+    ck_assert_str_eq(rig_ask(&rig, 0, &deletion)->error, "");
     rig_run(&rig, 5 * SECOND_NS);
-    ck_assert_uint_eq(rig_status(&rig, home)->volumes_count, RIG_NODES - 1);
-    ck_assert_int_eq(count_bits(first_volume()->erased_members), 3);
-    ck_assert_uint_eq(rig_servers(&rig, 1), 0);
+    ck_assert_uint_eq(rig_status(&rig, 0)->volumes_count, RIG_NODES);
+    ck_assert_int_eq(count_bits(rig.world->map.volumes[RIG_NODES].erased_members), 3);
+    ck_assert_uint_eq(rig_servers(&rig, RIG_NODES + 1), 0);
     faults_undo(rig.world);
     rig_run(&rig, 10 * SECOND_NS);
-    ck_assert_uint_eq(rig.world->map.volumes_count, RIG_NODES - 1);
+    ck_assert_uint_eq(rig.world->map.volumes_count, RIG_NODES);
     rig_assert_well(&rig);
     rig_stop(&rig);
 }
