@@ -127,7 +127,7 @@ uint64_t drive_free_bytes(const struct map_drive *drive, const struct drive_usag
 size_t map_packed_bytes(const struct cluster_map *map)
 {
     struct cluster_map bare = *map;
-    bare.history.events_count = 0;
+    bare.history.lines_count = 0;
     return record_pack(cluster_map_schema(), &bare, NULL, 0);
 }
 
