@@ -47,3 +47,15 @@ const char *time_format(uint64_t ns, char text[UNITS_TEXT_BYTES])
 {
     return format_quantity(ns, ns == 0 ? &time_units[3] : time_units, text);
 }
+
+const char *span_format(uint64_t seconds, char text[UNITS_TEXT_BYTES])
+{
+    uint32_t rest = (uint32_t)MIN(seconds, UINT32_MAX);
+    if (rest < 60)
+        (void)snprintf(text, UNITS_TEXT_BYTES, "%us", rest);
+    else if (rest < 3600)
+        (void)snprintf(text, UNITS_TEXT_BYTES, "%um%02us", rest / 60, rest % 60);
+    else
+        (void)snprintf(text, UNITS_TEXT_BYTES, "%uh%02um", rest / 3600, rest / 60 % 60);
+    return text;
+}

@@ -23,3 +23,7 @@ const char *time_format(uint64_t ns, char text[UNITS_TEXT_BYTES]);
 /* The same, into memory that lasts until the end of the enclosing block. */
 #define SIZE_TEXT(bytes) size_format((bytes), (char[UNITS_TEXT_BYTES]){0})
 #define TIME_TEXT(ns) time_format((ns), (char[UNITS_TEXT_BYTES]){0})
+
+/* Time that is left, as `45s`, `9m58s` or `26h05m`. */
+const char *span_format(uint64_t seconds, char text[UNITS_TEXT_BYTES]);
+#define SPAN_TEXT(seconds) span_format((seconds), (char[UNITS_TEXT_BYTES]){0})

@@ -141,7 +141,7 @@ static void explain_obstacle(struct volume_status *status, const struct member_s
     char prospect[PROBLEM_BYTES];
     if (obstacle == REBUILD_WAITING)
         TEXT_SET(prospect, "it catches up if %s returns, or else is rebuilt elsewhere in %s",
-                 member->node, TIME_TEXT(status->rebuild_in_seconds * SECOND_NS));
+                 member->node, SPAN_TEXT(status->rebuild_in_seconds));
     else if (obstacle == REBUILD_NO_ROOM)
         TEXT_SET(prospect,
                  "no other drive has room for it within the placement rules, so bring that "

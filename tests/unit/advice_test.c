@@ -61,6 +61,8 @@ START_TEST(progress_says_how_long_or_why_not)
     volume.repair_bytes_per_second = 100 * MIB;
     volume.repair_seconds_left = 31;
     ck_assert_str_eq(PROGRESS_TEXT(&volume), "rebuild 25% (1G of 4G) at 100M/s, 31s left");
+    volume.repair_seconds_left = 26 * 3600 + 5 * 60;
+    assert_mentions(PROGRESS_TEXT(&volume), "26h05m left");
     volume.hold = HOLD_QUEUED;
     assert_mentions(PROGRESS_TEXT(&volume), "queued behind less protected volumes");
 }

@@ -126,7 +126,8 @@ START_TEST(a_rebuild_is_forecast)
     fixture_kill(fixture, 3);
     fixture->reports[1].volumes[0].members[1] = MEMBER_MISSING;
     ck_assert_uint_eq(look()->rebuild_in_seconds, 599);
-    assert_mentions(status.volumes->reason, "if node3 returns, or else is rebuilt elsewhere in");
+    assert_mentions(status.volumes->reason,
+                    "if node3 returns, or else is rebuilt elsewhere in 9m59s");
     for (uint16_t node = 1; node <= 10; node++)
         if (node == 1 || node > 5)
             map_drive_named(&fixture->map, node, "drive1")->segments = 1;

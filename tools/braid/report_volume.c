@@ -20,14 +20,13 @@ const char *progress_format(const struct volume_status *volume, char text[PHRASE
                  SIZE_TEXT(volume->repair_total_bytes));
     char *end = text + length;
     size_t room_bytes = PHRASE_BYTES - length;
-    uint64_t left_ns = MIN(volume->repair_seconds_left, UINT32_MAX) * SECOND_NS;
     if (volume->hold == HOLD_PAUSED)
         snprintf(end, room_bytes, ", paused");
     else if (volume->hold == HOLD_QUEUED)
         snprintf(end, room_bytes, ", queued behind less protected volumes");
-    else if (left_ns > 0)
+    else if (volume->repair_seconds_left > 0)
         snprintf(end, room_bytes, " at %s/s, %s left", SIZE_TEXT(volume->repair_bytes_per_second),
-                 TIME_TEXT(left_ns));
+                 SPAN_TEXT(volume->repair_seconds_left));
     return text;
 }
 
