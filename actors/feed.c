@@ -6,6 +6,12 @@
 
 #define STALL_NS (5 * SECOND_NS) /* for the hello, and for each send */
 
+/* A peer_message without its empty report, which every peer would parse four times a second. */
+#define BARE_MESSAGE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(version, U32)                         \
+    FIELD(kind, ENUM(peer_kind))
+SCHEMA_RECORD(bare_message, BARE_MESSAGE_FIELDS)
+
 enum feed_state {
     FEED_GREETING,
     FEED_FEEDING,
@@ -25,6 +31,13 @@ static void transmit(struct feed *feed, struct peer_message *message)
 {
     message->version = PEER_VERSION;
     framed_send(&feed->stream, peer_message_schema(), message);
+    timer_start(&feed->actor, &feed->stall, STALL_NS, 0);
+}
+
+static void send_heartbeat(struct feed *feed)
+{
+    framed_send(&feed->stream, bare_message_schema(),
+                &(struct bare_message){PEER_VERSION, PEER_HEARTBEAT});
     timer_start(&feed->actor, &feed->stall, STALL_NS, 0);
 }
 
@@ -122,7 +135,7 @@ static void handle(struct actor *actor, const struct message *message)
         break;
     case MESSAGE_heartbeat_due:
         if (framed_can_send(&feed->stream))
-            transmit(feed, &(struct peer_message){.kind = PEER_HEARTBEAT});
+            send_heartbeat(feed);
         break;
     case MESSAGE_report_changed:
         send_report(feed);

@@ -18,6 +18,7 @@ scenarios = [
   'idle-node-restarts',
   'late-writes',
   'least-protected-first',
+  'lone-mirror-node',
   'mirror-needs-store',
   'one-way-partition',
   'paused-owner',

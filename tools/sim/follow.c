@@ -2,6 +2,10 @@
 
 #include "cluster/map.h"
 
+enum {
+    EPOCHS_PER_SECOND_MAX = 30 /* far more than the densest faults call for */
+};
+
 static void tell_slot(const struct world *world, const struct map_volume *record, uint32_t slot)
 {
     char name[DRIVE_NAME_BYTES];
@@ -42,6 +46,16 @@ static void check_placement(struct world *world, const struct map_volume *record
     }
 }
 
+static void check_flapping(struct world *world, const struct map_volume *record)
+{
+    struct epoch_sample *sample = &world->epoch_samples[record->spec.nsid - 1];
+    uint64_t now_ns = sim_now_ns(world->sim);
+    if (now_ns - sample->taken_ns > SECOND_NS)
+        *sample = (struct epoch_sample){record->epoch, now_ns};
+    if (record->epoch > sample->epoch + EPOCHS_PER_SECOND_MAX)
+        world_refute(world, CHECK_HEALING, "%s changes its owner without end", record->spec.name);
+}
+
 void follow_map(struct world *world, const struct cluster_map *previous)
 {
     for (uint32_t i = 0; i < previous->volumes_count; i++) {
@@ -57,6 +71,7 @@ void follow_map(struct world *world, const struct cluster_map *previous)
             tell_moves(world, &before->spec.layout, record);
             check_placement(world, record);
         }
+        check_flapping(world, record);
         rot_judge_scrub(world, record->spec.nsid - 1);
     }
 }

@@ -5,6 +5,7 @@ enum {
     KIND_ON_PERCENT = 50,
     EPISODES_MIN = 2,
     EPISODES_MAX = 4,
+    FAULTS_MIN = 4,
 };
 
 struct shape shape_from_seed(uint64_t seed)
@@ -147,6 +148,20 @@ static uint32_t switch_kinds_on(struct generator *dice, episode **kinds)
     return count;
 }
 
+static bool is_unjournalled_parity(const struct shape *shape)
+{
+    return shape_grouping(shape).data > 1 && shape->journal == JOURNAL_AUTO &&
+           shape->atomic_bytes >= shape->block_bytes && !shape_home_holds_member(shape);
+}
+
+static uint32_t count_faults(const struct scenario *scenario)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < scenario->steps_count; i++)
+        count += step_is_fault(&scenario->steps[i]);
+    return count;
+}
+
 void scenario_generate(struct scenario *scenario, uint64_t seed)
 {
     *scenario = (struct scenario){.shape = shape_from_seed(seed)};
@@ -156,8 +171,11 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);
 
     fail_over(&author);
-    for (uint64_t left = random_between(&author.dice, EPISODES_MIN, EPISODES_MAX); left > 0;
-         left--) {
+    /* Few clusters can have torn stripes to wait for, and fewer once their members have moved. */
+    if (is_unjournalled_parity(&scenario->shape) && random_percent(&author.dice, 20))
+        force_start(&author);
+    uint64_t episodes = random_between(&author.dice, EPISODES_MIN, EPISODES_MAX);
+    for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
         kinds[random_below(&author.dice, kind_count)](&author);
         /* Otherwise the next episode strikes while the cluster is still recovering. */
         if (random_percent(&author.dice, 40))

@@ -95,29 +95,6 @@ static bool wait_for_step(struct player *player, const struct step *step)
     return wait_until(player, due_ns);
 }
 
-bool step_is_fault(const struct step *step)
-{
-    switch (step->action) {
-    case ACTION_RESTART:
-    case ACTION_RESUME:
-    case ACTION_HEAL:
-    case ACTION_MEND:
-    case ACTION_STORE_UP:
-    case ACTION_FORCE_START:
-    case ACTION_ADD:
-    case ACTION_ADD_SPARE:
-    case ACTION_RESTORE:
-    case ACTION_SET:
-    case ACTION_PROTECT:
-    case ACTION_SCRUB:
-    case ACTION_REPAIR:
-    case ACTION_EXPECT:
-        return false;
-    default:
-        return true;
-    }
-}
-
 static bool play_step(struct player *player, const struct step *step)
 {
     char text[STEP_TEXT_BYTES];

@@ -30,6 +30,3 @@ struct outcome {
 
 void play(const struct scenario *scenario, const struct play_options *options,
           struct outcome *outcome);
-
-/* Whether it makes trouble, rather than ends it or expects something. */
-bool step_is_fault(const struct step *step);

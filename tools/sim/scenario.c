@@ -32,6 +32,29 @@ const struct schema_names *reserve_words(void)
     return &names;
 }
 
+bool step_is_fault(const struct step *step)
+{
+    switch (step->action) {
+    case ACTION_RESTART:
+    case ACTION_RESUME:
+    case ACTION_HEAL:
+    case ACTION_MEND:
+    case ACTION_STORE_UP:
+    case ACTION_FORCE_START:
+    case ACTION_ADD:
+    case ACTION_ADD_SPARE:
+    case ACTION_RESTORE:
+    case ACTION_SET:
+    case ACTION_PROTECT:
+    case ACTION_SCRUB:
+    case ACTION_REPAIR:
+    case ACTION_EXPECT:
+        return false;
+    default:
+        return true;
+    }
+}
+
 void scenario_free(struct scenario *scenario)
 {
     free(scenario->steps);

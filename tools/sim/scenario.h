@@ -163,6 +163,9 @@ void scenario_print(const struct scenario *scenario, FILE *file);
 
 void scenario_free(struct scenario *scenario);
 
+/* Whether it makes trouble, rather than ends it or expects something. */
+bool step_is_fault(const struct step *step);
+
 static inline bool key_is_time(enum setting_key key)
 {
     return key == KEY_REBUILD_AFTER || key == KEY_SCRUB_EVERY;

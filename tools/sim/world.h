@@ -87,6 +87,10 @@ struct world {
     struct hazard hazards[SIM_VOLUMES_MAX];
     uint64_t served_epochs[SIM_VOLUMES_MAX]; /* the latest at which each has been accessible */
     uint64_t recoveries[SIM_VOLUMES_MAX];    /* rises whenever one begins */
+    struct epoch_sample {
+        uint64_t epoch;
+        uint64_t taken_ns;
+    } epoch_samples[SIM_VOLUMES_MAX];
     struct rot rots[SIM_VOLUMES_MAX];
     struct wishes wishes;
     uint32_t spoilt_pages_count;
