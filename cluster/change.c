@@ -93,9 +93,7 @@ static enum change_outcome finish(struct change *change, const struct outlook *o
     if (volume != NULL && volume_exists(volume))
         status_of_volume(outlook, volume, &reply->volume);
     bool placed = command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_MOVE;
-    const char *note = placed ? reply->volume.note : "";
-    TEXT_SET(reply->warning, "%s%s%s", note,
-             note[0] != '\0' && change->warning.text[0] != '\0' ? "; " : "", change->warning.text);
+    TEXT_SET(reply->warning, "%s", placed ? reply->volume.note : change->warning.text);
     return CHANGE_DONE;
 }
 

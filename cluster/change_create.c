@@ -1,7 +1,6 @@
 /* Makes the record of a new volume. */
 #include "cluster/change_parts.h"
 #include "cluster/placement.h"
-#include "cluster/text.h"
 #include "proto/codec.h"
 #include "reactor/seam.h"
 
@@ -100,21 +99,6 @@ static bool plan_volume(const struct edit *edit, struct map_volume *volume)
     return true;
 }
 
-static void warn_of_tearing(const struct edit *edit, const struct map_volume *volume)
-{
-    char name[DRIVE_NAME_BYTES];
-    for (uint32_t role = 0; role < volume->spec.layout.members_count; role++) {
-        const struct map_drive *drive = map_member_drive(edit->draft, volume, role);
-        if (drive->atomic_bytes >= volume->spec.block_bytes)
-            continue;
-        TEXT_SET(edit->change->warning.text,
-                 "%s writes only %u bytes atomically, so every write is journalled; --block-size "
-                 "512 would avoid that",
-                 map_drive_name(edit->draft, drive, name), drive->atomic_bytes);
-        return;
-    }
-}
-
 bool change_create(const struct edit *edit)
 {
     struct cluster_map *draft = edit->draft;
@@ -127,6 +111,5 @@ bool change_create(const struct edit *edit)
         return refuse(edit->problem,
                       "the cluster map is as large as the store allows; delete a volume");
     edit->change->target = volume.spec.uuid;
-    warn_of_tearing(edit, &volume);
     return true;
 }

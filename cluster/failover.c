@@ -142,6 +142,22 @@ static bool is_cut_from_member(const struct outlook *outlook, const struct map_v
     return false;
 }
 
+/*
+ * Across a split, each side takes the other for dead, and the members of a mirror can suffice on
+ * both. Only a majority then insists on the volume, so that it comes to rest.
+ */
+static uint64_t wait_for_silent_owner(const struct outlook *outlook,
+                                      const struct move_memory *memory)
+{
+    uint32_t nodes = outlook->map->nodes_count;
+    uint32_t side = 0;
+    for (uint32_t i = 0; i < nodes; i++)
+        side += outlook_hears(outlook, outlook->map->nodes[i].id, outlook->self);
+    if (memory->contested)
+        return 2 * side > nodes ? RECLAIM_WAIT_NS : CONCEDE_WAIT_NS;
+    return 2 * side < nodes ? OUTNUMBERED_WAIT_NS : 0;
+}
+
 static struct wish wish_for(struct failover_round *round, const struct map_volume *volume,
                             const struct move_memory *memory)
 {
@@ -150,7 +166,7 @@ static struct wish wish_for(struct failover_round *round, const struct map_volum
     if (!outlook_staying(outlook, outlook->self) || outlook->reports[outlook->self].store_lost)
         return none;
     if (outlook_agreed_down(outlook, volume->owner))
-        return succeed(round, volume, MOVE_OWNER_DOWN, 0, 0);
+        return succeed(round, volume, MOVE_OWNER_DOWN, wait_for_silent_owner(outlook, memory), 0);
     if (outlook->liveness[volume->owner] != LIVENESS_UP)
         return none;
     if (outlook->reports[volume->owner].leaving)
@@ -164,6 +180,16 @@ static struct wish wish_for(struct failover_round *round, const struct map_volum
     if (volume->owner == outlook->self && is_cut_from_member(outlook, volume))
         return relieve(round, volume);
     return none;
+}
+
+static void note_owner(const struct outlook *outlook, const struct map_volume *volume,
+                       struct move_memory *memory)
+{
+    bool seized = memory->owner != 0 && outlook->liveness[memory->owner] == LIVENESS_UP &&
+                  volume->owner != memory->owner && volume->handed_over_by == 0;
+    memory->contested =
+        (memory->contested || seized) && outlook->liveness[volume->owner] == LIVENESS_DOWN;
+    memory->owner = volume->owner;
 }
 
 /* A volume that comes back soon after it was sent home stays for longer each time. */
@@ -201,6 +227,7 @@ static void note_reason(const struct failover_round *round, const struct map_vol
 struct move failover_plan(struct failover_round *round, const struct map_volume *volume,
                           struct move_memory *memory)
 {
+    note_owner(round->outlook, volume, memory);
     if (memory->epoch != volume->epoch)
         note_epoch(round, volume, memory);
     struct wish wish = wish_for(round, volume, memory);

@@ -12,6 +12,9 @@
 #define FAILBACK_WAIT_NS SECOND_NS
 #define FAILBACK_WAIT_MAX_NS (16 * SECOND_NS)
 #define FLAP_WINDOW_NS (30 * SECOND_NS)
+#define OUTNUMBERED_WAIT_NS (8 * SECOND_NS) /* for the others to record that they go on alone */
+#define RECLAIM_WAIT_NS SECOND_NS
+#define CONCEDE_WAIT_NS (120 * SECOND_NS)
 
 enum move_reason {
     MOVE_NONE,
@@ -31,6 +34,8 @@ struct move {
 struct move_memory {
     enum move_reason reason;
     uint64_t epoch;
+    uint16_t owner;
+    bool contested; /* it was taken from a live node, by one that has not been heard since */
     uint64_t since_ns;
     uint64_t lapsed_ns; /* when the reason stopped holding, or 0 */
     uint64_t failback_ns;

@@ -261,8 +261,45 @@ START_TEST(a_newcomer_does_not_make_up_for_a_holder_out_of_reach)
     fixture_destroy(fixture);
 }
 
+/* With node3 apart from the others, as seen from one side. */
+static void split_off_node3(struct fixture *fixture, uint16_t self)
+{
+    for (uint16_t node = 1; node <= 3; node++) {
+        fixture->liveness[node] = (node == 3) == (self == 3) ? LIVENESS_UP : LIVENESS_DOWN;
+        for (uint16_t other = 1; other <= 3; other++)
+            if ((node == 3) != (other == 3))
+                fixture_deafen(fixture, node, other);
+    }
+}
+
+START_TEST(a_mirror_across_a_split_rests_with_the_majority)
+{
+    struct fixture *fixture = fixture_create(3, 1);
+    struct move_memory lone = {0};
+    struct move_memory majority = {0};
+    ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB, .level = RAID_1, .parity = 2), "");
+    fixture_serve(fixture, &fixture->map.volumes[0]);
+    split_off_node3(fixture, 1);
+    ck_assert_int_eq(plan_at(fixture, 1, &majority, NOW_NS).reason, MOVE_NONE);
+    split_off_node3(fixture, 3);
+    ck_assert_uint_eq(plan_at(fixture, 3, &lone, NOW_NS).due_ns, NOW_NS + OUTNUMBERED_WAIT_NS);
+
+    stand_in(fixture, 3);
+    ck_assert_int_eq(plan_at(fixture, 3, &lone, NOW_NS).reason, MOVE_NONE);
+    split_off_node3(fixture, 1);
+    ck_assert_uint_eq(plan_at(fixture, 1, &majority, NOW_NS).due_ns, NOW_NS + RECLAIM_WAIT_NS);
+
+    split_off_node3(fixture, 3);
+    for (uint16_t owner = 1; owner <= 2; owner++) {
+        stand_in(fixture, owner);
+        ck_assert_uint_eq(plan_at(fixture, 3, &lone, NOW_NS).due_ns, NOW_NS + CONCEDE_WAIT_NS);
+    }
+    fixture_destroy(fixture);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_mirror_across_a_split_rests_with_the_majority);
     tcase_add_test(tests, a_newcomer_does_not_make_up_for_a_holder_out_of_reach);
     tcase_add_loop_test(tests, a_successor_needs_a_copy_of_each_mirror, 0, 2);
     tcase_add_test(tests, an_owner_that_waits_for_a_lost_store_is_relieved);

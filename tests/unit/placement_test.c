@@ -171,7 +171,8 @@ START_TEST(a_small_atomic_unit_is_warned_of)
     struct fixture *fixture = fixture_create(5, 1);
     fixture->map.drives[2].atomic_bytes = 512;
     ck_assert_str_eq(ASK_CREATE(fixture, "a", MIB), "");
-    assert_mentions(fixture->change.reply.warning, "node3:drive1 writes only 512 bytes atomically");
+    assert_mentions(fixture->change.reply.warning, "node3:drive1, which writes only 512 bytes");
+    ck_assert_str_eq(fixture->change.reply.warning, fixture->change.reply.volume.note);
     ck_assert_str_eq(ASK_CREATE(fixture, "b", MIB, .block_bytes = 512), "");
     ck_assert_str_eq(fixture->change.reply.warning, "");
     fixture_destroy(fixture);
