@@ -14,11 +14,18 @@ static const struct map_volume *first_volume(void)
     return &rig.world->map.volumes[0];
 }
 
+/* Each node may still have a digest of earlier events to record. */
 static void assert_at_rest(void)
 {
+    struct cluster_map before;
     uint64_t revision = rig.world->map_revision;
+    record_copy(cluster_map_schema(), &before, &rig.world->map);
     rig_run(&rig, 10 * SECOND_NS);
-    ck_assert_uint_eq(rig.world->map_revision, revision);
+    ck_assert_uint_le(rig.world->map_revision, revision + RIG_NODES);
+    struct cluster_map after = rig.world->map;
+    after.history = before.history;
+    ck_assert(record_equal(cluster_map_schema(), &before, &after));
+    record_free(cluster_map_schema(), &before);
 }
 
 static bool seems_healed(void)
