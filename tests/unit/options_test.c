@@ -84,7 +84,7 @@ static const struct mistake {
     {"volume create v --owner --size 1G", "--owner needs a value"},
     {"volume create v --size big", "--size: 'big' is not a size"},
     {"volume create v --size -1", "is not a size"},
-    {"volume create v --size 1G --raid 6", "'6' is not supported; use 5"},
+    {"volume create v --size 1G --raid 7", "'7' is not supported; use 0|1|10|5|6|ec"},
     {"volume create v --size 1G --chunk 4G", "at most 1M"},
     {"volume delete v --yes=no", "takes no value"},
     {"up lab --nodes 0", "at least 1"},
