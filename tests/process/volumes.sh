@@ -11,7 +11,8 @@ empty=$(free_bytes)
 
 step "what is refused or only planned changes nothing"
 prints 'dry run' braid volume create a --size 48M --dry-run
-refused 1 'rule [12]' braid volume create a --size 8M --data 4
+refused 1 'needs 6 drives' braid volume create a --size 8M --data 5
+prints 'warning: .*rule 1' bash -c 'braid volume create a --size 8M --data 4 --dry-run 2>&1'
 refused 1 'rule 1' braid volume create a --size 8M --owner node1 \
     --drives node1:drive1,node2:drive1,node3:drive1,node4:drive1
 refused 1 'free space' braid volume create a --size 1T
