@@ -104,11 +104,13 @@ void ruin_member(struct author *author);
 void spoil_while_degraded(struct author *author);
 void spoil_before_failover(struct author *author);
 void spoil_torn_stripes(struct author *author);
+void read_torn_stripes(struct author *author);
 void force_start(struct author *author);
 
 /* episodes_rebuilds.c */
 void destroy_drive(struct author *author);
 void outstay_absence(struct author *author);
+void lose_promotion(struct author *author);
 void order_drive_out(struct author *author);
 void replace_drive(struct author *author);
 void break_drives_in_turn(struct author *author);

@@ -1,4 +1,4 @@
-/* Episodes in which drives fail, wholly or in part. The last four go beyond the redundancy. */
+/* Episodes in which drives fail, wholly or in part. The last five go beyond the redundancy. */
 #include "tools/sim/author.h"
 
 /* Long enough for nodes that have just started to give up on one that has not. */
@@ -125,6 +125,22 @@ void spoil_torn_stripes(struct author *author)
     add(author, 0, ACTION_RESTART, EVERY);
     expect_home(author);
     add_to_drive(author, 0, ACTION_MEND, laggard);
+}
+
+/* What a host has read of a torn block must last, though the copy that gave it goes. */
+void read_torn_stripes(struct author *author)
+{
+    struct victim laggard = any_member(author);
+    uint32_t absent = any_member_node(author, laggard.volume);
+    slow_repairs(author);
+    add_to_drive(author, short_time_ns(author), ACTION_SLOW, laggard);
+    add(author, between_ms(author, 10, 60), ACTION_BLACKOUT, 0);
+    add_to_drive(author, 0, ACTION_MEND, laggard);
+    add(author, 0, ACTION_RESTART, EVERY);
+    wait_for(author, laggard.volume, CONDITION_VERIFIED, SECOND_NS);
+    add(author, 0, ACTION_CRASH, absent);
+    wait_for(author, laggard.volume, CONDITION_VERIFIED, SECOND_NS / 2);
+    add(author, 0, ACTION_RESTART, absent);
 }
 
 /* A member is lost together with its owner, and the operator will not wait for it. */

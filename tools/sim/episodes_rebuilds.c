@@ -43,8 +43,8 @@ static uint64_t aim_at_rebuild(struct author *author, uint32_t volume, uint64_t 
 {
     wait_for(author, volume, CONDITION_MOVING, 3 * SECOND_NS);
     uint64_t luck = random_below(&author->dice, 10);
-    if (luck < 4)
-        return between_ms(author, 0, lasts_ms + 5);
+    if (luck < 5)
+        return between_ms(author, lasts_ms / 4, lasts_ms + 5);
     wait_for(author, volume, CONDITION_RECOVERING, SECOND_NS);
     if (luck < 8)
         wait_for(author, volume, CONDITION_RECOVERING, 2 * SECOND_NS);
@@ -96,6 +96,29 @@ void outstay_absence(struct author *author)
     disturb_rebuild(author, victim.volume, lasts_ms);
     add(author, aim_at_rebuild(author, victim.volume, 2 * lasts_ms), ACTION_RESTART, victim.node);
     set(author, short_time_ns(author), KEY_REBUILD_AFTER, REBUILD_AFTER_DEFAULT_MS);
+    author->moved = true;
+}
+
+/* The members promote a newcomer, the map never hears of it, and the old holder is there again. */
+void lose_promotion(struct author *author)
+{
+    struct victim victim = any_member(author);
+    uint32_t owner = shape_home_node(author->shape, victim.volume);
+    if (!shape_outlives_a_node(author->shape) || victim.node == owner)
+        return;
+    perhaps_add_drive(author, (struct victim){.node = another_node(author, victim.node)});
+    set(author, 0, KEY_REBUILD_AFTER, 0);
+    add(author, short_time_ns(author), ACTION_CRASH, victim.node);
+    wait_for(author, victim.volume, CONDITION_MOVING, SECOND_NS);
+    wait_for(author, victim.volume, CONDITION_RECOVERING, SECOND_NS);
+    add(author, 0, ACTION_STORE_DOWN, owner);
+    wait_for(author, victim.volume, CONDITION_PROMOTED, 2 * SECOND_NS);
+    add(author, 0, ACTION_RESTART, victim.node);
+    add(author, short_time_ns(author), ACTION_CRASH, owner);
+    interfere(author, victim.volume, short_time_ns(author));
+    add(author, short_time_ns(author), ACTION_STORE_UP, owner);
+    add(author, 0, ACTION_RESTART, owner);
+    set(author, 0, KEY_REBUILD_AFTER, REBUILD_AFTER_DEFAULT_MS);
     author->moved = true;
 }
 

@@ -125,6 +125,8 @@ static episode *const KINDS[] = {
     destroy_drive,
     destroy_drive,
     outstay_absence,
+    lose_promotion,
+    read_torn_stripes,
     order_drive_out,
     order_drive_out,
     replace_drive,
@@ -171,9 +173,11 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);
 
     fail_over(&author);
-    /* Few clusters can have torn stripes to wait for, and fewer once their members have moved. */
-    if (is_unjournalled_parity(&scenario->shape) && random_percent(&author.dice, 20))
+    /* Few clusters can show the full effect of these two. */
+    if (is_unjournalled_parity(&scenario->shape) && random_percent(&author.dice, 15))
         force_start(&author);
+    else if (scenario->shape.level == RAID_1 && random_percent(&author.dice, 20))
+        read_torn_stripes(&author);
     uint64_t episodes = random_between(&author.dice, EPISODES_MIN, EPISODES_MAX);
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
         kinds[random_below(&author.dice, kind_count)](&author);
