@@ -54,7 +54,7 @@ arguments = ['sim', files('unsettled-read.txt'), '--runs', '40']
 test('unsettled-read', braid_program, args: arguments, suite: 'sim', timeout: 300)
 
 # The larger set reaches every coverage mark, and takes too long under the sanitizers.
-seeds = get_option('b_sanitize') == 'none' ? ['150', '--require-coverage'] : ['50']
+seeds = get_option('b_sanitize') == 'none' ? ['250', '--require-coverage'] : ['50']
 test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeout: 900)
 
 foreach name : ['repeats', 'catches', 'partitions', 'failbacks', 'volumes', 'aborts']
