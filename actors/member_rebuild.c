@@ -51,6 +51,7 @@ void member_checkpoint(struct drive *drive, struct drive_request *request)
         return;
     }
     superblock->checkpoint = (struct checkpoint){stripes, superblock->state.stamp + 1};
+    superblock->blank &= stripes < superblock->state.spec.layout.stripes;
     member_await_superblock(request);
 }
 

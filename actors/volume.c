@@ -1,5 +1,6 @@
 /* A volume's messages, and its life outside recovery: opening, serving, pausing and closing. */
 #include "actors/volume_state.h"
+#include "raid/plan.h"
 #include "reactor/coverage.h"
 
 #define HEALTHY_TICK_NS SECOND_NS
@@ -39,8 +40,7 @@ uint32_t volume_send_jobs(struct volume *volume, struct stripe_request job,
 {
     uint32_t count = 0;
     for (slot_set left = job.slots; left != 0; left &= ~job.slots, count++) {
-        uint32_t group = group_of(volume->geometry.grouping, first_bit(roles_in(left)));
-        job.slots = left & (group | newcomer_slots(group));
+        job.slots = plan_together(&volume->geometry, left, volume->takeover.current);
         volume_send_job(volume, job, purpose, index);
     }
     return count;
@@ -99,6 +99,7 @@ void volume_serve(struct volume *volume)
     volume->done = (struct repairs_done){0};
     volume->accessible = true;
     volume->served = volume->takeover;
+    volume->promotion_stamp = 0;
     volume->served_revision = volume->spec.revision;
     volume->served_exchanged = volume->exchanged;
     volume->least_epoch = volume->epoch;
@@ -202,7 +203,6 @@ static struct inquiry *inquiry_for(struct volume *volume, uint64_t purpose)
     return purpose == FOR_MAPS ? &volume->sweep.maps : &volume->sweep.stamps;
 }
 
-/* A member that fails a checkpoint will fail the next ping too. */
 static void answered(struct volume *volume, const struct io_done *done)
 {
     enum tag_purpose purpose = (uint32_t)done->tag >> 8;
@@ -222,6 +222,8 @@ static void answered(struct volume *volume, const struct io_done *done)
         member_pinged(volume, index, done);
     } else if (purpose == FOR_MEND) {
         volume->census.mending--;
+    } else if (purpose == FOR_CHECKPOINT && in_term) {
+        sweep_checkpoint_answered(volume, index, done->status);
     } else if (purpose == FOR_SWEEP && in_term) {
         sweep_job_answered(volume, index, done);
     }

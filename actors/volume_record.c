@@ -47,8 +47,12 @@ static bool needs_journal(const struct volume *volume)
 
 void record_new_floor(struct volume *volume, const struct volume_state *previous)
 {
-    spec_promote(volume);
+    bool promotes = spec_promote(volume);
+    if (promotes)
+        volume->before_promotion = *previous;
     next_state(volume, previous);
+    if (promotes)
+        volume->promotion_stamp = volume->state.stamp;
     volume->state.floor = volume->state.stamp;
     volume->state.journalled = needs_journal(volume);
     send_state(volume, STEP_RECORDING);
@@ -56,6 +60,7 @@ void record_new_floor(struct volume *volume, const struct volume_state *previous
 
 void record_in_store_if_needed(struct volume *volume)
 {
+    volume->barred |= volume->reachable & ~(slot_set)volume->takeover.current;
     slot_set unaware = all_slots(volume) & ~volume->reachable & ~volume->barred;
     if (!roles_suffice(volume->geometry.grouping, roles_in(unaware))) {
         volume_serve(volume);

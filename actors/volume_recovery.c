@@ -181,8 +181,18 @@ static void face_torn_stripes(struct volume *volume)
         wait_for_members(volume, WAIT_TORN);
 }
 
+/* A newcomer may have died as it was promoted. This owner alone knows that nothing rests on that.
+ */
+static void disregard_unserved_promotion(struct volume *volume)
+{
+    const struct volume_state *latest = &volume->survey.latest;
+    if (latest->epoch == volume->epoch && latest->stamp == volume->promotion_stamp)
+        volume->survey.latest = volume->before_promotion;
+}
+
 static void decide(struct volume *volume)
 {
+    disregard_unserved_promotion(volume);
     uint32_t misplaced = survey_misplaced(&volume->survey);
     if (misplaced != 0) {
         spec_exchange(volume, misplaced);

@@ -89,13 +89,14 @@ void spec_exchange(struct volume *volume, uint32_t roles)
     volume->done.caught_up = exchanged_in(volume->done.caught_up, roles);
 }
 
-void spec_promote(struct volume *volume)
+bool spec_promote(struct volume *volume)
 {
     uint32_t ready =
         newcomers_in(volume->done.caught_up & volume->reachable & wanted_slots(volume));
     if (ready == 0)
-        return;
+        return false;
     COVER("newcomer promoted");
     spec_exchange(volume, ready);
     volume->takeover.current |= ready;
+    return true;
 }

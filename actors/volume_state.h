@@ -94,6 +94,7 @@ struct sweep {
         SWEEP_GATHERING,
         SWEEP_STAMPING,
         SWEEP_RUNNING,
+        SWEEP_CONFIRMING, /* the targets are storing that they are whole */
     } phase;
     struct inquiry maps;
     struct inquiry stamps;
@@ -107,6 +108,7 @@ struct sweep {
     struct sweep_stripe window[SWEEP_WINDOW];
     uint64_t checkpoint_stripes;
     uint64_t next_checkpoint_ns;
+    uint32_t checkpoints_pending;
 };
 
 struct census {
@@ -153,6 +155,8 @@ struct volume {
     struct repairs_done done;
     bool step_failed;
     struct volume_state state; /* as last sent to the members */
+    uint32_t promotion_stamp;  /* of a state that promotes, until it is served under; else 0 */
+    struct volume_state before_promotion;
     enum volume_wait wait;
     uint64_t least_epoch; /* the state that it must find, by the map or as it last served */
     uint32_t least_stamp;
@@ -185,7 +189,7 @@ void volume_call(struct volume *volume, uint32_t slot, struct member_command com
                  enum tag_purpose purpose);
 void volume_send_job(struct volume *volume, struct stripe_request job, enum tag_purpose purpose,
                      uint32_t index);
-/* One for each group among its slots. Returns how many. */
+/* As few as will do for its slots. Returns how many. */
 uint32_t volume_send_jobs(struct volume *volume, struct stripe_request job,
                           enum tag_purpose purpose, uint32_t index);
 void volume_resume_shards(struct volume *volume, bool repairs_only);
@@ -212,7 +216,7 @@ const struct map_volume *volume_record(const struct volume *volume); /* NULL unl
 bool spec_is_outdated(const struct volume *volume);
 void spec_adopt(struct volume *volume);
 void spec_exchange(struct volume *volume, uint32_t roles);
-void spec_promote(struct volume *volume);
+bool spec_promote(struct volume *volume); /* whether any newcomer was ready */
 
 /* volume_members.c: watching the members while serving. */
 enum liveness member_liveness(const struct volume *volume, uint32_t slot);
@@ -253,6 +257,7 @@ void sweep_tick(struct volume *volume);
 bool sweep_is_held(const struct volume *volume);
 void sweep_inquiry_answered(struct volume *volume, struct inquiry *inquiry, uint32_t slot,
                             uint16_t status, bool in_term);
+void sweep_checkpoint_answered(struct volume *volume, uint32_t slot, uint16_t status);
 void sweep_job_answered(struct volume *volume, uint32_t index, const struct io_done *done);
 
 /* volume_scrub.c */

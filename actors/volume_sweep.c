@@ -25,7 +25,7 @@ static void begin(struct volume *volume, enum activity activity, slot_set target
     pacer_init(&sweep->pacer, volume->geometry.chunk_bytes, window_max);
     sweep->phase = SWEEP_GATHERING;
     sweep->next_stripe = activity == ACTIVITY_SCRUB ? volume->scrub.next_stripe : 0;
-    sweep->started = sweep->retired = sweep->checkpoint_stripes = 0;
+    sweep->started = sweep->retired = sweep->checkpoint_stripes = sweep->checkpoints_pending = 0;
     sweep->maps.bytes = maps_bytes(&volume->spec.layout);
     inquiry_start(volume, &sweep->maps, volume->reachable);
 }
@@ -75,6 +75,39 @@ static void finish(struct volume *volume)
         volume->done.caught_up = sweep->list.targets;
     }
     volume_pause(volume);
+}
+
+static void send_checkpoints(struct volume *volume, uint64_t stripes)
+{
+    struct sweep *sweep = &volume->sweep;
+    struct member_command command = {.opcode = MEMBER_CHECKPOINT, .transaction = stripes};
+    sweep->checkpoint_stripes = stripes;
+    EACH_BIT (slot, sweep->list.targets) {
+        if (stripes < MIN(sweep->list.checkpoints[slot].stripes, volume->spec.layout.stripes))
+            continue;
+        sweep->checkpoints_pending++;
+        volume_call(volume, slot, command, 0, FOR_CHECKPOINT);
+    }
+}
+
+void sweep_checkpoint_answered(struct volume *volume, uint32_t slot, uint16_t status)
+{
+    if (status != STATUS_OK)
+        member_failed_to_answer(volume, slot, status);
+    else if (--volume->sweep.checkpoints_pending == 0 && volume->sweep.phase == SWEEP_CONFIRMING)
+        finish(volume);
+}
+
+/* A crash may leave the state that trusts a rebuilt member on the others only: it must not be blank
+ * then. */
+static void conclude(struct volume *volume)
+{
+    if (volume->sweep.list.activity != ACTIVITY_REBUILD) {
+        finish(volume);
+        return;
+    }
+    volume->sweep.phase = SWEEP_CONFIRMING;
+    send_checkpoints(volume, volume->spec.layout.stripes);
 }
 
 static enum stripe_operation operation_of(const struct volume *volume)
@@ -134,7 +167,7 @@ void sweep_feed(struct volume *volume)
         start_stripe(volume, slots);
     }
     if (sweep->started == sweep->retired)
-        finish(volume);
+        conclude(volume);
 }
 
 static void run(struct volume *volume)
@@ -214,23 +247,6 @@ void sweep_job_answered(struct volume *volume, uint32_t index, const struct io_d
     sweep_feed(volume);
 }
 
-static void send_checkpoints(struct volume *volume)
-{
-    struct sweep *sweep = &volume->sweep;
-    uint64_t stripes = sweep->retired < sweep->started
-                           ? sweep->window[sweep->retired % SWEEP_WINDOW].stripe
-                           : sweep->next_stripe;
-    if (stripes == sweep->checkpoint_stripes)
-        return;
-    sweep->checkpoint_stripes = stripes;
-    EACH_BIT (slot, sweep->list.targets)
-        if (stripes >= sweep->list.checkpoints[slot].stripes)
-            volume_call(
-                volume, slot,
-                (struct member_command){.opcode = MEMBER_CHECKPOINT, .transaction = stripes}, 0,
-                FOR_CHECKPOINT);
-}
-
 void sweep_tick(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
@@ -238,8 +254,11 @@ void sweep_tick(struct volume *volume)
     if (sweep->phase != SWEEP_RUNNING || now_ns < sweep->next_checkpoint_ns)
         return;
     sweep->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
-    if (sweep->list.activity == ACTIVITY_REBUILD)
-        send_checkpoints(volume);
+    uint64_t stripes = sweep->retired < sweep->started
+                           ? sweep->window[sweep->retired % SWEEP_WINDOW].stripe
+                           : sweep->next_stripe;
+    if (sweep->list.activity == ACTIVITY_REBUILD && stripes != sweep->checkpoint_stripes)
+        send_checkpoints(volume, stripes);
     else if (sweep->list.activity == ACTIVITY_SCRUB)
         scrub_tell_node(volume);
 }

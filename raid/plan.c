@@ -38,6 +38,15 @@ uint32_t plan_sources(const struct geometry *geometry, uint64_t stripe, uint32_t
     return sources;
 }
 
+slot_set plan_together(const struct geometry *geometry, slot_set slots, uint32_t current)
+{
+    slot_set copies = slots & newcomer_slots(current);
+    if (copies != 0)
+        return bit_of(first_bit(copies));
+    uint32_t group = group_of(geometry->grouping, first_bit(roles_in(slots)));
+    return slots & (group | newcomer_slots(group));
+}
+
 static bool can_read(struct access access, uint32_t roles)
 {
     return (roles & ~access.readable) == 0;

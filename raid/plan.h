@@ -38,6 +38,12 @@ struct plan {
  */
 uint32_t plan_sources(const struct geometry *geometry, uint64_t stripe, uint32_t roles);
 
+/*
+ * Some of these slots that can be repaired by one plan, and are then lost together if it fails. So
+ * a newcomer whose holder is current goes alone.
+ */
+slot_set plan_together(const struct geometry *geometry, slot_set slots, uint32_t current);
+
 /* Each returns false if too few members are readable. */
 
 /* Read-modify-write or reconstruct-write, whichever reads less. A full stripe reads nothing. */

@@ -43,7 +43,7 @@ SCHEMA_RECORD(checkpoint, CHECKPOINT_FIELDS)
     FIELD(uuid, UUID)                                                                      \
     FIELD(fence_epoch, U64)                                                                \
     FIELD(fence_owner, U16)                                                                \
-    FIELD(blank, BOOL) /* its records were made anew, and it has not been current since */ \
+    FIELD(blank, BOOL) /* its records were made anew, and it has not been rebuilt since */ \
     FIELD(checkpoint, RECORD(checkpoint))                                                  \
     FIELD(bad, RECORD(bad_blocks))                                                         \
     FIELD(state, RECORD(volume_state))

@@ -20,6 +20,7 @@ scenarios = [
   'least-protected-first',
   'lone-mirror-node',
   'mirror-needs-store',
+  'newcomer-lost-without-store',
   'one-way-partition',
   'paused-owner',
   'planned-moves',
@@ -49,9 +50,11 @@ foreach name : scenarios
   test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
 endforeach
 
-# Few seeds meet its race.
-arguments = ['sim', files('unsettled-read.txt'), '--runs', '40']
-test('unsettled-read', braid_program, args: arguments, suite: 'sim', timeout: 300)
+# Few seeds meet their races.
+foreach name : ['crash-in-promotion', 'newcomer-dies-in-promotion', 'unsettled-read']
+  arguments = ['sim', files(name + '.txt'), '--runs', '40']
+  test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
+endforeach
 
 # The larger set reaches every coverage mark, and takes too long under the sanitizers.
 seeds = get_option('b_sanitize') == 'none' ? ['250', '--require-coverage'] : ['50']

@@ -107,6 +107,14 @@ START_TEST(chunks_lanes_and_factors_stay_as_they_are)
 }
 END_TEST
 
+START_TEST(a_copy_does_not_share_the_fate_of_a_reconstruction)
+{
+    struct geometry geometry =
+        geometry_of(&(struct layout){.level = RAID_6, .data = 3, .parity = 2, .members_count = 5});
+    ck_assert_uint_eq(plan_together(&geometry, newcomer_slots(0x0f), 0x1c), newcomer_slots(0x04));
+    ck_assert_uint_eq(plan_together(&geometry, newcomer_slots(0x03), 0x1c), newcomer_slots(0x03));
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, bands_cover_a_range_exactly_once, 1, 5);
@@ -114,4 +122,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, one_lost_column_is_a_plain_sum_at_every_level, 1, PARITY_MAX + 1);
     tcase_add_test(tests, sums_are_given_up_only_if_the_new_data_is_kept);
     tcase_add_test(tests, chunks_lanes_and_factors_stay_as_they_are);
+    tcase_add_test(tests, a_copy_does_not_share_the_fate_of_a_reconstruction);
 }
