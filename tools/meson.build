@@ -100,6 +100,7 @@ tool_sources = files(
   'sim/hazard.c',
   'sim/operator.c',
   'sim/rot.c',
+  'sim/interfere.c',
   'sim/leaks.c',
   'sim/media.c',
   'sim/row.c',

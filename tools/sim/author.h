@@ -68,6 +68,11 @@ uint32_t any_member_node(struct author *author, uint32_t volume);
 struct victim any_member(struct author *author);
 enum action any_death(struct author *author);
 
+typedef void episode(struct author *author);
+
+/* A second fault, or a whole episode, for one that has some work under way on this volume. */
+void interfere(struct author *author, uint32_t volume, uint64_t delay_ns);
+
 /* episodes_nodes.c */
 void fail_over(struct author *author);
 void bounce_node(struct author *author);
@@ -80,9 +85,6 @@ void storm(struct author *author);
 void exhaust_buffers(struct author *author);
 void move_volume(struct author *author);
 void create_and_delete(struct author *author);
-
-/* A short second fault, for episodes that have some work under way on this volume. */
-void interfere(struct author *author, uint32_t volume, uint64_t delay_ns);
 
 /* episodes_networks.c */
 void reset_connections(struct author *author);
@@ -116,6 +118,7 @@ void replace_drive(struct author *author);
 void break_drives_in_turn(struct author *author);
 
 /* episodes_upkeep.c */
+void grow_at_once(struct author *author);
 void grow_volume(struct author *author);
 void scrub_sound_volume(struct author *author);
 void scrub_rot(struct author *author);

@@ -143,31 +143,6 @@ void exhaust_buffers(struct author *author)
     expect_home(author)->time_ns = duration_ns;
 }
 
-void interfere(struct author *author, uint32_t volume, uint64_t delay_ns)
-{
-    static const enum action UNDOING[ACTION_COUNT] = {
-        [ACTION_CRASH] = ACTION_RESTART,    [ACTION_POWER_OFF] = ACTION_RESTART,
-        [ACTION_BLACKOUT] = ACTION_RESTART, [ACTION_PAUSE] = ACTION_RESUME,
-        [ACTION_ISOLATE] = ACTION_HEAL,     [ACTION_STORE_DOWN] = ACTION_STORE_UP,
-        [ACTION_STOP] = ACTION_RESTART};
-    enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_CRASH, ACTION_CRASH,
-                              ACTION_POWER_OFF, ACTION_BLACKOUT, ACTION_PAUSE, ACTION_ISOLATE,
-                              ACTION_STORE_DOWN, ACTION_STOP, ACTION_SET);
-    uint32_t node = random_percent(&author->dice, 50) ? shape_home_node(author->shape, volume)
-                                                      : any_node(author);
-    uint64_t duration_ns = any_time_ns(author) / 3;
-    if (action == ACTION_SET) {
-        set(author, delay_ns, KEY_REBUILD_PAUSED, true);
-        set(author, duration_ns, KEY_REBUILD_PAUSED, false);
-        return;
-    }
-    add(author, delay_ns, action, action == ACTION_BLACKOUT ? 0 : node);
-    add(author, duration_ns, UNDOING[action],
-        action == ACTION_BLACKOUT  ? EVERY
-        : action == ACTION_ISOLATE ? 0
-                                   : node);
-}
-
 /* Half of the time, a node dies while the command is being carried out. */
 static void disturb_command(struct author *author)
 {

@@ -12,6 +12,20 @@ static uint64_t any_growth_bytes(struct author *author)
     return random_between(&author->dice, 1, PICK(&author->dice, 4, 100, 100)) * 4 * KIB;
 }
 
+static void resize(struct author *author, uint32_t volume)
+{
+    author->grown_bytes[volume] += any_growth_bytes(author);
+    struct step *step = add(author, short_time_ns(author), ACTION_RESIZE, 0);
+    step->volume = volume;
+    step->value =
+        MIN(author->shape->volume_bytes + author->grown_bytes[volume], SIM_VOLUME_BYTES_MAX);
+}
+
+void grow_at_once(struct author *author)
+{
+    resize(author, any_volume(author));
+}
+
 /* Sometimes a member is away meanwhile, and has to grow when it returns. */
 void grow_volume(struct author *author)
 {
@@ -21,11 +35,7 @@ void grow_volume(struct author *author)
     if (degraded)
         add(author, short_time_ns(author), ACTION_CRASH, absent);
     for (uint64_t left = PICK(&author->dice, 1, 1, 2); left > 0; left--) {
-        author->grown_bytes[volume] += any_growth_bytes(author);
-        struct step *step = add(author, short_time_ns(author), ACTION_RESIZE, 0);
-        step->volume = volume;
-        step->value =
-            MIN(author->shape->volume_bytes + author->grown_bytes[volume], SIM_VOLUME_BYTES_MAX);
+        resize(author, volume);
         if (random_percent(&author->dice, 60))
             interfere(author, volume, between_ms(author, 0, 8));
     }
@@ -45,9 +55,15 @@ void scrub_sound_volume(struct author *author)
             PICK(&author->dice, PART_DATA, PART_PARITY);
     if (author->shape->parity == 0)
         return;
-    add(author, short_time_ns(author), ACTION_SCRUB, 0)->volume = victim.volume;
+    bool scheduled = random_percent(&author->dice, 30);
+    if (scheduled)
+        set(author, short_time_ns(author), KEY_SCRUB_EVERY, 1000);
+    else
+        add(author, short_time_ns(author), ACTION_SCRUB, 0)->volume = victim.volume;
     if (random_percent(&author->dice, 70))
         interfere(author, victim.volume, between_ms(author, 0, lasts_ms + 5));
+    if (scheduled)
+        set(author, any_time_ns(author) / 4, KEY_SCRUB_EVERY, 0);
 }
 
 static void scrub_all(struct author *author, enum action action, uint64_t lasts_ms)

@@ -89,8 +89,6 @@ static void pick_cluster(struct generator *dice, struct shape *shape)
         shape->volume_bytes = roundup(shape->volume_bytes / 2, 4 * KIB);
 }
 
-typedef void episode(struct author *author);
-
 /* A kind that seldom has its full effect is listed twice. */
 static episode *const KINDS[] = {
     bounce_node,
