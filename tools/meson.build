@@ -88,6 +88,7 @@ tool_sources = files(
   'sim/stamp.c',
   'sim/trial.c',
   'sim/workload.c',
+  'sim/workload_plan.c',
   'sim/world.c',
   'sim/author.c',
   'sim/damage.c',

@@ -19,7 +19,7 @@ play() {
         die "the scenario failed"
 }
 
-# A second drive dies $2 after vol1 has met condition $1. Each pair of members then carries it alone.
+# A second drive dies $2 after vol1 has met condition $1. Pairs of members then carry it alone.
 second_failure() {
     cat <<END
 raid 6

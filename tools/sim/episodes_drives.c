@@ -159,7 +159,9 @@ void force_start(struct author *author)
         add(author, short_time_ns(author), ACTION_CRASH,
             shape_home_node(author->shape, victim.volume));
         add(author, 0, ACTION_CRASH, victim.node);
-        add(author, author->shape->nodes > 3 ? SECOND_NS : MINORITY_TAKES_OVER_NS, ACTION_FORCE_START, 0)->volume = victim.volume;
+        add(author, author->shape->nodes > 3 ? SECOND_NS : MINORITY_TAKES_OVER_NS,
+            ACTION_FORCE_START, 0)
+            ->volume = victim.volume;
     }
     if (!author->moved && !shape_home_holds_member(author->shape) &&
         can_do_without(author, victim.volume, victim.node))
