@@ -140,14 +140,22 @@ static void probe(struct drive *drive, uint64_t offset_bytes)
                     PAGE_BYTES);
 }
 
+bool drive_page_has_label(struct drive *drive, const void *page)
+{
+    return seam_witness_decision(&drive->actor, seal_claimed_bytes(page) != 0);
+}
+
+/* What has overwritten both copies of the label has hardly spared the members. */
 static void probe_completed(struct drive *drive, bool unreadable)
 {
-    if (unreadable && drive->probe.operation.offset_bytes == 0)
+    if (!unreadable && drive_page_has_label(drive, drive->probe_page))
+        drive->probe_offset_bytes = drive->probe.operation.offset_bytes;
+    else if (drive->probe.operation.offset_bytes == 0)
         probe(drive, LABEL_COPY_BYTES);
     else if (unreadable)
         drive_fail(drive, FAULT_IO, EIO);
     else
-        drive->probe_offset_bytes = drive->probe.operation.offset_bytes;
+        drive_fail(drive, FAULT_UNLABELLED, 0);
 }
 
 static void records_io_completed(struct drive *drive, enum io_purpose purpose, uint32_t slot,
@@ -239,7 +247,8 @@ static void tick(struct drive *drive)
         drive->retry_delay_ticks = 0;
     if (is_hung(drive))
         drive_fail(drive, FAULT_HUNG, 0);
-    else if (drive->tick % PROBE_EVERY_TICKS == 0 && !drive->probe.operation.pending)
+    else if (drive->tick % PROBE_EVERY_TICKS == 0 && drive->phase == DRIVE_SERVING &&
+             !drive->probe.operation.pending)
         probe(drive, 0);
 }
 

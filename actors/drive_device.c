@@ -1,5 +1,6 @@
 /* How a drive actor is given a device while its node runs, and how it gives one up. */
 #include "actors/drive_state.h"
+#include "raid/pages.h"
 
 void drive_take_device(struct drive *drive, const struct drive_open *open)
 {
@@ -9,12 +10,12 @@ void drive_take_device(struct drive *drive, const struct drive_open *open)
     drive_begin(drive, &(struct drive_start){open->cluster, open->may_label});
 }
 
-/* Only a drive that serves is known to have its own label still. */
+/* Only a drive that serves can have its own label still, and even that is checked first. */
 void drive_begin_parting(struct drive *drive, bool clear_label)
 {
     assert(drive->parting == PARTING_NONE);
     drive->parting =
-        clear_label && drive->phase == DRIVE_SERVING ? PARTING_TO_CLEAR : PARTING_TO_CLOSE;
+        clear_label && drive->phase == DRIVE_SERVING ? PARTING_TO_CHECK : PARTING_TO_CLOSE;
     drive->phase = DRIVE_FAULTY;
     timer_stop(&drive->timer);
     requests_fail_queued(drive);
@@ -40,7 +41,13 @@ void drive_continue_parting(struct drive *drive)
 {
     if (drive->in_flight.count > 0)
         return;
-    if (drive->parting == PARTING_TO_CLEAR) {
+    if (drive->parting == PARTING_TO_CLEAR && !drive_page_has_label(drive, drive->test_page))
+        drive->parting = PARTING_TO_CLOSE;
+    if (drive->parting == PARTING_TO_CHECK) {
+        drive->parting = PARTING_TO_CLEAR;
+        memset(drive->test_page, 0, PAGE_BYTES);
+        device_transfer(drive, &drive->test, OPERATION_READ, 0, drive->test_page, PAGE_BYTES);
+    } else if (drive->parting == PARTING_TO_CLEAR) {
         drive->parting = PARTING_TO_CLOSE;
         device_zero(drive, &drive->test, 0, 2 * (uint64_t)LABEL_COPY_BYTES);
     } else if (drive->parting == PARTING_TO_CLOSE) {

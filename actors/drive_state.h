@@ -149,6 +149,7 @@ enum drive_phase {
 /* What is left to do for a drive that gives up its device. Meanwhile it counts as faulty. */
 enum drive_parting {
     PARTING_NONE,
+    PARTING_TO_CHECK,
     PARTING_TO_CLEAR,
     PARTING_TO_CLOSE,
     PARTING_CLOSING,
@@ -201,6 +202,7 @@ struct drive {
 
 /* drive.c */
 void drive_fail(struct drive *drive, enum drive_fault fault, int error_number);
+bool drive_page_has_label(struct drive *drive, const void *page); /* the start of one */
 void drive_member_loaded(struct drive *drive);
 void drive_begin(struct drive *drive, const struct drive_start *start);
 void drive_send_report(struct drive *drive, enum drive_fault fault, int error_number);

@@ -123,13 +123,14 @@ void node_drives_start(struct node *node)
     }
 }
 
-/* So that a new drive in the place of a configured one can be added, and opened once it has been.
- */
+/* So that a new drive in the place of an old one can be added, and opened once it has been. */
 static void let_go_of_stranger(struct node *node, struct drive_slot *slot)
 {
     struct drive_report report = node->drives[index_of(node, slot)];
     bool not_ours = report.fault == FAULT_UNLABELLED || report.fault == FAULT_OTHER_CLUSTER;
-    if (uuid_is_zero(&report.uuid) ? not_ours : !slot_may_keep(node, slot, &report.uuid)) {
+    bool misnamed =
+        slot->configured && !uuid_is_zero(&report.uuid) && !slot_may_keep(node, slot, &report.uuid);
+    if (not_ours || misnamed) {
         close_device(node, slot, false);
         slot_fail(node, slot, not_ours ? report.fault : FAULT_NONE, 0);
     }
@@ -150,7 +151,7 @@ static void follow_map(struct node *node, struct drive_slot *slot)
     slot->joining &= drive == NULL;
     if (removed || (!wanted && !slot->joining))
         slot_release(node, slot, removed);
-    else if (slot->configured && slot->state == SLOT_OPEN)
+    else if (slot->state == SLOT_OPEN && !slot->joining)
         let_go_of_stranger(node, slot);
 }
 

@@ -124,11 +124,32 @@ static bool check_room(const struct edit *edit, const struct map_drive *drive,
     return fits;
 }
 
+/* Of what stands in the way of rebuilding the drive's members from the others. */
+static void warn_of_bad_sources(const struct edit *edit, const struct map_drive *drive)
+{
+    const struct outlook *outlook = edit->outlook;
+    for (uint32_t i = 0; i < outlook->map->volumes_count; i++) {
+        const struct map_volume *volume = &outlook->map->volumes[i];
+        if (!volume_exists(volume) || map_slot_on(volume, drive) == SLOTS_MAX)
+            continue;
+        if (!outlook_serving(outlook, volume))
+            TEXT_SET(edit->change->warning.text,
+                     "volume %s is offline, so its member cannot be rebuilt; see braid status",
+                     volume->spec.name);
+        else if (scrub_unrepaired(&volume->scrub) > 0)
+            TEXT_SET(edit->change->warning.text,
+                     "volume %s has mismatches, which its rebuild will hide; note their ranges in "
+                     "braid volume show %s",
+                     volume->spec.name, volume->spec.name);
+    }
+}
+
 /* For an order that is carried out even so. */
-static void warn_of_no_room(const struct edit *edit, const struct map_drive *drive)
+static void warn_of_obstacles(const struct edit *edit, const struct map_drive *drive)
 {
     if (!check_room(edit, drive, NULL))
         edit->change->warning = *edit->problem;
+    warn_of_bad_sources(edit, drive);
 }
 
 bool change_drive_fail(const struct edit *edit)
@@ -136,7 +157,7 @@ bool change_drive_fail(const struct edit *edit)
     const struct map_drive *drive = find_drive(edit, edit->request->drive.name);
     if (drive == NULL || (is_working(edit->outlook, drive) && !check_volumes_survive(edit, drive)))
         return false;
-    warn_of_no_room(edit, drive);
+    warn_of_obstacles(edit, drive);
     draft_of(edit, drive)->then_remove |= drive->order == ORDER_REMOVE;
     draft_of(edit, drive)->order = ORDER_FAIL;
     return true;
@@ -173,6 +194,8 @@ bool change_drive_replace(const struct edit *edit)
                       request->name);
     if (!check_room(edit, drive, with))
         return false;
+    if (!is_working(edit->outlook, drive))
+        warn_of_bad_sources(edit, drive);
     draft_of(edit, drive)->replace_with = with != NULL ? with->uuid : (struct uuid){{0}};
     if (drive->order == ORDER_USE)
         draft_of(edit, drive)->order = ORDER_REPLACE;
@@ -189,7 +212,7 @@ bool change_drive_remove(const struct edit *edit)
     if (!check_volumes_survive(edit, drive))
         return false;
     if (!is_working(edit->outlook, drive))
-        warn_of_no_room(edit, drive);
+        warn_of_obstacles(edit, drive);
     else if (!check_room(edit, drive, NULL))
         return false;
     if (drive->order == ORDER_FAIL)

@@ -2,10 +2,18 @@
 
 void scrub_start(struct scrub_record *scrub, bool repair)
 {
-    *scrub = (struct scrub_record){.serial = scrub->serial + 1,
-                                   .running = true,
-                                   .repair = repair,
-                                   .ended_unix_s = scrub->ended_unix_s};
+    struct scrub_record last = *scrub;
+    bool inherited = last.earlier_unrepaired > 0;
+    *scrub = (struct scrub_record){
+        .serial = last.serial + 1,
+        .running = true,
+        .repair = repair,
+        .ended_unix_s = last.ended_unix_s,
+        .earlier_unrepaired = scrub_unrepaired(&last),
+        .earlier_ranges_count = inherited ? last.earlier_ranges_count : last.ranges_count,
+    };
+    memcpy(scrub->earlier_ranges, inherited ? last.earlier_ranges : last.ranges,
+           sizeof(last.ranges));
 }
 
 void scrub_end(struct scrub_record *scrub, uint64_t unix_s)
@@ -41,8 +49,10 @@ void scrub_note(struct scrub_record *scrub, const struct scrub_progress *progres
     scrub->rewritten = progress->rewritten;
     if (progress->length_bytes != 0)
         note_range(scrub, progress->offset_bytes, progress->offset_bytes + progress->length_bytes);
-    if (progress->finished)
-        scrub_end(scrub, unix_s);
+    if (!progress->finished)
+        return;
+    scrub->earlier_unrepaired = scrub->earlier_ranges_count = 0;
+    scrub_end(scrub, unix_s);
 }
 
 const struct map_volume *scrub_next(const struct outlook *outlook, uint64_t *due_unix_ms)

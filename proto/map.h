@@ -95,9 +95,11 @@ SCHEMA_RECORD(volume_range, VOLUME_RANGE_FIELDS)
     FIELD(repair, BOOL) /* where the wrong member cannot be told, trust the data */               \
     FIELD(next_stripe, U64)                                                                       \
     FIELD(mismatches, U64)                                                                        \
-    FIELD(repaired, U64)                                  /* of the mismatches */                 \
-    FIELD(rewritten, U64)                                 /* blocks that gave read errors */      \
-    FIELD(ended_unix_s, U64)                              /* or when the schedule began */        \
+    FIELD(repaired, U64)           /* of the mismatches */                                        \
+    FIELD(rewritten, U64)          /* blocks that gave read errors */                             \
+    FIELD(ended_unix_s, U64)       /* or when the schedule began */                               \
+    FIELD(earlier_unrepaired, U64) /* what earlier scrubs left, until one finishes */             \
+    ARRAY(earlier_ranges, RECORD(volume_range), SCRUB_RANGES_MAX)                                 \
     ARRAY(ranges, RECORD(volume_range), SCRUB_RANGES_MAX) /* the first that were left as they are \
                                                            */
 SCHEMA_RECORD(scrub_record, SCRUB_RECORD_FIELDS)

@@ -117,7 +117,8 @@ SCHEMA_RECORD(cluster_status, CLUSTER_STATUS_FIELDS)
 
 static inline uint64_t scrub_unrepaired(const struct scrub_record *scrub)
 {
-    return scrub->mismatches > scrub->repaired ? scrub->mismatches - scrub->repaired : 0;
+    uint64_t own = scrub->mismatches > scrub->repaired ? scrub->mismatches - scrub->repaired : 0;
+    return own > scrub->earlier_unrepaired ? own : scrub->earlier_unrepaired;
 }
 
 static inline bool scrub_is_complete(const struct scrub_record *scrub)

@@ -58,7 +58,7 @@ check_node_on_block_devices() {
 
 # is_never_added PATTERN DEVICE
 is_never_added() {
-  expect "$1" is_refused inner drive add "inner:$2" --wipe
+  expect "$1" is_refused inner drive add "inner:$2" --wipe --yes
 }
 
 check_adding_braid_volumes() {
@@ -95,7 +95,7 @@ check_adding_a_used_disk() {
   verify_xfs_files
   umount "$MOUNT"
 
-  inner drive add inner:/dev/loop5p1 --wipe >/dev/null
+  inner drive add inner:/dev/loop5p1 --wipe --yes >/dev/null
   inner drive replace inner:loop1 --with inner:loop5p1 --wait >/dev/null
   expect inner:loop5p1 inner volume show nested
 }

@@ -36,13 +36,14 @@ refused 1 'No such file' braid drive add "node2:$scratch/none.img"
 refused 1 'not a file or a block device' braid drive add "node2:$scratch"
 untouched one.img 'cannot name a drive' --name 'a b'
 untouched one.img 'another drive' --name drive1
-untouched small.img 'too small' --wipe
+untouched small.img 'too small' --wipe --yes
 untouched swap.img 'holds swap.*--wipe'
 untouched ext4.img 'holds ext4.*--wipe'
+untouched ext4.img 'add --yes' --wipe
 untouched table.img 'holds a dos partition table'
-untouched lab/node3/drive1.img 'is in use' --wipe
+untouched lab/node3/drive1.img 'is in use' --wipe --yes
 cp --sparse=always lab/node3/drive1.img copy.img
-untouched copy.img 'already in this cluster, as node3:drive1' --wipe
+untouched copy.img 'already in this cluster, as node3:drive1' --wipe --yes
 clusters+=(other)
 braid up other --nodes 1 --drives 1 --drive-size 32M --port $((port + 5)) --empty --detach >/dev/null
 braid down other >/dev/null
@@ -52,14 +53,14 @@ check '.health == "ok" and (.drives | length == 10)'
 step "additions"
 prints '^node2:one is added\.$' braid drive add "node2:$scratch/one.img"
 prints '"spare": *true' braid drive add "node2:$scratch/two.img" --spare --name extra --json
-prints '^node2:ext4 ' braid drive add "node2:$scratch/ext4.img" --wipe
-prints '^node2:drive1-2 ' braid drive add "node2:$scratch/other/node1/drive1.img" --wipe
-prints '^node1:swap ' braid drive add "node1:$scratch/swap.img" --wipe
-prints '^node1:table ' braid drive add "node1:$scratch/table.img" --wipe
+prints '^node2:ext4 ' braid drive add "node2:$scratch/ext4.img" --wipe --yes
+prints '^node2:drive1-2 ' braid drive add "node2:$scratch/other/node1/drive1.img" --wipe --yes
+prints '^node1:swap ' braid drive add "node1:$scratch/swap.img" --wipe --yes
+prints '^node1:table ' braid drive add "node1:$scratch/table.img" --wipe --yes
 for file in ext4.img swap.img table.img; do
     ! blkid -p "$file" || die "$file still has a signature"
 done
-untouched one.img 'already in this cluster, as node2:one' --wipe
+untouched one.img 'already in this cluster, as node2:one' --wipe --yes
 braid volume create vol1 --size 12M --owner node1 \
     --drives node2:one,node3:drive1,node4:drive1,node5:drive1 >/dev/null
 scribble vol1
@@ -96,9 +97,22 @@ restart
 await_health
 is_gone node2:drive2 || die "a removed drive is back"
 ! grep drive2 lab/node2/braidd.log || die "a removed drive is still spoken of"
-prints '^node2:drive2 ' braid drive add "node2:$scratch/lab/node2/drive2.img" --wipe
+prints '^node2:drive2 ' braid drive add "node2:$scratch/lab/node2/drive2.img" --wipe --yes
 stop_node2 KILL
 restart
 await_health
 drive_is node2:drive2 '.state == "ok"' || die "the drive that was added again is gone"
 compare_all
+
+step "drives that are overwritten while they are open"
+mkfs.ext4 -qF one.img
+stranger=$(cksum one.img)
+braid drive remove node2:extra --wait >/dev/null
+eventually is_free one.img
+[[ $(cksum one.img) == "$stranger" ]] || die "a stranger's file was changed"
+braid cluster set rebuild-paused=true >/dev/null
+dd if=/dev/zero of=lab/node3/drive1.img bs=1M count=16 conv=notrunc status=none
+eventually drive_is node3:drive1 '.state != "ok"'
+compare_all
+eventually is_free lab/node3/drive1.img
+eventually braid drive add "node3:$scratch/lab/node3/drive1.img" --name again

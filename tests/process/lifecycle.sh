@@ -87,6 +87,11 @@ braid volume scrub v --wait --json >scrub.json 2>error && die "a mismatch went u
 grep -q 'scrub v --repair' error
 jq -e '.mismatches == 1 and .repaired == 0 and .ranges[0].offset_bytes == 0' scrub.json >/dev/null
 check '.health == "warning"'
+braid cluster set rebuild-cap=64K >/dev/null
+braid volume scrub v >/dev/null
+braid volume scrub v --stop >/dev/null
+braid cluster set rebuild-cap=none >/dev/null
+prints 'earlier: .* at offset 0' braid volume show v
 prints 'action: .*braid volume scrub v --repair' braid status
 gives '.mismatches == 1 and .repaired == 1' braid volume scrub v --repair --wait
 check '.health == "ok"'

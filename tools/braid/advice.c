@@ -91,6 +91,9 @@ static void advise_on_drive(const struct cluster_status *status, const struct dr
     }
     if (uuid_is_zero(&drive->uuid))
         add_action(advice, "See braid drive show %s, and the log of %s.", drive->name, drive->node);
+    else if (needed && drive->order == ORDER_FAIL && drive->fault == FAULT_NONE)
+        add_action(advice, "An offline volume has a member on it, so run: braid drive restore %s",
+                   drive->name);
     else if (needed)
         add_action(advice, "Bring %s back: an offline volume has a member on it.", drive->name);
     else if (stranded)

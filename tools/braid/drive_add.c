@@ -2,6 +2,7 @@
 #include "proto/print.h"
 #include "tools/braid/client.h"
 #include "tools/braid/commands.h"
+#include "tools/braid/confirm.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,7 +32,6 @@ static bool take_words(const struct invocation *call, struct drive_add *add,
                       "node2:/dev/nvme1n1",
                       operand);
     add->spare = option_given(call, "spare");
-    add->wipe = option_given(call, "wipe");
     return take_text(add->node, NAME_BYTES, "node's name", operand, node_length, problem) &&
            take_text(add->device, DEVICE_PATH_BYTES, "path", colon + 1, strlen(colon + 1),
                      problem) &&
@@ -56,6 +56,23 @@ static enum exit_status print_drive(struct client *client, const char *name)
                : fail(EXIT_REFUSED, "%s was added, but is not listed; see braid drive list", name);
 }
 
+/* It asks only once the node has said that there is something to destroy, and that --wipe may. */
+static enum exit_status submit_addition(const struct invocation *call, struct client *client,
+                                        struct admin_request *request, struct admin_reply *reply,
+                                        struct problem *problem)
+{
+    enum exit_status result = client_change(client, request, reply, problem);
+    if (result != EXIT_REFUSED || !option_given(call, "wipe") ||
+        strstr(problem->text, "--wipe") == NULL)
+        return result;
+    struct problem action;
+    refuse(&action, "destroy what %s holds", call->operands[0]);
+    if (!confirm(call, action.text, problem))
+        return EXIT_REFUSED;
+    request->add.wipe = true;
+    return client_change(client, request, reply, problem);
+}
+
 static enum exit_status add_drive(const struct invocation *call)
 {
     struct admin_request request = {.command = ADMIN_DRIVE_ADD};
@@ -65,7 +82,7 @@ static enum exit_status add_drive(const struct invocation *call)
 
     struct client client = client_for(call);
     struct admin_reply reply;
-    enum exit_status result = client_change(&client, &request, &reply, &problem);
+    enum exit_status result = submit_addition(call, &client, &request, &reply, &problem);
     if (result != EXIT_DONE)
         return fail(result, "%s", problem.text);
     if (call->json)
@@ -92,6 +109,7 @@ const struct command drive_add_command = {
             {"spare", OPTION_FLAG, .help = "keep it for rebuilds"},
             {"wipe", OPTION_FLAG,
              .help = "destroy a file system, a partition table or another cluster's label"},
+            {"yes", OPTION_FLAG, .help = "do not ask before wiping; needed unless on a terminal"},
         },
     .run = add_drive,
 };

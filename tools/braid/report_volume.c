@@ -108,6 +108,12 @@ void report_scrub(const struct volume_status *volume)
     for (uint32_t i = 0; i < scrub->ranges_count; i++)
         report_line(i == 0 ? "mismatch" : "", "within the %" PRIu64 " bytes at offset %" PRIu64,
                     scrub->ranges[i].length_bytes, scrub->ranges[i].offset_bytes);
+    for (uint32_t i = 0; i < scrub->earlier_ranges_count; i++)
+        report_line(i == 0 ? "earlier" : "",
+                    "a mismatch within the %" PRIu64 " bytes at offset %" PRIu64,
+                    scrub->earlier_ranges[i].length_bytes, scrub->earlier_ranges[i].offset_bytes);
+    if (volume->parity == 0)
+        report_line("", "RAID 0 has nothing to compare, so its scrub finds only read errors");
     if (scrub->ranges_count == SCRUB_RANGES_MAX)
         report_line("", "and perhaps beyond: only the first %d ranges are kept", SCRUB_RANGES_MAX);
 }
