@@ -55,14 +55,19 @@ void set(struct author *author, uint64_t delay_ns, enum setting_key key, uint64_
     step->value = value;
 }
 
-uint64_t slow_repairs(struct author *author)
+void cap_repairs(struct author *author, uint64_t lasts_ms)
 {
     const struct shape *shape = author->shape;
-    uint64_t lasts_ms = PICK(&author->dice, 0, 50, 300, 1500, 1500);
     uint64_t share_bytes = MAX(shape->volume_bytes / shape->data, shape->chunk_bytes);
     uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, RATE_MIN);
     set(author, 0, KEY_REBUILD_FLOOR, PICK(&author->dice, cap, RATE_MIN));
     set(author, 0, KEY_REBUILD_CAP, cap);
+}
+
+uint64_t slow_repairs(struct author *author)
+{
+    uint64_t lasts_ms = PICK(&author->dice, 0, 50, 300, 1500, 1500);
+    cap_repairs(author, lasts_ms);
     return lasts_ms;
 }
 

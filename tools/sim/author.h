@@ -46,7 +46,10 @@ struct step *expect_home(struct author *author);
 void wait_for(struct author *author, uint32_t volume, enum condition condition, uint64_t most_ns);
 void set(struct author *author, uint64_t delay_ns, enum setting_key key, uint64_t value);
 
-/* Mostly sets a cap, which stays. Returns about how many ms a member then takes to rebuild. */
+/* Sets a cap, which stays, under which a member takes about that long to rebuild. 0 sets none. */
+void cap_repairs(struct author *author, uint64_t lasts_ms);
+
+/* The same for some time, which it returns. */
 uint64_t slow_repairs(struct author *author);
 
 /* Waits until no earlier fault has any effect left, but for pages that cannot be read. */
@@ -115,6 +118,7 @@ void outstay_absence(struct author *author);
 void lose_promotion(struct author *author);
 void order_drive_out(struct author *author);
 void replace_drive(struct author *author);
+void interrupt_long_copy(struct author *author);
 void break_drives_in_turn(struct author *author);
 
 /* episodes_upkeep.c */

@@ -163,6 +163,24 @@ void replace_drive(struct author *author)
     author->moved = true;
 }
 
+/* It has passed a checkpoint or two by then. */
+void interrupt_long_copy(struct author *author)
+{
+    struct victim victim = any_member(author);
+    struct victim successor = victim;
+    if (!take_unused_drive(author, &successor))
+        return;
+    cap_repairs(author, 2000);
+    add_to_drive(author, 0, ACTION_ADD_SPARE, successor);
+    enum action action = PICK(&author->dice, ACTION_FAIL, ACTION_REPLACE);
+    add_to_drive(author, short_time_ns(author), action, victim)->other_machine = EVERY;
+    wait_for(author, victim.volume, CONDITION_MOVING, SECOND_NS);
+    interfere(author, victim.volume, between_ms(author, 1000, 1800));
+    wait_for(author, victim.volume, CONDITION_PROMOTED, 2 * SECOND_NS);
+    add_to_drive(author, 0, ACTION_RESTORE, victim);
+    author->moved = true;
+}
+
 /* The drive that a member is moving to fails too, or the one that it is copied from. */
 void break_drives_in_turn(struct author *author)
 {

@@ -129,6 +129,7 @@ static episode *const KINDS[] = {
     order_drive_out,
     replace_drive,
     break_drives_in_turn,
+    interrupt_long_copy,
     grow_volume,
     grow_volume,
     scrub_sound_volume,
