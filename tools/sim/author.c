@@ -58,7 +58,12 @@ void set(struct author *author, uint64_t delay_ns, enum setting_key key, uint64_
 void cap_repairs(struct author *author, uint64_t lasts_ms)
 {
     const struct shape *shape = author->shape;
-    uint64_t share_bytes = MAX(shape->volume_bytes / shape->data, shape->chunk_bytes);
+    uint64_t grown_bytes = 0;
+    for (uint32_t volume = 0; volume < shape->volumes; volume++)
+        grown_bytes = MAX(grown_bytes, author->grown_bytes[volume]);
+    author->repair_ms = lasts_ms;
+    uint64_t share_bytes =
+        MAX((shape->volume_bytes + grown_bytes) / shape->data, shape->chunk_bytes);
     uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, RATE_MIN);
     set(author, 0, KEY_REBUILD_FLOOR, PICK(&author->dice, cap, RATE_MIN));
     set(author, 0, KEY_REBUILD_CAP, cap);

@@ -22,6 +22,7 @@ struct author {
     bool destroyed; /* some drive has been */
     uint8_t added_drives[SIM_NODES_MAX];
     uint64_t grown_bytes[SIM_VOLUMES_MAX];
+    uint64_t repair_ms; /* as the cap was last set for */
 };
 
 /* A drive, and a volume that began with a member on it. */

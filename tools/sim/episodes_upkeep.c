@@ -19,6 +19,8 @@ static void resize(struct author *author, uint32_t volume)
     step->volume = volume;
     step->value =
         MIN(author->shape->volume_bytes + author->grown_bytes[volume], SIM_VOLUME_BYTES_MAX);
+    if (author->repair_ms != 0)
+        cap_repairs(author, author->repair_ms);
 }
 
 void grow_at_once(struct author *author)
