@@ -162,13 +162,13 @@ static bool take_answer(struct volume *volume, uint32_t role, void *answer)
     return good;
 }
 
-void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool in_term)
+void census_answered(struct volume *volume, uint32_t slot, uint16_t status, bool in_term)
 {
     struct inquiry *inquiry = &volume->census.inquiry;
     void *answer = inquiry_answered(volume, inquiry, in_term);
     if (answer == NULL)
         return;
-    bool good = status == STATUS_OK && take_answer(volume, role, answer);
+    bool good = status == STATUS_OK && take_answer(volume, slot, answer);
     if (good && inquiry_continue(volume, inquiry))
         return;
 
@@ -179,6 +179,6 @@ void census_answered(struct volume *volume, uint32_t role, uint16_t status, bool
         volume->step_failed = !good;
         volume_step_answered(volume);
     } else if (!good) {
-        member_failed_to_answer(volume, role, status);
+        member_failed_to_answer(volume, slot, status);
     }
 }
