@@ -67,6 +67,7 @@ END
 # A comment.
 at 1s crash node9
 END
+    printf '# A comment.\r\n# Another.\rat 1s crash node9\r' | ends_with 2 'line 3: found "node9"'
     ;;
 partitions)
     # Every split of five nodes in two with a host on each side, and every link lost one way.

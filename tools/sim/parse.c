@@ -343,12 +343,15 @@ bool scenario_parse(struct scenario *scenario, uint64_t seed, const char *text, 
     if (text_bytes >= 3 && memcmp(text, byte_order_mark, 3) == 0)
         text += 3;
     for (uint32_t number = 1; text < end; number++) {
-        const char *newline = memchr(text, '\n', end - text);
-        if (!parse_line(&parser, text, (newline != NULL ? newline : end) - text)) {
+        const char *line_end = text;
+        while (line_end < end && *line_end != '\n' && *line_end != '\r')
+            line_end++;
+        if (!parse_line(&parser, text, line_end - text)) {
             scenario_free(scenario);
             return refuse(problem, "line %u: %s", number, problem->text);
         }
-        text = newline != NULL ? newline + 1 : end;
+        bool both = end - line_end >= 2 && memcmp(line_end, "\r\n", 2) == 0;
+        text = line_end + MIN(end - line_end, 1 + both);
     }
     if (check_shape(&scenario->shape, problem))
         return true;
