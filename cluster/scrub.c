@@ -22,21 +22,34 @@ void scrub_end(struct scrub_record *scrub, uint64_t unix_s)
     scrub->ended_unix_s = unix_s;
 }
 
-/* Stripes may be reported out of order, and again after a recovery. */
+static uint64_t gap_bytes(const struct volume_range *range, uint64_t start_bytes,
+                          uint64_t end_bytes)
+{
+    uint64_t later_start_bytes = MAX(range->offset_bytes, start_bytes);
+    uint64_t earlier_end_bytes = MIN(range->offset_bytes + range->length_bytes, end_bytes);
+    return later_start_bytes - MIN(later_start_bytes, earlier_end_bytes);
+}
+
+/* Stripes may be reported again after a recovery. A full list widens a range, and omits nothing. */
 static void note_range(struct scrub_record *scrub, uint64_t start_bytes, uint64_t end_bytes)
 {
+    struct volume_range *nearest = NULL;
+    uint64_t least_gap_bytes = UINT64_MAX;
     for (uint32_t i = 0; i < scrub->ranges_count; i++) {
-        struct volume_range *range = &scrub->ranges[i];
-        uint64_t range_end_bytes = range->offset_bytes + range->length_bytes;
-        if (start_bytes > range_end_bytes || end_bytes < range->offset_bytes)
-            continue;
-        range->offset_bytes = MIN(range->offset_bytes, start_bytes);
-        range->length_bytes = MAX(range_end_bytes, end_bytes) - range->offset_bytes;
-        return;
+        uint64_t gap = gap_bytes(&scrub->ranges[i], start_bytes, end_bytes);
+        if (gap <= least_gap_bytes) {
+            least_gap_bytes = gap;
+            nearest = &scrub->ranges[i];
+        }
     }
-    if (scrub->ranges_count < SCRUB_RANGES_MAX)
+    if (nearest == NULL || (least_gap_bytes > 0 && scrub->ranges_count < SCRUB_RANGES_MAX)) {
         scrub->ranges[scrub->ranges_count++] =
             (struct volume_range){start_bytes, end_bytes - start_bytes};
+        return;
+    }
+    end_bytes = MAX(end_bytes, nearest->offset_bytes + nearest->length_bytes);
+    nearest->offset_bytes = MIN(nearest->offset_bytes, start_bytes);
+    nearest->length_bytes = end_bytes - nearest->offset_bytes;
 }
 
 void scrub_note(struct scrub_record *scrub, const struct scrub_progress *progress, uint64_t unix_s)

@@ -34,6 +34,7 @@ scenarios = [
   'reference-failover',
   'replace-keeps-redundancy',
   'return-during-rebuild',
+  'scrub-many-ranges',
   'scrub-mends',
   'scrub-reports',
   'silent-peer',

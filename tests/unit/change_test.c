@@ -146,7 +146,7 @@ static void note_mismatch(struct scrub_record *scrub, uint32_t serial, uint64_t 
                0);
 }
 
-START_TEST(a_scrub_keeps_its_first_ranges)
+START_TEST(a_scrubs_ranges_cover_every_mismatch)
 {
     struct scrub_record scrub = {.serial = 4, .mismatches = 9};
     scrub_start(&scrub, false);
@@ -160,6 +160,8 @@ START_TEST(a_scrub_keeps_its_first_ranges)
     for (uint64_t stripe = 10; stripe < 100; stripe += 2)
         note_mismatch(&scrub, 5, stripe);
     ck_assert(scrub.ranges_count == SCRUB_RANGES_MAX && scrub.mismatches == 48);
+    const struct volume_range *last = &scrub.ranges[SCRUB_RANGES_MAX - 1];
+    ck_assert(last->offset_bytes == 38 * MIB && last->length_bytes == 61 * MIB);
     scrub_note(&scrub, &(struct scrub_progress){.serial = 5, .finished = true}, 77);
     ck_assert(!scrub.running && scrub.ended_unix_s == 77);
 }
@@ -313,7 +315,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_protected_volume_is_not_deleted);
     tcase_add_test(tests, settings_are_checked);
     tcase_add_test(tests, a_scrub_is_joined_unless_it_must_repair);
-    tcase_add_test(tests, a_scrub_keeps_its_first_ranges);
+    tcase_add_test(tests, a_scrubs_ranges_cover_every_mismatch);
     tcase_add_test(tests, the_schedule_takes_whole_volumes_in_turn);
     tcase_add_loop_test(tests, orders_that_the_owner_has_yet_to_see_count, 0, 4);
     tcase_add_test(tests, fail_respects_what_the_volume_has_lost);

@@ -115,7 +115,8 @@ void report_scrub(const struct volume_status *volume)
     if (volume->parity == 0)
         report_line("", "RAID 0 has nothing to compare, so its scrub finds only read errors");
     if (scrub->ranges_count == SCRUB_RANGES_MAX)
-        report_line("", "and perhaps beyond: only the first %d ranges are kept", SCRUB_RANGES_MAX);
+        report_line("", "only %d ranges are kept, so the last may span sound data too",
+                    SCRUB_RANGES_MAX);
 }
 
 static void report_condition(const struct volume_status *volume)
