@@ -54,6 +54,8 @@ void slot_open(struct node *node, struct drive_slot *slot, struct examination *e
 {
     const struct device_facts *facts = &examination->opening.facts;
     slot->state = SLOT_OPEN;
+    /* What was wrong with the last device must not be held against this one. */
+    node->drives[index_of(node, slot)] = (struct drive_report){0};
     if (node->phase == NODE_PROBING)
         node->drive_reported[index_of(node, slot)] = false;
     slot->setup.size_bytes = facts->size_bytes;

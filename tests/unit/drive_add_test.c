@@ -412,7 +412,7 @@ void add_tests(TCase *tests)
                         COUNT_OF(obstacles));
     tcase_add_loop_test(tests, an_addition_survives_a_crash_at_any_moment, 0, 80);
     tcase_add_test(tests, a_hung_device_or_a_lost_store_ends_the_command_in_time);
-    tcase_add_loop_test(tests, an_added_drive_is_known_by_its_label_alone, 0, 4);
+    tcase_add_loop_test(tests, an_added_drive_is_known_by_its_label_alone, 0, 12);
     tcase_add_test(tests, a_configured_drive_that_comes_late_is_taken);
     tcase_add_loop_test(tests, a_new_drive_can_take_the_place_of_a_configured_one, 0, 4);
     tcase_add_loop_test(tests, a_removed_drive_stays_out_until_it_is_added, 0, CONDITIONS);
