@@ -14,6 +14,8 @@ enum {
     COMMAND_BLOCKS_MAX = 1 << 16,
 };
 
+static_assert(QUEUE_IO + HOST_IO_QUEUES_MAX <= ASSOCIATION_QUEUES_MAX, "a path has room for them");
+
 struct request {
     struct association_command command;
     uint32_t index;
@@ -122,7 +124,8 @@ static void send_on(struct host *host, struct host_path *path, struct request *r
     } else if (!encode(&request->body, block_shift, &request->command.io.entry)) {
         answer(host, request, STATUS_INVALID_FIELD);
     } else {
-        association_submit(&path->association, QUEUE_IO, &request->command);
+        uint32_t queue = QUEUE_IO + (uint32_t)request->body.tag % path->association.io_queue_count;
+        association_submit(&path->association, queue, &request->command);
     }
 }
 
@@ -267,6 +270,7 @@ actor_id host_spawn(struct core *core, const struct host_setup *setup)
     assert(setup->address_count > 0);
     struct host *host = actor_spawn(core, &class);
     host->setup = (struct association_setup){.digests = setup->digests,
+                                             .extra_io_queues = setup->extra_io_queues,
                                              .queue_entries = INITIATOR_DEPTH_MAX,
                                              .keep_alive_ns = setup->keep_alive_ns,
                                              .handshake_timeout_ns = HANDSHAKE_TIMEOUT_NS,

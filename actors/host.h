@@ -6,7 +6,8 @@
  * the buffer is no longer in use. A request is whole blocks: at most TRANSFER_BYTES_MAX of data, or
  * 65536 blocks to zero. After a lost connection or a path error it is sent again at once, on an
  * optimized path; while there is none it waits. One that runs out of patience gets
- * STATUS_INACCESSIBLE, and may have been executed, or may yet be.
+ * STATUS_INACCESSIBLE, and may have been executed, or may yet be. Its tag, modulo the number of the
+ * path's I/O queues, chooses its queue.
  *
  * On host_stop it closes its connections, fails what it holds with STATUS_CONNECTION_LOST, answers
  * host_stopped and exits.
@@ -18,6 +19,7 @@
 
 enum {
     HOST_REQUESTS_MAX = 65536, /* unanswered at once; its clients must keep to this */
+    HOST_IO_QUEUES_MAX = 16,
 };
 
 struct host_setup {
@@ -26,6 +28,7 @@ struct host_setup {
     const char *subsystem_nqn;
     const char *host_nqn;
     bool digests;
+    uint32_t extra_io_queues;    /* to ask each controller for, beyond the first */
     uint64_t keep_alive_ns;      /* the KATO to ask for; 0 for none */
     uint64_t reconnect_delay_ns; /* the longest wait between attempts; the first ones are shorter */
     uint64_t patience_ns;        /* from a request's arrival, how long it may be resent or wait */

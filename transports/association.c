@@ -6,7 +6,7 @@
 
 /* The queues' tags come first. */
 enum {
-    TAG_WATCHDOG = QUEUE_COUNT * INITIATOR_TAGS,
+    TAG_WATCHDOG = ASSOCIATION_QUEUES_MAX * INITIATOR_TAGS,
     TAG_KEEP_ALIVE,
 };
 
@@ -14,17 +14,15 @@ void association_init(struct association *association, struct actor *actor,
                       const struct association_setup *setup, uint64_t first_tag)
 {
     assert(setup->queue_entries <= INITIATOR_DEPTH_MAX);
+    assert(QUEUE_IO + setup->extra_io_queues < ASSOCIATION_QUEUES_MAX);
     *association = (struct association){.actor = actor, .setup = setup, .first_tag = first_tag};
 }
 
 void association_destroy(struct association *association)
 {
-    for (int id = 0; id < QUEUE_COUNT; id++) {
-        struct initiator_queue *queue = association->queues[id];
-        if (queue != NULL)
-            queue->ops->destroy(queue);
-        association->queues[id] = NULL;
-    }
+    for (uint32_t id = 0; id < association->queue_count; id++)
+        association->queues[id]->ops->destroy(association->queues[id]);
+    association->queue_count = 0;
 }
 
 static bool is_live(const struct association *association)
@@ -44,9 +42,8 @@ void association_close(struct association *association, const char *format, ...)
     association->state = ASSOCIATION_CLOSING;
     timer_stop(&association->watchdog.timer);
     timer_stop(&association->keep_alive_timer);
-    for (int id = 0; id < QUEUE_COUNT; id++)
-        if (association->queues[id] != NULL)
-            association->queues[id]->ops->close(association->queues[id]);
+    for (uint32_t id = 0; id < association->queue_count; id++)
+        association->queues[id]->ops->close(association->queues[id]);
     actor_defer(association->actor);
 }
 
@@ -56,10 +53,10 @@ static void wind_watchdog(struct association *association)
                   association->first_tag + TAG_WATCHDOG);
 }
 
-static void submit(struct association *association, enum queue_id id,
+static void submit(struct association *association, uint32_t id,
                    struct association_command *command)
 {
-    if (id == QUEUE_IO || command->io.entry.opcode != nvme_admin_async_event) {
+    if (id != QUEUE_ADMIN || command->io.entry.opcode != nvme_admin_async_event) {
         if (association->timed.count == 0)
             association->heard_ns = association->watchdog.now_ns;
         command->submitted_ns = association->watchdog.now_ns;
@@ -70,14 +67,14 @@ static void submit(struct association *association, enum queue_id id,
     actor_defer(association->actor);
 }
 
-void association_submit(struct association *association, enum queue_id queue,
+void association_submit(struct association *association, uint32_t queue,
                         struct association_command *command)
 {
     assert(association->state == ASSOCIATION_READY);
     submit(association, queue, command);
 }
 
-static void open_queue(struct association *association, enum queue_id id)
+static void open_queue(struct association *association, uint32_t id)
 {
     struct initiator_setup setup = {
         .actor = association->actor,
@@ -89,15 +86,15 @@ static void open_queue(struct association *association, enum queue_id id)
     struct initiator_queue *queue = initiator_ops_for(setup.address->transport)->open(&setup);
     queue->depth = 1;
     queue->capsule_bytes = ADMIN_CAPSULE_BYTES;
-    association->queues[id] = queue;
+    association->queues[association->queue_count++] = queue;
     if (queue->state != INITIATOR_OPEN)
         association_close(association, "%s", queue->problem.text);
 }
 
 static void send_step(struct association *association)
 {
-    enum queue_id id = handshake_prepare(association);
-    if (association->queues[id] == NULL)
+    uint32_t id = handshake_prepare(association);
+    if (id == association->queue_count)
         open_queue(association, id);
     if (!is_live(association))
         return;
@@ -142,7 +139,7 @@ static void finish_step(struct association *association)
     } else if (association->step == STEP_DONE) {
         association->state = ASSOCIATION_READY;
         schedule_keep_alive(association);
-    } else if (association->step != step) {
+    } else if (association->step != step || step == STEP_CONNECT_IO) {
         send_step(association);
     }
 }
@@ -159,9 +156,9 @@ static void finish_own(struct association *association)
 
 static void note_hearing(struct association *association)
 {
-    for (int id = 0; id < QUEUE_COUNT; id++) {
+    for (uint32_t id = 0; id < association->queue_count; id++) {
         struct initiator_queue *queue = association->queues[id];
-        if (queue != NULL && queue->heard) {
+        if (queue->heard) {
             association->heard_ns = association->watchdog.now_ns;
             queue->heard = false;
         }
@@ -219,16 +216,16 @@ static void sort_answers(struct association *association)
 
 static bool has_queue(const struct association *association, enum initiator_state state)
 {
-    for (int id = 0; id < QUEUE_COUNT; id++)
-        if (association->queues[id] != NULL && association->queues[id]->state == state)
+    for (uint32_t id = 0; id < association->queue_count; id++)
+        if (association->queues[id]->state == state)
             return true;
     return false;
 }
 
 static void settle(struct association *association)
 {
-    for (int id = 0; id < QUEUE_COUNT; id++)
-        if (association->queues[id] != NULL && association->queues[id]->state != INITIATOR_OPEN)
+    for (uint32_t id = 0; id < association->queue_count; id++)
+        if (association->queues[id]->state != INITIATOR_OPEN)
             association_close(association, "%s", association->queues[id]->problem.text);
     sort_answers(association);
     if (association->state == ASSOCIATION_CLOSING && !has_queue(association, INITIATOR_CLOSING)) {
@@ -243,9 +240,8 @@ void association_handle(struct association *association, const struct message *m
     const struct event *event = message_event(message);
     uint64_t tag = event->tag - association->first_tag;
     if (message->type == EVENT_TURN_END) {
-        for (int id = 0; id < QUEUE_COUNT; id++)
-            if (association->queues[id] != NULL)
-                association->queues[id]->ops->flush(association->queues[id]);
+        for (uint32_t id = 0; id < association->queue_count; id++)
+            association->queues[id]->ops->flush(association->queues[id]);
     } else if (message->type == EVENT_COMPLETION) {
         struct initiator_queue *queue = association->queues[tag / INITIATOR_TAGS];
         queue->ops->complete(queue, event);

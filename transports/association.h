@@ -1,6 +1,6 @@
 /*
- * A host's association with one NVMe-oF controller: an admin queue and one I/O queue, the handshake
- * that sets them up, keep-alives and deadlines. Whatever goes wrong with either queue ends it.
+ * A host's association with one NVMe-oF controller: an admin queue and I/O queues, the handshake
+ * that sets them up, keep-alives and deadlines. Whatever goes wrong with any queue ends it.
  *
  * It lives within an actor, which passes it EVENT_TURN_END and the events that bear its tags, and
  * after each one takes the finished commands and looks at its state. It needs no arena buffer.
@@ -11,7 +11,8 @@
 #include "transports/watchdog.h"
 
 enum {
-    ASSOCIATION_TAGS = 4 * INITIATOR_TAGS,
+    ASSOCIATION_QUEUES_MAX = 1 + 16,
+    ASSOCIATION_TAGS = (ASSOCIATION_QUEUES_MAX + 1) * INITIATOR_TAGS,
     ADMIN_QUEUE_ENTRIES = 32,
     ADMIN_CAPSULE_BYTES = 8192,
 };
@@ -25,8 +26,7 @@ enum association_state {
 
 enum queue_id {
     QUEUE_ADMIN,
-    QUEUE_IO,
-    QUEUE_COUNT,
+    QUEUE_IO, /* the first; any others follow */
 };
 
 /* Each is named for the command whose answer it awaits. */
@@ -45,9 +45,10 @@ struct association_setup {
     char subsystem_nqn[NVME_NQN_LENGTH];
     char host_nqn[NVME_NQN_LENGTH];
     bool digests;
-    bool backend;           /* a peer's back end, whose limits are fixed by BACKEND_VERSION */
-    uint32_t queue_entries; /* of the I/O queue, if the controller allows as many */
-    uint64_t keep_alive_ns; /* 0 for none */
+    bool backend;             /* a peer's back end, whose limits are fixed by BACKEND_VERSION */
+    uint32_t extra_io_queues; /* beyond the first, if the controller grants them */
+    uint32_t queue_entries;   /* of each I/O queue, if the controller allows as many */
+    uint64_t keep_alive_ns;   /* 0 for none */
     uint64_t handshake_timeout_ns;
     uint64_t command_timeout_ns;
 };
@@ -69,7 +70,8 @@ struct association {
     uint64_t silence_timeout_ns;
 
     struct address address;
-    struct initiator_queue *queues[QUEUE_COUNT];
+    struct initiator_queue *queues[ASSOCIATION_QUEUES_MAX];
+    uint32_t queue_count; /* those opened so far */
     struct list answered; /* by the queues */
     struct list finished; /* for the owner */
 
@@ -85,6 +87,8 @@ struct association {
     enum handshake_step step;
     uint16_t controller_id;
     uint32_t queue_entries;
+    uint32_t io_queue_count; /* agreed with the controller */
+    uint32_t io_queues_connected;
     struct nvmf_connect_data connect;
     struct nvme_id_ctrl controller; /* valid while it is ready, except on a back end */
 };
@@ -102,7 +106,7 @@ __attribute__((format(printf, 2, 3))) void association_close(struct association 
                                                              const char *format, ...);
 
 /* It must be ready. An Asynchronous Event Request has no deadline. */
-void association_submit(struct association *association, enum queue_id queue,
+void association_submit(struct association *association, uint32_t queue,
                         struct association_command *command);
 
 void association_handle(struct association *association, const struct message *message);

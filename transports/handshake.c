@@ -34,8 +34,7 @@ static void describe_host(struct nvmf_connect_data *data, const struct associati
     memcpy(data->hostnqn, setup->host_nqn, sizeof(data->hostnqn));
 }
 
-static struct initiator_command connect_command(struct association *association,
-                                                enum queue_id queue)
+static struct initiator_command connect_command(struct association *association, uint32_t queue)
 {
     bool admin = queue == QUEUE_ADMIN;
     uint32_t entries = admin ? ADMIN_QUEUE_ENTRIES : association->queue_entries;
@@ -48,6 +47,12 @@ static struct initiator_command connect_command(struct association *association,
     command.data = &association->connect;
     command.data_bytes = sizeof(association->connect);
     return command;
+}
+
+static uint32_t step_queue(const struct association *association)
+{
+    bool io = association->step == STEP_CONNECT_IO;
+    return io ? QUEUE_IO + association->io_queues_connected : QUEUE_ADMIN;
 }
 
 static struct initiator_command step_command(struct association *association)
@@ -69,19 +74,22 @@ static struct initiator_command step_command(struct association *association)
             .data_bytes = sizeof(association->controller)};
     case STEP_SET_QUEUES: /* the counts are less one */
         return (struct initiator_command){
-            .entry = {.opcode = nvme_admin_set_features, .cdw10 = NVME_FEAT_FID_NUM_QUEUES}};
+            .entry = {.opcode = nvme_admin_set_features,
+                      .cdw10 = NVME_FEAT_FID_NUM_QUEUES,
+                      .cdw11 = association->setup->extra_io_queues << 16 |
+                               association->setup->extra_io_queues}};
     case STEP_CONNECT_IO:
-        return connect_command(association, QUEUE_IO);
+        return connect_command(association, step_queue(association));
     case STEP_DONE:
         break;
     }
     abort();
 }
 
-enum queue_id handshake_prepare(struct association *association)
+uint32_t handshake_prepare(struct association *association)
 {
     association->own.io = step_command(association);
-    return association->step == STEP_CONNECT_IO ? QUEUE_IO : QUEUE_ADMIN;
+    return step_queue(association);
 }
 
 static bool refuse_status(const struct association *association, struct problem *problem)
@@ -123,10 +131,16 @@ static bool check_connect(const struct association *association, struct problem 
     return true;
 }
 
+/* Submission and completion queues are granted apart. */
+static uint32_t extra_queues_granted(uint64_t result)
+{
+    return MIN(result & 0xffff, result >> 16 & 0xffff);
+}
+
 static void open_up_io_queue(struct association *association)
 {
     const struct nvme_id_ctrl *controller = &association->controller;
-    struct initiator_queue *queue = association->queues[QUEUE_IO];
+    struct initiator_queue *queue = association->queues[step_queue(association)];
     queue->depth = association->queue_entries - 1;
     queue->capsule_bytes = BUFFER_BYTES_MAX;
     if (association->setup->backend)
@@ -158,6 +172,8 @@ bool handshake_advance(struct association *association, struct problem *problem)
         if (!check_connect(association, problem))
             return false;
         association->queue_entries = association->setup->queue_entries;
+        association->io_queue_count = 1;
+        association->io_queues_connected = 0;
         association->controller_id = (uint16_t)result;
         association->queues[QUEUE_ADMIN]->depth = ADMIN_QUEUE_ENTRIES - 1;
         break;
@@ -176,8 +192,14 @@ bool handshake_advance(struct association *association, struct problem *problem)
         if (!check_controller(association, problem))
             return false;
         break;
+    case STEP_SET_QUEUES:
+        association->io_queue_count +=
+            MIN(association->setup->extra_io_queues, extra_queues_granted(result));
+        break;
     case STEP_CONNECT_IO:
         open_up_io_queue(association);
+        if (++association->io_queues_connected < association->io_queue_count)
+            return true;
         break;
     default:
         break;

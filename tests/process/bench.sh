@@ -17,7 +17,19 @@ for workload in write read randwrite randread randrw; do
 done
 prints '^IOPS +[1-9]' braid bench vol1 --rw write --bs 1M --depth 2 "${brief[@]}"
 
+step "every queue of every host carries its share"
+busy_queues_are() {
+    (($(ss -Hti state established "sport = :$port" | grep -cE 'bytes_received:[0-9]{7}') == $1))
+}
+load_depth=12 start_load vol1 --hosts 3 --queues 4 --keep-alive 1s
+eventually busy_queues_are 12
+end_load
+await_load
+
 step "refusals"
+refused 1 'depth of at least 12' braid bench vol1 --hosts 3 --queues 4 --depth 11
+refused 1 'at most 64 hosts' braid bench vol1 --hosts 33 --jobs 2 --depth 64
+refused 2 '--keep-alive' braid bench vol1 --keep-alive 0
 refused 1 'multiple of 4096' braid bench vol1 --bs 512
 refused 1 'named twice' braid bench vol1 vol1
 refused 1 'lower --bs' braid bench vol1 --bs 1M --depth 100 --verify

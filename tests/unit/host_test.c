@@ -14,11 +14,15 @@ enum {
 static struct script *script;
 static actor_id host;
 static slice buffer;
+static uint32_t extra_io_queues;
+static uint64_t next_tag;
 static uint8_t pattern[LONG_BYTES + 1];
 
 static void set_up(void)
 {
     script = script_create();
+    extra_io_queues = 0;
+    next_tag = 0;
     script->ports[1].ana_state = NVME_ANA_STATE_OPTIMIZED;
     buffer = buffer_try_take(&script->core, RESERVE_FRONT, 2 * LONG_BYTES);
     for (size_t i = 0; i < sizeof(pattern); i++)
@@ -39,6 +43,7 @@ static void connect_host(bool digests)
                                .subsystem_nqn = "nqn.2026-12.io.braid:test",
                                .host_nqn = "nqn.2026-12.io.braid.client:test",
                                .digests = digests,
+                               .extra_io_queues = extra_io_queues,
                                .keep_alive_ns = KEEP_ALIVE_NS,
                                .reconnect_delay_ns = SECOND_NS,
                                .patience_ns = PATIENCE_NS};
@@ -50,7 +55,8 @@ static void connect_host(bool digests)
 static struct script_command *post(enum volume_operation operation, uint32_t bytes)
 {
     struct script_command *command = &script->commands[script->command_count];
-    struct volume_request body = {.data = slice_part(buffer, 0, bytes),
+    struct volume_request body = {.tag = next_tag++,
+                                  .data = slice_part(buffer, 0, bytes),
                                   .operation = operation,
                                   .nsid = 1,
                                   .offset_bytes = 3 * BLOCK_BYTES,
@@ -322,6 +328,37 @@ START_TEST(keeps_to_the_controllers_queue_size)
     ck_assert_uint_eq(script->command_count, 128);
 }
 
+static const struct {
+    uint32_t granted; /* completion and submission queues, each less one */
+    uint32_t used;
+} grants[] = {{0, 1}, {0x10002, 2}, {0x20001, 2}, {0x30003, 4}, {0xfffefffe, 4}};
+
+START_TEST(spreads_requests_over_the_queues_that_it_is_granted)
+{
+    uint32_t used = grants[_i].used;
+    extra_io_queues = 3;
+    script->ports[1].queues_granted = grants[_i].granted;
+    connect_host(false);
+    ck_assert_uint_eq(script->ports[1].connects, 1 + used);
+    for (uint32_t i = 0; i < 8; i++) {
+        const struct script_stream *stream = post(VOLUME_READ, BLOCK_BYTES)->stream;
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            ck_assert((script->commands[earlier].stream == stream) == (earlier % used == i % used));
+    }
+}
+
+START_TEST(the_loss_of_any_queue_ends_them_all)
+{
+    extra_io_queues = 1;
+    script->ports[1].queues_granted = 0x10001;
+    script->ports[2].ana_state = NVME_ANA_STATE_OPTIMIZED;
+    connect_host(false);
+    struct script_command *first = post(VOLUME_WRITE, BLOCK_BYTES);
+    post(VOLUME_WRITE, BLOCK_BYTES)->stream->shut = true;
+    expect_commands(4, 2);
+    ck_assert(first->stream->closed);
+}
+
 START_TEST(stops_cleanly)
 {
     script->ports[2].mute = true;
@@ -349,5 +386,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, distrusts_an_ana_log_that_overruns, 0, 2);
     tcase_add_test(tests, refuses_part_of_a_block);
     tcase_add_test(tests, keeps_to_the_controllers_queue_size);
+    tcase_add_loop_test(tests, spreads_requests_over_the_queues_that_it_is_granted, 0,
+                        COUNT_OF(grants));
+    tcase_add_test(tests, the_loss_of_any_queue_ends_them_all);
     tcase_add_test(tests, stops_cleanly);
 }

@@ -113,6 +113,9 @@ static void serve_admin(struct script *script, const struct script_command *comm
         result = (uint64_t)script->backend_version << 32 | CONTROLLER_ID;
     } else if (entry->opcode == nvme_admin_fabrics) {
         result = entry->cdw11 == NVME_REG_CAP ? 127 : 1; /* its queue size, or that it is ready */
+    } else if (entry->opcode == nvme_admin_set_features &&
+               entry->cdw10 == NVME_FEAT_FID_NUM_QUEUES) {
+        result = port->queues_granted;
     } else if (entry->sgl.length_bytes > 0) {
         void *page = allocate(1, NVME_IDENTIFY_DATA_SIZE);
         script_fill_page(port, entry, page);

@@ -46,6 +46,7 @@ struct script_port {
     bool mute;                /* answers nothing by itself */
     uint8_t ana_state;        /* of namespace 1 */
     uint32_t ana_extra_nsids; /* that its log claims to list, and does not */
+    uint32_t queues_granted;  /* its answer to Number of Queues */
     uint32_t connects;
     struct script_command notice;
 };

@@ -1,4 +1,4 @@
-/* braid bench: checks the plan, and runs a job and a host on each core. */
+/* braid bench: checks the plan, and runs a job and its hosts on each core. */
 #include "actors/host.h"
 #include "proto/codec.h"
 #include "tools/braid/bench_report.h"
@@ -76,6 +76,12 @@ static bool check_load(const struct bench_plan *plan, struct problem *problem)
     if ((uint64_t)plan->volume_count * plan->depth > HOST_REQUESTS_MAX)
         return refuse(problem, "a job keeps at most %u requests going; use a --depth of at most %u",
                       HOST_REQUESTS_MAX, HOST_REQUESTS_MAX / plan->volume_count);
+    if (plan->jobs * plan->hosts > BENCH_HOSTS_MAX)
+        return refuse(problem, "a node serves at most %u hosts; lower --jobs or --hosts",
+                      BENCH_HOSTS_MAX);
+    if (plan->depth < plan->hosts * plan->queues)
+        return refuse(problem, "some queues would stay empty; use a --depth of at least %u",
+                      plan->hosts * plan->queues);
     if (buffer_bytes > memory_bytes / 2)
         return refuse(problem,
                       "its buffers would take %s, over half of this machine's memory; lower --bs, "
@@ -93,11 +99,14 @@ static bool spawn_jobs(struct runtime *runtime, const struct invocation *call,
     struct conductor *conductor = actor_spawn(cores[0], &class);
     conductor->job_count = plan->jobs;
     for (uint32_t i = 0; i < plan->jobs; i++) {
-        actor_id host = frontend_spawn_host(cores[i], call, status, problem);
-        if (host == 0)
-            return false;
+        actor_id hosts[BENCH_HOSTS_MAX];
+        for (uint32_t host = 0; host < plan->hosts; host++) {
+            hosts[host] = frontend_spawn_host(cores[i], call, status, plan->queues, problem);
+            if (hosts[host] == 0)
+                return false;
+        }
         conductor->jobs[i] =
-            bench_job_spawn(cores[i], plan, i, host, conductor->actor.id, &results[i]);
+            bench_job_spawn(cores[i], plan, i, hosts, conductor->actor.id, &results[i]);
     }
     struct message stop = {.to = conductor->actor.id,
                            .type = MESSAGE_bench_stop,
@@ -136,6 +145,8 @@ static enum exit_status run(const struct invocation *call)
         .volumes = volumes,
         .volume_count = call->operand_count,
         .jobs = option_number(call, "jobs"),
+        .hosts = option_number(call, "hosts"),
+        .queues = option_number(call, "queues"),
         .depth = option_number(call, "depth"),
         .cell_bytes = option_number(call, "bs"),
         .workload = option_number(call, "rw"),
@@ -177,7 +188,11 @@ const struct command bench_command = {
             {"time", OPTION_TIME, "TIME", "10s", .min = MILLISECOND_NS, .max = DURATION_NS_MAX,
              .help = "how long to measure"},
             {"jobs", OPTION_NUMBER, "N", "1", .min = 1, .max = JOBS_MAX,
-             .help = "threads, each a host of its own"},
+             .help = "threads, each with hosts of its own"},
+            {"hosts", OPTION_NUMBER, "N", "1", .min = 1, .max = BENCH_HOSTS_MAX,
+             .help = "hosts per job, which share its depth"},
+            {"queues", OPTION_NUMBER, "N", "1", .min = 1, .max = HOST_IO_QUEUES_MAX,
+             .help = "I/O queues per host and node, as far as the node grants them"},
             {"ramp", OPTION_TIME, "TIME", "1s", .max = DURATION_NS_MAX,
              .help = "how long to run before measuring"},
             {"verify", OPTION_FLAG, .help = "catch damaged, stale and misplaced data"},

@@ -47,7 +47,7 @@ struct job {
     struct actor actor;
     const struct bench_plan *plan;
     struct bench_result *result;
-    actor_id host;
+    actor_id hosts[BENCH_HOSTS_MAX];
     actor_id conductor;
     enum job_phase phase;
     struct timer start;
@@ -78,11 +78,14 @@ static struct stamp stamp_of(const struct job *job, const struct slot *slot)
     return stamp;
 }
 
+/* A slot keeps to one queue of one host, and its neighbour has the next. */
 static void send_request(struct job *job, struct slot *slot)
 {
+    uint32_t tag = slot - job->slots;
+    actor_id host = job->hosts[tag / job->plan->queues % job->plan->hosts];
     slot->sent_ns = job->actor.core->now_ns;
     job->busy_slots++;
-    SEND(&job->actor, job->host, volume_request, .tag = slot - job->slots, .data = slot->buffer,
+    SEND(&job->actor, host, volume_request, .tag = tag, .data = slot->buffer,
          .operation = slot->writing ? VOLUME_WRITE : VOLUME_READ,
          .nsid = slot->region->volume->nsid, .offset_bytes = offset_of(job, slot),
          .length_bytes = job->plan->cell_bytes);
@@ -287,13 +290,13 @@ uint64_t bench_job_buffer_bytes(const struct bench_plan *plan)
 }
 
 actor_id bench_job_spawn(struct core *core, const struct bench_plan *plan, uint32_t index,
-                         actor_id host, actor_id conductor, struct bench_result *result)
+                         const actor_id *hosts, actor_id conductor, struct bench_result *result)
 {
     static const struct actor_class class = {"bench job", sizeof(struct job), handle, destroy};
     struct job *job = actor_spawn(core, &class);
     job->plan = plan;
     job->result = result;
-    job->host = host;
+    memcpy(job->hosts, hosts, plan->hosts * sizeof(*hosts));
     job->conductor = conductor;
     job->random = plan->seed + index;
     job->regions = allocate(plan->volume_count, sizeof(*job->regions));
@@ -302,8 +305,8 @@ actor_id bench_job_spawn(struct core *core, const struct bench_plan *plan, uint3
     job->slot_count = plan->volume_count * plan->depth;
     job->slots = allocate(job->slot_count, sizeof(*job->slots));
     for (uint32_t i = 0; i < job->slot_count; i++)
-        job->slots[i] = (struct slot){.region = &job->regions[i % plan->volume_count],
-                                      .buffer = random_buffer(job)};
+        job->slots[i] =
+            (struct slot){.region = &job->regions[i / plan->depth], .buffer = random_buffer(job)};
     timer_start(&job->actor, &job->start, 0, 0);
     return job->actor.id;
 }

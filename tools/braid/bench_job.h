@@ -1,6 +1,6 @@
 /*
- * One job of `braid bench`: an actor that keeps `depth` requests going on every volume, through a
- * host. Its clock starts with its first answer. It takes bench_stop, to end early; and at the end,
+ * One job of `braid bench`: an actor that keeps `depth` requests going on every volume, through its
+ * hosts. Its clock starts with its first answer. It takes bench_stop, to end early; and at the end,
  * having read back all that it wrote if it verifies, it sends bench_finished.
  */
 #pragma once
@@ -19,6 +19,7 @@ enum workload {
 };
 
 enum {
+    BENCH_HOSTS_MAX = 64, /* as many as a node has controllers */
     /* Bounds the memory of what a job knows about a volume. A cell is the span of one request. */
     VERIFIED_CELLS_MAX = 1 << 24,
 };
@@ -28,7 +29,9 @@ struct bench_plan {
         *volumes; /* each has at least `jobs` cells; to verify, times depth */
     uint32_t volume_count;
     uint32_t jobs;
-    uint32_t depth;
+    uint32_t hosts;  /* of each job */
+    uint32_t queues; /* of each host, to each node */
+    uint32_t depth;  /* shared out among those */
     uint32_t cell_bytes;
     enum workload workload;
     bool verify;
@@ -52,4 +55,4 @@ uint64_t bench_job_buffer_bytes(const struct bench_plan *plan);
 /* It borrows `plan` and `result`, which starts zeroed, until it tells `conductor` that it is done.
  */
 actor_id bench_job_spawn(struct core *core, const struct bench_plan *plan, uint32_t index,
-                         actor_id host, actor_id conductor, struct bench_result *result);
+                         const actor_id *hosts, actor_id conductor, struct bench_result *result);

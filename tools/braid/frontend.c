@@ -9,7 +9,6 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#define KEEP_ALIVE_NS (2 * SECOND_NS)
 #define RECONNECT_DELAY_NS (250 * MILLISECOND_NS)
 
 uint64_t frontend_random(void)
@@ -20,7 +19,7 @@ uint64_t frontend_random(void)
     return number;
 }
 
-/* Every host has two sockets to every node. */
+/* Every host has two sockets or more to every node. */
 static void allow_many_sockets(void)
 {
     struct rlimit limit;
@@ -59,7 +58,8 @@ static uint32_t list_addresses(const struct cluster_status *status, struct addre
 }
 
 actor_id frontend_spawn_host(struct core *core, const struct invocation *call,
-                             const struct cluster_status *status, struct problem *problem)
+                             const struct cluster_status *status, uint32_t io_queues,
+                             struct problem *problem)
 {
     char nqn[NQN_TEXT_BYTES];
     (void)snprintf(nqn, sizeof(nqn), "nqn.2026-12.io.braid.client:%016" PRIx64, frontend_random());
@@ -71,7 +71,8 @@ actor_id frontend_spawn_host(struct core *core, const struct invocation *call,
         .subsystem_nqn = status->subsystem,
         .host_nqn = nqn,
         .digests = option_given(call, "digests"),
-        .keep_alive_ns = KEEP_ALIVE_NS,
+        .extra_io_queues = io_queues - 1,
+        .keep_alive_ns = option_number(call, "keep-alive"),
         .reconnect_delay_ns = RECONNECT_DELAY_NS,
         .patience_ns = option_number(call, "timeout"),
     };

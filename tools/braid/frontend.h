@@ -10,6 +10,8 @@
 #define FRONTEND_OPTIONS                                                                 \
     {"timeout", OPTION_TIME, "TIME", "60s", .min = MILLISECOND_NS, .max = DURATION_NS_MAX, \
      .help = "how long an I/O waits while no node serves its volume"},                   \
+    {"keep-alive", OPTION_TIME, "TIME", "2s", .min = SECOND_NS, .max = 3600 * SECOND_NS, \
+     .help = "a silent node is given up after 1 to 1.5 times this"},                     \
     {"digests", OPTION_FLAG, .help = "check headers and data on the wire with CRC32C"}
 /* clang-format on */
 
@@ -19,9 +21,10 @@
 struct runtime *frontend_runtime(uint32_t core_count, uint64_t buffer_bytes,
                                  struct problem *problem);
 
-/* A host with an NQN of its own and a path to every node. 0 if it fails. */
+/* A host with an NQN of its own and a path to every node, of `io_queues` each. 0 if it fails. */
 actor_id frontend_spawn_host(struct core *core, const struct invocation *call,
-                             const struct cluster_status *status, struct problem *problem);
+                             const struct cluster_status *status, uint32_t io_queues,
+                             struct problem *problem);
 
 /* Whether a host can use the volume as the status describes it. */
 bool frontend_check_volume(const struct volume_status *volume, struct problem *problem);

@@ -36,7 +36,7 @@ enum exit_status transfer_run(struct transfer *transfer, const struct invocation
     if (runtime == NULL)
         return fail(EXIT_REFUSED, "%s", transfer->problem.text);
     struct core *const *cores = runtime_cores(runtime);
-    transfer->host = frontend_spawn_host(cores[1], call, status, &transfer->problem);
+    transfer->host = frontend_spawn_host(cores[1], call, status, 1, &transfer->problem);
 
     struct copier *copier = actor_spawn(cores[0], class);
     copier->transfer = transfer;
