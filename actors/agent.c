@@ -4,6 +4,7 @@
 #include "actors/drive.h"
 #include "actors/hog.h"
 #include "actors/link.h"
+#include "actors/local_link.h"
 #include "actors/path.h"
 #include "actors/shard.h"
 
@@ -22,9 +23,11 @@ static void on_namespace(struct agent *agent, const struct namespace_changed *ch
 static void on_route(struct agent *agent, const struct route_changed *route)
 {
     actor_id *link = &agent->view.links[route->node];
-    if (*link == 0)
+    if (*link == 0 && route->own)
+        *link = agent->view.local_link = local_link_spawn(agent->actor.core);
+    else if (*link == 0)
         *link = link_spawn(agent->actor.core, route, agent->actor.core->index == 0);
-    else
+    else if (*link != agent->view.local_link)
         SEND_BODY(&agent->actor, *link, route_changed, route);
 }
 
@@ -37,7 +40,7 @@ static struct drive_view *drive_at(struct agent *agent, uint32_t index)
 
 static void on_drive_report(struct agent *agent, actor_id drive, const struct drive_report *report)
 {
-    *drive_at(agent, report->index) = (struct drive_view){drive, report->uuid};
+    *drive_at(agent, report->index) = (struct drive_view){drive, report->uuid, report->in_memory};
 }
 
 static void on_drive_open(struct agent *agent, const struct drive_open *open)

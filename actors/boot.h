@@ -23,6 +23,7 @@ struct drive_setup {
     uint32_t sector_bytes;
     uint32_t atomic_bytes;        /* the most that a power cut cannot tear; 0 for one sector */
     char path[DEVICE_PATH_BYTES]; /* at which to try again if it could not be opened; or empty */
+    uint8_t in_memory;            /* see struct device_facts */
 };
 
 struct node_setup {

@@ -59,10 +59,10 @@ static bool check(struct connect_attempt *attempt)
     if (!find_kind(attempt))
         return turn_down(attempt, STATUS_BAD_PARAMETER, IN_DATA(subsysnqn),
                          "this port has no such subsystem; take the NQN from `braid status`");
-    size_t host_nqn_bytes = strnlen(attempt->data->hostnqn, NVME_NQN_LENGTH);
-    if (host_nqn_bytes == 0 || host_nqn_bytes == NVME_NQN_LENGTH)
+    /* It may be empty, as spdk_nvme_perf leaves it. The host id still tells such hosts apart. */
+    if (strnlen(attempt->data->hostnqn, NVME_NQN_LENGTH) == NVME_NQN_LENGTH)
         return turn_down(attempt, STATUS_BAD_PARAMETER, IN_DATA(hostnqn),
-                         "the host NQN is empty or unterminated");
+                         "the host NQN is unterminated");
     if (command->depth_less_one == 0 ||
         command->depth_less_one >= controller_depth_max(attempt->kind))
         return turn_down(attempt, STATUS_BAD_PARAMETER, IN_COMMAND(depth_less_one),

@@ -27,6 +27,7 @@ void drive_send_report(struct drive *drive, enum drive_fault fault, int error_nu
         .error_number = error_number,
         .segment_bytes = drive->label.segment_bytes,
         .segments = drive->label.segments == 0 ? 0 : drive->label.segments - 1,
+        .in_memory = drive->setup.in_memory != 0,
     };
     const struct core_view *view = view_of(&drive->actor);
     for (uint32_t core = 0; core < drive->actor.core->core_count; core++)

@@ -5,7 +5,11 @@
 void drive_take_device(struct drive *drive, const struct drive_open *open)
 {
     drive->setup = (struct drive_setup){
-        .device = open->device, .size_bytes = open->size_bytes, .sector_bytes = open->sector_bytes};
+        .device = open->device,
+        .size_bytes = open->size_bytes,
+        .sector_bytes = open->sector_bytes,
+        .in_memory = open->in_memory,
+    };
     memcpy(drive->setup.name, open->name, NAME_BYTES);
     drive_begin(drive, &(struct drive_start){open->cluster, open->may_label});
 }

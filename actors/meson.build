@@ -42,6 +42,7 @@ sources += files(
   'host.c',
   'host_path.c',
   'link.c',
+  'local_link.c',
   'controller.c',
   'controller_admin.c',
   'controller_connect.c',

@@ -64,6 +64,7 @@ void slot_open(struct node *node, struct drive_slot *slot, struct examination *e
     struct drive_open open = {.size_bytes = facts->size_bytes,
                               .device = examination_take_device(examination),
                               .sector_bytes = facts->sector_bytes,
+                              .in_memory = facts->in_memory != 0,
                               .index = index_of(node, slot),
                               .may_label = may_label(node, slot),
                               .cluster = node->view.map.uuid};

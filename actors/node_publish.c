@@ -14,6 +14,7 @@ static void tell_agents(struct node *node, enum message_type type, const void *b
 void node_publish_route(struct node *node, const struct map_node *entry)
 {
     struct route_changed route = {.node = entry->id,
+                                  .own = entry->id == node_self(node),
                                   .suspected = node->view.liveness[entry->id] == LIVENESS_DOWN};
     TEXT_SET(route.address, "%s", entry->backend[0]);
     struct route_changed *published = &node->neighbours[entry->id].published;

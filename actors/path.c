@@ -106,15 +106,15 @@ static void submit_to_volume(struct path *path, struct target_request *request)
 
 static void submit_to_drive(struct path *path, struct target_request *request)
 {
-    actor_id drive =
+    const struct drive_view *drive =
         route_to_drive(view_of(&path->actor), (const struct member_command *)&request->command);
-    if (drive == 0) {
+    if (drive == NULL) {
         respond(path, request, STATUS_MEMBER_MISSING);
         return;
     }
     struct nvme_request io = {.tag = request->tag, .data = request->claim.buffer};
     memcpy(io.command, &request->command, sizeof(io.command));
-    SEND_BODY(&path->actor, drive, nvme_request, &io);
+    SEND_BODY(&path->actor, drive->actor, nvme_request, &io);
 }
 
 /*

@@ -1,19 +1,25 @@
-/* Finds the actor that takes a back-end command, for paths and for this node's own volumes. */
+/* Finds the drive that takes a back-end command, for paths and for this node's own volumes. */
 #pragma once
 
 #include "actors/view.h"
 #include "proto/backend.h"
 
-/* The drive of this node that the command names, or 0: then answer STATUS_MEMBER_MISSING. */
-static inline actor_id route_to_drive(const struct core_view *view,
-                                      const struct member_command *command)
+static inline uint32_t route_drive_index(const struct core_view *view,
+                                         const struct member_command *command)
 {
-    if (command->opcode != MEMBER_ATTACH) {
-        uint32_t index = handle_drive_index(command->handle);
-        return index < view->drive_count ? view->drives[index].actor : 0;
-    }
-    for (uint32_t index = 0; index < view->drive_count; index++)
-        if (uuid_equal(&view->drives[index].uuid, &command->drive))
-            return view->drives[index].actor;
-    return 0;
+    if (command->opcode != MEMBER_ATTACH)
+        return handle_drive_index(command->handle);
+    uint32_t index = 0;
+    while (index < view->drive_count && !uuid_equal(&view->drives[index].uuid, &command->drive))
+        index++;
+    return index;
+}
+
+/* The drive of this node that the command names, or NULL: then answer STATUS_MEMBER_MISSING. */
+static inline const struct drive_view *route_to_drive(const struct core_view *view,
+                                                      const struct member_command *command)
+{
+    uint32_t index = route_drive_index(view, command);
+    return index < view->drive_count && view->drives[index].actor != 0 ? &view->drives[index]
+                                                                       : NULL;
 }

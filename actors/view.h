@@ -40,11 +40,13 @@ struct core_view {
     } namespaces[VOLUMES_MAX + 1];
 
     actor_id links[NODES_MAX + 1]; /* by node id, for every node in the map, this one too */
+    actor_id local_link;           /* which of them is this one's */
 
     uint32_t drive_count; /* of slots that have been used */
     struct drive_view {
         actor_id actor; /* 0 until the slot is first used, and then fixed */
         struct uuid uuid;
+        bool in_memory;
     } drives[NODE_DRIVES_MAX];
 };
 

@@ -37,12 +37,14 @@ enum liveness member_liveness(const struct volume *volume, uint32_t slot)
     return node == 0 ? LIVENESS_DOWN : view->node_view->liveness[node];
 }
 
-bool owner_holds_member(const struct volume *volume)
+/* A volume that lies wholly on its owner goes and returns with it, and is whole when it does. */
+bool owner_crash_degrades(const struct volume *volume)
 {
+    uint32_t own = 0;
     EACH_BIT (role, all_roles(volume))
         if (member_node(volume, role) == view_of(&volume->actor)->node_id)
-            return true;
-    return false;
+            own |= bit_of(role);
+    return own != 0 && own != all_roles(volume);
 }
 
 bool members_tear_blocks(const struct volume *volume)

@@ -40,7 +40,7 @@ void record_stale_members(struct volume *volume)
 /* The journal also tells a successor which writes a newcomer may have had alone. */
 static bool needs_journal(const struct volume *volume)
 {
-    bool exposed = volume->takeover.current != all_roles(volume) || owner_holds_member(volume);
+    bool exposed = volume->takeover.current != all_roles(volume) || owner_crash_degrades(volume);
     return volume->spec.journal == JOURNAL_ALWAYS || (exposed && volume->spec.layout.parity > 0) ||
            newcomers_in(all_slots(volume)) != 0 || members_tear_blocks(volume);
 }

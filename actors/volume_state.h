@@ -220,7 +220,7 @@ bool spec_promote(struct volume *volume); /* whether any newcomer was ready */
 
 /* volume_members.c: watching the members while serving. */
 enum liveness member_liveness(const struct volume *volume, uint32_t slot);
-bool owner_holds_member(const struct volume *volume);
+bool owner_crash_degrades(const struct volume *volume);
 bool members_tear_blocks(const struct volume *volume);
 slot_set members_ordered_out(const struct volume *volume);
 void members_obey_orders(struct volume *volume);

@@ -24,6 +24,7 @@ SCHEMA_RECORD(namespace_changed, NAMESPACE_CHANGED_FIELDS)
 /* To each agent: where a peer's back end is. */
 #define ROUTE_CHANGED_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(node, U16)                             \
+    FIELD(own, BOOL)                             \
     FIELD(suspected, BOOL)                       \
     FIELD(address, TEXT(ADDRESS_BYTES))
 SCHEMA_RECORD(route_changed, ROUTE_CHANGED_FIELDS)
@@ -49,6 +50,7 @@ SCHEMA_RECORD(drive_start, DRIVE_START_FIELDS)
     FIELD(index, U32)                         \
     FIELD(cluster, UUID)                      \
     FIELD(may_label, BOOL)                    \
+    FIELD(in_memory, BOOL)                    \
     FIELD(name, TEXT(NAME_BYTES))
 SCHEMA_RECORD(drive_open, DRIVE_OPEN_FIELDS)
 
@@ -68,7 +70,8 @@ SCHEMA_RECORD(drive_released, DRIVE_RELEASED_FIELDS)
     FIELD(fault, ENUM(drive_fault))                         \
     FIELD(error_number, I32)                                \
     FIELD(segment_bytes, U64)                               \
-    FIELD(segments, U32)
+    FIELD(segments, U32)                                    \
+    FIELD(in_memory, BOOL)
 SCHEMA_RECORD(drive_report, DRIVE_REPORT_FIELDS)
 
 /* To a drive. It answers member_erased once the member is gone; a faulty drive does not answer. */

@@ -24,6 +24,8 @@ struct core {
     struct tap *tap; /* NULL unless it is being recorded or replayed */
     void *context;   /* what this core's actors share; see actors/view.h */
 
+    _Atomic uint64_t polled_ns; /* that its driver has spent looking for work, for any thread */
+
     /* Optional: sees every message just before its handler does. */
     void (*observe)(struct core *core, const struct actor *actor, const struct message *message);
 

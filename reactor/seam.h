@@ -35,6 +35,7 @@ struct device_facts {
     uint32_t atomic_bytes;           /* the most that a power cut cannot tear */
     char signature[SIGNATURE_BYTES]; /* of a file system, a partition table or the like; or empty */
     int32_t search_error_number;     /* not 0 if there may be a signature that was not found */
+    uint32_t in_memory;              /* not 0 if no operation on it can hang */
 };
 
 struct device_opening {

@@ -1,6 +1,7 @@
 #include "tools/config.h"
 
 #include "cluster/map.h"
+#include "reactor/real/device.h"
 #include "reactor/real/log.h"
 #include "tools/braid/hint.h"
 #include "tools/ini_file.h"
@@ -19,6 +20,8 @@
 #define CORE_MEMORY_MIN_BYTES (32 * MIB)
 #define MEMORY_MAX_BYTES (64 * GIB)
 #define TRACE_MIN_BYTES MIB
+#define POLL_DEFAULT_NS (100 * MICROSECOND_NS)
+#define POLL_MAX_NS (10 * MILLISECOND_NS)
 #define BLANKS " \t"
 
 struct parser {
@@ -41,6 +44,15 @@ static bool take_path(struct parser *parser, const char *text, char *path)
         PATH_MAX)
         return refuse(parser->problem, "the path is over %d bytes; shorten it", PATH_MAX - 1);
     return true;
+}
+
+static bool take_device(struct parser *parser, const char *text, char *path)
+{
+    const char *file = device_file(text);
+    char resolved[PATH_MAX];
+    return take_path(parser, file, resolved) &&
+           (snprintf(path, PATH_MAX, "%.*s%s", (int)(file - text), text, resolved) < PATH_MAX ||
+            refuse(parser->problem, "the path is over %d bytes; shorten it", PATH_MAX - 1));
 }
 
 static bool network_has(const struct config_network *network, const struct address *address)
@@ -127,7 +139,7 @@ static bool add_drive(struct parser *parser, const char *value)
     char name[2 * NAME_BYTES];
     (void)snprintf(name, sizeof(name), "%.*s", (int)name_length, value);
     if (!take_name(parser, "drive", name, drive->name) ||
-        !take_path(parser, colon + 1 + strspn(colon + 1, BLANKS), drive->path))
+        !take_device(parser, colon + 1 + strspn(colon + 1, BLANKS), drive->path))
         return false;
     for (uint32_t i = 0; i < config->drive_count; i++)
         if (strcmp(config->drives[i].name, drive->name) == 0)
@@ -220,6 +232,14 @@ static bool set_io_uring(struct parser *parser, const char *value)
     return refuse(parser->problem, "'%s' is not a switch; write on or off", value);
 }
 
+static bool set_poll(struct parser *parser, const char *value)
+{
+    uint64_t *ns = &parser->config->poll_ns;
+    return time_parse(value, ns, parser->problem) &&
+           (*ns <= POLL_MAX_NS ||
+            refuse(parser->problem, "'%s' is too long to poll; give from 0 to 10ms", value));
+}
+
 static bool set_log_level(struct parser *parser, const char *value)
 {
     for (enum log_level level = LOG_LEVEL_ERROR; level <= LOG_LEVEL_DEBUG; level++)
@@ -266,6 +286,7 @@ static const struct key {
     {"cpus", set_cpus, .example = "0-3"},
     {"memory-max", set_memory_max, .example = "2G"},
     {"io-uring", set_io_uring, .example = "off"},
+    {"poll", set_poll, .example = "50us"},
     {"log-level", set_log_level, .example = "debug"},
     {"trace", set_trace, .example = "/var/tmp/braid.trace"},
     {"trace-max", set_trace_max, .example = "4G"},
@@ -333,6 +354,7 @@ bool config_read(const char *path, struct config *config, struct problem *proble
     memset(config, 0, sizeof(*config));
     (void)snprintf(config->socket, sizeof(config->socket), CONFIG_SOCKET_DEFAULT);
     config->io_uring = true;
+    config->poll_ns = POLL_DEFAULT_NS;
     config->trace_max_bytes = TRACE_MAX_DEFAULT_BYTES;
     config->log_level = LOG_LEVEL_INFO;
 

@@ -37,6 +37,7 @@ struct config {
     uint16_t cpus[CORES_MAX];
     uint64_t memory_max_bytes;
     bool io_uring;
+    uint64_t poll_ns;
     enum log_level log_level;
     char trace[PATH_MAX]; /* or empty */
     uint64_t trace_max_bytes;

@@ -65,6 +65,7 @@ const char *liveness_text(uint32_t liveness);
     CLASS(feed) \
     CLASS(host) \
     CLASS(link) \
+    CLASS(local_link) \
     CLASS(listener) \
     CLASS(node) \
     CLASS(path) \

@@ -1,6 +1,7 @@
 #include "reactor/real/device.h"
 
 #include "reactor/real/clock.h"
+#include "reactor/real/ram.h"
 #include "reactor/real/signature.h"
 #include "reactor/real/stacking.h"
 
@@ -95,8 +96,29 @@ static int claim(struct device *device, bool block_device)
     return block_device ? measure_block_device(device) : measure_file(device);
 }
 
-int device_open(const char *path, struct device *device)
+/* Any other file would make its core wait for the disk, and be durable only by chance. */
+static int measure_ram(struct device *device)
 {
+    struct stat status;
+    struct statfs file_system;
+    if (fstat(device->handle, &status) != 0 || fstatfs(device->handle, &file_system) != 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode) || file_system.f_type != TMPFS_MAGIC)
+        return -EMEDIUMTYPE;
+    device->size_bytes = ram_size_bytes(device->size_bytes);
+    device->in_memory = true;
+    return 0;
+}
+
+const char *device_file(const char *path)
+{
+    size_t prefix_bytes = strlen(DEVICE_RAM_PREFIX);
+    return strncmp(path, DEVICE_RAM_PREFIX, prefix_bytes) == 0 ? path + prefix_bytes : path;
+}
+
+int device_open(const char *prefixed_path, struct device *device)
+{
+    const char *path = device_file(prefixed_path);
     struct stat status;
     if (stat(path, &status) != 0)
         return -errno;
@@ -110,6 +132,8 @@ int device_open(const char *path, struct device *device)
     if (device->handle < 0)
         return device->handle;
     int result = claim(device, S_ISBLK(status.st_mode));
+    if (result == 0 && path != prefixed_path)
+        result = measure_ram(device);
     if (result < 0)
         close(device->handle);
     return result;
@@ -188,6 +212,7 @@ static int32_t open_and_search(struct device_opening *opening)
     facts->size_bytes = device.size_bytes;
     facts->sector_bytes = device.sector_bytes;
     facts->atomic_bytes = device.atomic_bytes;
+    facts->in_memory = device.in_memory;
     facts->search_error_number = -signature_find(device.handle, facts->signature);
     return device.handle;
 }

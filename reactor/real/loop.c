@@ -119,6 +119,26 @@ static bool sleep_if_idle(struct loop *loop)
     return idle;
 }
 
+/* Returns whether work came. */
+static bool poll_if_busy(struct loop *loop)
+{
+    struct poll *poll = &loop->poll;
+    if (!poll_begin(poll, clock_now_ns(), core_deadline_ns(&loop->core)))
+        return false;
+    bool found = false;
+    while (!found && poll_continue(poll))
+        found = uring_has_work(&loop->uring) || has_work_from_others(loop);
+    atomic_store_explicit(&loop->core.polled_ns, poll->total_ns, memory_order_relaxed);
+    return found;
+}
+
+static void wait_with_io_uring(struct loop *loop)
+{
+    if (!poll_if_busy(loop))
+        (void)sleep_if_idle(loop);
+    poll_end_gap(&loop->poll, clock_now_ns());
+}
+
 void loop_run(struct loop *loop)
 {
     bool uses_io_uring = loop->runtime->uses_io_uring;
@@ -130,8 +150,10 @@ void loop_run(struct loop *loop)
         gather(loop);
         bool busy = handle(loop);
         send_off(loop);
-        bool slept = !busy && !has_own_work(loop) && sleep_if_idle(loop);
-        if (!slept && !uses_io_uring)
+        bool idle = !busy && !has_own_work(loop);
+        if (uses_io_uring && idle)
+            wait_with_io_uring(loop);
+        else if (!uses_io_uring && !(idle && sleep_if_idle(loop)))
             ev_run(loop->events, EVRUN_NOWAIT);
     }
     if (uses_io_uring)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reactor/core.h"
+#include "reactor/real/poll.h"
 #include "reactor/real/ring.h"
 #include "reactor/real/uring.h"
 
@@ -15,6 +16,7 @@ enum {
 enum handle_flag {
     HANDLE_OWNED = 1, /* the seam closes it in the end, if no actor has */
     HANDLE_SHUT = 2,
+    HANDLE_RAM = 4,
 };
 
 struct loop {
@@ -27,6 +29,7 @@ struct loop {
     ev_timer alarm;
     ev_io uring_watcher;
     struct uring uring;
+    struct poll poll;
 
     struct list submitted; /* jobs to start at the end of this turn */
     struct list finished;  /* jobs to report at the start of the next */
@@ -54,6 +57,7 @@ struct runtime {
     void *arena;
     size_t arena_bytes;
     _Atomic uint8_t *handle_flags; /* HANDLES_MAX of them */
+    struct ram **rams;             /* as many; each is mapped when first used */
     struct workers *workers;
     struct stop_signal *stop_signal;
     _Atomic bool stopping;
@@ -73,5 +77,6 @@ void loop_stop_all(struct runtime *runtime, int exit_status);
 /* operations.c */
 struct seam operations_seam(enum log_level log_level);
 void operations_start(struct loop *loop);
+void operations_forget_handle(struct runtime *runtime, int32_t handle); /* before it is closed */
 void operations_reap(struct loop *loop);
 void operations_on_worked(struct job *job); /* on the worker's thread */

@@ -4,6 +4,8 @@ sources += files(
   'log.c',
   'loop.c',
   'operations.c',
+  'poll.c',
+  'ram.c',
   'ring.c',
   'runtime.c',
   'signature.c',

@@ -1,6 +1,7 @@
 /* The seam's functions on a real core, and the way that each operation takes. */
 #include "reactor/real/log.h"
 #include "reactor/real/loop.h"
+#include "reactor/real/ram.h"
 #include "reactor/real/socket.h"
 #include "reactor/real/workers.h"
 
@@ -76,13 +77,36 @@ static bool moves_data(const struct operation *operation)
            operation->kind == OPERATION_READ || operation->kind == OPERATION_WRITE;
 }
 
+static bool is_in_memory(const struct loop *loop, const struct operation *operation)
+{
+    return operation->kind >= OPERATION_READ && operation->kind <= OPERATION_ZERO &&
+           (*handle_flags(loop, operation->handle) & HANDLE_RAM);
+}
+
+static int execute_in_memory(const struct loop *loop, const struct operation *operation)
+{
+    struct ram **ram = &loop->runtime->rams[operation->handle];
+    int result = *ram == NULL ? ram_map(operation->handle, ram) : 0;
+    return result < 0 ? result : ram_execute(*ram, operation);
+}
+
+void operations_forget_handle(struct runtime *runtime, int32_t handle)
+{
+    if (runtime->rams[handle] != NULL)
+        ram_unmap(runtime->rams[handle]);
+    runtime->rams[handle] = NULL;
+    runtime->handle_flags[handle] = 0;
+}
+
 static void start(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
     if (operation->kind == OPERATION_CLOSE)
-        *handle_flags(loop, operation->handle) = 0;
+        operations_forget_handle(loop->runtime, operation->handle);
     if (operation_on_stream(operation) && (*handle_flags(loop, operation->handle) & HANDLE_SHUT))
         finish(job, -ESHUTDOWN);
+    else if (is_in_memory(loop, operation))
+        finish(job, execute_in_memory(loop, operation));
     else if (loop->runtime->uses_io_uring && moves_data(operation))
         uring_add(&loop->uring, job);
     else if (operation_on_stream(operation))
@@ -122,8 +146,12 @@ void operations_reap(struct loop *loop)
 
 void operations_on_worked(struct job *job)
 {
-    if (job_operation(job)->kind == OPERATION_OPEN)
+    const struct operation *operation = job_operation(job);
+    if (operation->kind == OPERATION_OPEN) {
         job->result = own_handle(job->loop, (int32_t)job->result);
+        if (job->result >= 0 && operation->opening->facts.in_memory)
+            *handle_flags(job->loop, (int32_t)job->result) |= HANDLE_RAM;
+    }
     loop_post_job(job);
 }
 

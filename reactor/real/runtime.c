@@ -60,6 +60,7 @@ static bool add_loops(struct runtime *runtime, const struct runtime_options *opt
         loop->seam = operations_seam(options->log_level);
         core_init(&loop->core, &loop->seam, index, options->core_count, runtime->arena,
                   &options->reserves);
+        loop->poll.limit_ns = options->poll_ns;
         loop->core.now_ns = clock_now_ns();
         for (uint32_t other = 0; other < index; other++) {
             loop->inbound[other] = runtime->loops[other]->outbound[index] = ring_create();
@@ -106,6 +107,7 @@ struct runtime *runtime_create(const struct runtime_options *options)
     assert(options->core_count >= 1 && options->core_count <= CORES_MAX);
     struct runtime *runtime = allocate(1, sizeof(*runtime));
     runtime->handle_flags = allocate(HANDLES_MAX, sizeof(*runtime->handle_flags));
+    runtime->rams = allocate(HANDLES_MAX, sizeof(struct ram *));
     runtime->workers = workers_create(options->store, operations_on_worked);
     if (runtime->workers == NULL || !choose_cpus(runtime, options) ||
         !map_arena(runtime, options) || !add_loops(runtime, options)) {
@@ -161,10 +163,10 @@ int runtime_run(struct runtime *runtime)
     return runtime->exit_status;
 }
 
-void runtime_adopt_device(struct runtime *runtime, int32_t handle)
+void runtime_adopt_device(struct runtime *runtime, int32_t handle, bool in_memory)
 {
     assert(handle >= 0 && handle < HANDLES_MAX);
-    runtime->handle_flags[handle] = HANDLE_OWNED;
+    runtime->handle_flags[handle] = HANDLE_OWNED | (in_memory ? HANDLE_RAM : 0);
 }
 
 void runtime_destroy(struct runtime *runtime)
@@ -179,11 +181,15 @@ void runtime_destroy(struct runtime *runtime)
             uring_destroy(&runtime->loops[i]->uring);
         loop_destroy(runtime->loops[i]);
     }
-    for (int handle = 0; handle < HANDLES_MAX; handle++)
-        if (runtime->handle_flags[handle] & HANDLE_OWNED)
+    for (int handle = 0; handle < HANDLES_MAX; handle++) {
+        if (runtime->handle_flags[handle] & HANDLE_OWNED) {
+            operations_forget_handle(runtime, handle);
             close(handle);
+        }
+    }
     if (runtime->arena != NULL)
         munmap(runtime->arena, runtime->arena_bytes);
+    free(runtime->rams);
     free(runtime->handle_flags);
     free(runtime);
 }

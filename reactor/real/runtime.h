@@ -15,6 +15,7 @@ struct runtime_options {
     const uint16_t *cpus; /* one per core to pin it to, or NULL */
     struct buffer_reserves reserves;
     bool without_io_uring;
+    uint64_t poll_ns; /* how long a busy core looks for more work before it sleeps */
     enum log_level log_level;
     struct store_backend *store; /* borrowed until runtime_destroy(); NULL if nobody uses it */
 };
@@ -36,7 +37,7 @@ void runtime_stop_on_signal(struct runtime *runtime, const struct message *messa
                             uint64_t grace_ns);
 
 /* Before it runs: takes over a device that the program has opened, which actors may then close. */
-void runtime_adopt_device(struct runtime *runtime, int32_t handle);
+void runtime_adopt_device(struct runtime *runtime, int32_t handle, bool in_memory);
 
 /* Once. Runs core 0 on the calling thread until seam_stop(), and returns that exit status. */
 int runtime_run(struct runtime *runtime);

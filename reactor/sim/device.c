@@ -167,6 +167,7 @@ static int32_t finish_open(const struct sim_device *device, struct operation *op
     facts->size_bytes = options->size_bytes;
     facts->sector_bytes = options->sector_bytes;
     facts->atomic_bytes = MAX(options->atomic_bytes, options->sector_bytes);
+    facts->in_memory = options->in_memory;
     if (device->fault == SIM_DEVICE_DEAD)
         facts->search_error_number = EIO;
     else
@@ -279,7 +280,8 @@ void sim_device_set_fault(struct sim_device *device, enum sim_device_fault fault
 {
     if (fault == SIM_DEVICE_DEAD)
         cut_off_writes(device);
-    device->fault = fault;
+    bool cannot_hang = fault == SIM_DEVICE_HUNG && device->medium.options.in_memory;
+    device->fault = cannot_hang ? SIM_DEVICE_SLOW : fault;
     LIST_EACH (request, &device->operations, struct sim_request, link)
         schedule(device, request);
 }

@@ -109,6 +109,7 @@ struct sim_device_options {
     uint32_t atomic_bytes; /* writes that are cut off tear at these bounds; 0 for the sector */
     bool garbage;          /* what was never written reads as noise, not as zeroes */
     uint64_t blank_bytes;  /* but for this much at each end */
+    bool in_memory;        /* where another device would hang, it is slow */
 };
 
 enum sim_device_fault {

@@ -19,7 +19,7 @@ static bool same_drive(const char *one_path, const char *other_path)
 {
     struct stat one;
     struct stat other;
-    if (stat(one_path, &one) != 0 || stat(other_path, &other) != 0)
+    if (stat(device_file(one_path), &one) != 0 || stat(device_file(other_path), &other) != 0)
         return strcmp(one_path, other_path) == 0;
     return same_file_or_device(&one, &other);
 }
@@ -73,6 +73,9 @@ static bool judge_failure(const struct config_drive *drive, int error, const cha
     case ENOTBLK:
         return refuse(problem, "drive %s (%s) is not a file or a block device; correct its path",
                       name, path);
+    case EMEDIUMTYPE:
+        return refuse(problem, "drive %s (%s) is not a file on tmpfs; move it, or leave out '%s'",
+                      name, path, DEVICE_RAM_PREFIX);
     case EACCES:
     case EPERM:
         return refuse(problem, "drive %s (%s): %s; let this user read and write it", name, path,
@@ -102,7 +105,8 @@ static bool claim_drive(const struct config_drive *drive, struct drive_setup *se
     setup->size_bytes = device.size_bytes;
     setup->sector_bytes = device.sector_bytes;
     setup->atomic_bytes = device.atomic_bytes;
-    if (!device.direct)
+    setup->in_memory = device.in_memory;
+    if (!device.direct && !device.in_memory)
         log_line(LOG_LEVEL_WARNING, "drive %s (%s) has no direct I/O; using the page cache",
                  drive->name, drive->path);
     return true;
@@ -145,7 +149,7 @@ void drives_hand_over(struct node_setup *setup, struct runtime *runtime)
 {
     for (uint32_t i = 0; i < setup->drive_count; i++)
         if (setup->drives[i].device >= 0)
-            runtime_adopt_device(runtime, setup->drives[i].device);
+            runtime_adopt_device(runtime, setup->drives[i].device, setup->drives[i].in_memory);
     setup->drive_count = 0;
 }
 

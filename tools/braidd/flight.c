@@ -32,6 +32,7 @@ static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 
 static struct {
     const char *path;
+    struct core *cores[CORES_MAX];
     uint32_t core_count;
     pthread_mutex_t mutexes[CORES_MAX]; /* held only to copy */
     struct history *histories;
@@ -66,6 +67,8 @@ static void write_history(int out, uint32_t core, const struct history *history)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t kept = MIN(history->count, ENTRIES_PER_CORE);
+    dprintf(out, "core %u: polled for %.6f s\n", core,
+            (double)flight.cores[core]->polled_ns / SECOND_NS);
     dprintf(out, "core %u: its last %u control messages, by their age in seconds\n", core,
             (unsigned)kept);
     for (uint64_t i = history->count - kept; i < history->count; i++) {
@@ -155,6 +158,7 @@ void flight_start(struct core *const *cores, uint32_t core_count, const char *pa
     flight.histories = allocate(core_count + 2, sizeof(*flight.histories));
     for (uint32_t i = 0; i < core_count; i++) {
         pthread_mutex_init(&flight.mutexes[i], NULL);
+        flight.cores[i] = cores[i];
         cores[i]->observe = observe;
     }
     struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};

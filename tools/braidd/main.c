@@ -69,6 +69,7 @@ static struct runtime *create_runtime(const struct claims *claims, struct proble
         .cpus = config->cpu_count > 0 ? config->cpus : NULL,
         .reserves = buffer_reserves_for(config->memory_max_bytes / core_count),
         .without_io_uring = !config->io_uring,
+        .poll_ns = config->poll_ns,
         .log_level = config->log_level,
         .store = claims->store,
     });
@@ -135,10 +136,10 @@ static int serve(struct runtime *runtime, struct claims *claims)
     runtime_stop_on_signal(runtime, &stop, STOP_GRACE_NS);
 
     int exit_status = runtime_run(runtime);
+    flight_stop();
     runtime_destroy(runtime);
     if (recording != NULL)
         recording_close(recording);
-    flight_stop();
     if (config->log_level >= LOG_LEVEL_INFO && exit_status == EXIT_SUCCESS)
         log_line(LOG_LEVEL_INFO, "stopped");
     return exit_status;

@@ -83,6 +83,7 @@ static void pick_cluster(struct generator *dice, struct shape *shape)
     shape->unused_drives = 2;
     shape->hosts = PICK(dice, 1, 2, 2, 2, 3);
     shape->volumes = shape_members(shape) > 6 ? 1 : PICK(dice, 1, 1, 1, 1, 1, 2, 2, 2, 3, 5);
+    shape->ram_drives = PICK(dice, 0, 0, 0, 0, 1, SIM_DRIVES_MAX);
     shape->atomic_bytes = PICK(dice, 512, 4096, 4096, 4096);
     /* A member is then as large as one of 2+1, and takes no longer to repair or to check. */
     if (shape->data == 1)

@@ -21,6 +21,7 @@ const struct setting SETTINGS[] = {
     {"cores", FIELD(cores), .max = 8},
     {"drives", FIELD(drives), .min = 1, .max = SIM_DRIVES_MAX / 2},
     {"unused-drives", FIELD(unused_drives), .max = SIM_DRIVES_MAX / 2},
+    {"ram-drives", FIELD(ram_drives), .max = SIM_DRIVES_MAX},
     {"atomic", FIELD(atomic_bytes), .min = 512, .max = 4096},
     {"hosts", FIELD(hosts), .min = 1, .max = SIM_HOSTS_MAX},
     {"volumes", FIELD(volumes), .min = 1, .max = SIM_VOLUMES_MAX},

@@ -17,6 +17,7 @@ struct shape {
     uint64_t cores; /* 0 lets each start of a node pick from 1 to 3 */
     uint64_t drives;
     uint64_t unused_drives; /* more, which a step may add to the cluster */
+    uint64_t ram_drives;    /* how many of each node's are in memory */
     uint64_t atomic_bytes;  /* of the drives, if that is less than a block */
     uint64_t hosts;
     uint64_t volumes;

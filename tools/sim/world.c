@@ -54,6 +54,7 @@ static void add_drives(struct world *world, uint32_t node)
     for (uint32_t drive = 0; drive < shape_all_drives(&world->shape); drive++) {
         char path[DEVICE_PATH_BYTES];
         (void)snprintf(path, sizeof(path), SIM_DEVICE_PATH, drive + 1);
+        options.in_memory = drive < world->shape.ram_drives;
         world->nodes[node].drives[drive] = sim_add_device(world->sim, &options);
         sim_attach_device(world->machines[node], world->nodes[node].drives[drive], path);
     }
@@ -225,6 +226,7 @@ static void open_drives(struct world *world, uint32_t node, struct node_setup *s
         drive->size_bytes = sim_device_options(device)->size_bytes;
         drive->sector_bytes = sim_device_options(device)->sector_bytes;
         drive->atomic_bytes = sim_device_options(device)->atomic_bytes;
+        drive->in_memory = sim_device_options(device)->in_memory;
     }
 }
 

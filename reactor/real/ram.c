@@ -1,0 +1,169 @@
+#include "reactor/real/ram.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    RAM_PAGE_BYTES = 4096,
+    RAM_TAIL_BYTES = 2 * RAM_PAGE_BYTES,
+    GRANULE_BYTES = 64 * 1024,
+    LINE_BYTES = 64,
+};
+
+/* A kill can stop a copy anywhere. So each page goes here first, and a successor repeats it. */
+struct tail {
+    uint8_t page[RAM_PAGE_BYTES];
+    alignas(RAM_PAGE_BYTES) uint64_t offset_bytes;
+    _Atomic uint64_t bytes; /* 0 unless the page is whole here, and on its way there */
+};
+static_assert(sizeof(struct tail) == RAM_TAIL_BYTES, "in the file");
+
+struct ram {
+    int32_t handle;
+    uint8_t *memory;
+    uint64_t size_bytes;
+    struct tail *tail;
+    /* By granule. Touching a page that a full tmpfs cannot supply would end the process. */
+    bool *backed;
+};
+
+static int back(const struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
+{
+    while (fallocate(ram->handle, FALLOC_FL_KEEP_SIZE, (off_t)offset_bytes, (off_t)bytes) != 0)
+        if (errno != EINTR)
+            return -errno;
+    (void)madvise(ram->memory + offset_bytes, bytes, MADV_POPULATE_WRITE);
+    return 0;
+}
+
+static int ensure_backed(struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
+{
+    if (offset_bytes > ram->size_bytes || bytes > ram->size_bytes - offset_bytes)
+        return -EIO;
+    for (uint64_t at = offset_bytes / GRANULE_BYTES * GRANULE_BYTES; at < offset_bytes + bytes;
+         at += GRANULE_BYTES) {
+        if (ram->backed[at / GRANULE_BYTES])
+            continue;
+        int result = back(ram, at, MIN(GRANULE_BYTES, ram->size_bytes - at));
+        if (result < 0)
+            return result;
+        ram->backed[at / GRANULE_BYTES] = true;
+    }
+    return 0;
+}
+
+static void note_copy(struct tail *tail, uint64_t bytes)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&tail->bytes, bytes, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void finish_copy(struct ram *ram)
+{
+    struct tail *tail = ram->tail;
+    memcpy(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
+    note_copy(tail, 0);
+}
+
+static void write_pages(struct ram *ram, uint64_t offset_bytes, const uint8_t *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        size_t part = MIN(bytes - done, RAM_PAGE_BYTES - (offset_bytes + done) % RAM_PAGE_BYTES);
+        memcpy(ram->tail->page, data + done, part);
+        ram->tail->offset_bytes = offset_bytes + done;
+        note_copy(ram->tail, part);
+        finish_copy(ram);
+        done += part;
+    }
+}
+
+static int punch(struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
+{
+    assert(offset_bytes <= ram->size_bytes && bytes <= ram->size_bytes - offset_bytes);
+    uint64_t first = offset_bytes / GRANULE_BYTES;
+    memset(&ram->backed[first], false, howmany(offset_bytes + bytes, GRANULE_BYTES) - first);
+    return fallocate(ram->handle, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset_bytes,
+                     (off_t)bytes) == 0
+               ? 0
+               : -errno;
+}
+
+void ram_expect(const struct ram *ram, const struct operation *operation)
+{
+    if (operation->kind == OPERATION_ZERO || operation->offset_bytes >= ram->size_bytes)
+        return;
+    for (uint32_t at = 0; at < 4 * LINE_BYTES; at += LINE_BYTES)
+        __builtin_prefetch(ram->memory + operation->offset_bytes + at);
+}
+
+int ram_execute(struct ram *ram, const struct operation *operation)
+{
+    uint64_t offset_bytes = operation->offset_bytes;
+    if (operation->kind == OPERATION_ZERO)
+        return punch(ram, offset_bytes, operation->length_bytes);
+    for (uint32_t i = 0; i < operation->vector_count; i++) {
+        const struct iovec *vector = &operation->vectors[i];
+        int result = ensure_backed(ram, offset_bytes, vector->iov_len);
+        if (result < 0)
+            return result;
+        if (operation->kind == OPERATION_READ)
+            memcpy(vector->iov_base, ram->memory + offset_bytes, vector->iov_len);
+        else
+            write_pages(ram, offset_bytes, vector->iov_base, vector->iov_len);
+        offset_bytes += vector->iov_len;
+    }
+    return 0;
+}
+
+static int repeat_cut_copy(struct ram *ram)
+{
+    int result = back(ram, ram->size_bytes, RAM_TAIL_BYTES);
+    if (result < 0 || ram->tail->bytes == 0)
+        return result;
+    if (ram->tail->bytes > RAM_PAGE_BYTES)
+        return -EIO;
+    result = ensure_backed(ram, ram->tail->offset_bytes, ram->tail->bytes);
+    if (result == 0)
+        finish_copy(ram);
+    return result;
+}
+
+uint64_t ram_size_bytes(uint64_t file_bytes)
+{
+    return (MAX(file_bytes, RAM_TAIL_BYTES) - RAM_TAIL_BYTES) / RAM_PAGE_BYTES * RAM_PAGE_BYTES;
+}
+
+int ram_map(int32_t handle, struct ram **ram)
+{
+    off_t file_bytes = lseek(handle, 0, SEEK_END);
+    if (file_bytes <= RAM_TAIL_BYTES)
+        return -EIO;
+    uint64_t size_bytes = ram_size_bytes((uint64_t)file_bytes);
+    uint8_t *memory =
+        mmap(NULL, size_bytes + RAM_TAIL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0);
+    if (memory == MAP_FAILED)
+        return -errno;
+    (void)madvise(memory, size_bytes, MADV_DONTDUMP);
+    *ram = allocate(1, sizeof(**ram));
+    **ram = (struct ram){handle, memory, size_bytes, (struct tail *)(memory + size_bytes),
+                         allocate(howmany(size_bytes, GRANULE_BYTES), sizeof(bool))};
+    int result = repeat_cut_copy(*ram);
+    if (result < 0) {
+        ram_unmap(*ram);
+        *ram = NULL;
+    }
+    return result;
+}
+
+void ram_unmap(struct ram *ram)
+{
+    munmap(ram->memory, ram->size_bytes + RAM_TAIL_BYTES);
+    free(ram->backed);
+    free(ram);
+}

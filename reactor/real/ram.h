@@ -1,0 +1,22 @@
+/*
+ * A drive in memory: a file on tmpfs, mapped into the process. Its operations are done at once, on
+ * the core that asks. The content outlives the process, and a kill tears no page of it.
+ */
+#pragma once
+
+#include "reactor/seam.h"
+
+struct ram;
+
+/* The drive keeps the last two pages of its file for itself. */
+uint64_t ram_size_bytes(uint64_t file_bytes);
+
+/* Borrows the descriptor. 0 or a negated errno. It finishes the write that a kill cut short. */
+int ram_map(int32_t handle, struct ram **ram);
+void ram_unmap(struct ram *ram);
+
+/* A hint that this operation comes next. */
+void ram_expect(const struct ram *ram, const struct operation *operation);
+
+/* A read, a write or a zeroing. Gives its result, which is -ENOSPC if tmpfs is full. */
+int ram_execute(struct ram *ram, const struct operation *operation);
