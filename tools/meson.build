@@ -28,6 +28,7 @@ tool_sources = files(
   'braid/ports.c',
   'braid/process_start.c',
   'braid/process_stop.c',
+  'braid/ram.c',
   'braid/replay.c',
   'braid/report.c',
   'braid/report_drive.c',

@@ -4,6 +4,7 @@ poke = executable('poke', 'poke.c', dependencies: braid_dep)
 process_tests = {
   'usage': ['usage.sh'],
   'up': ['up.sh'],
+  'ram': ['ram.sh'],
   'install': ['install.sh', meson.project_build_root()],
   'volumes': ['volumes.sh'],
   'many-volumes': ['many_volumes.sh'],

@@ -133,7 +133,7 @@ static enum launch_outcome await_all(struct launch *launch, readiness *ready, ui
             return LAUNCH_STALLED;
         }
         if (interrupted(launch, POLL_NS)) {
-            refuse(problem, "interrupted; run braid up %s again to go on", launch->directory);
+            refuse(problem, "interrupted; run the same braid up again");
             break;
         }
     }

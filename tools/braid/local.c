@@ -19,6 +19,12 @@ const char *local_path(const char *directory, uint32_t index, const char *file, 
     return path;
 }
 
+const char *local_map_path(const char *directory, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%.*s/store/map", LOCAL_DIRECTORY_BYTES_MAX, directory);
+    return path;
+}
+
 bool local_node_count(const char *directory, uint32_t *count, struct problem *problem)
 {
     char path[PATH_MAX];

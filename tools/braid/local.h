@@ -20,6 +20,9 @@ enum {
 const char *local_path(const char *directory, uint32_t index, const char *file,
                        char path[PATH_MAX]);
 
+/* The cluster map, in DIR/store. Returns `path`. */
+const char *local_map_path(const char *directory, char path[PATH_MAX]);
+
 /* Up to the last node that has a config file. False if there is none. */
 bool local_node_count(const char *directory, uint32_t *count, struct problem *problem);
 

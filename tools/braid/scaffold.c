@@ -1,8 +1,10 @@
 #include "tools/braid/scaffold.h"
 
 #include "reactor/base.h"
+#include "reactor/real/device.h"
 #include "tools/braid/local.h"
 #include "tools/braid/ports.h"
+#include "tools/braid/ram.h"
 #include "tools/braid/text_file.h"
 
 #include <ctype.h>
@@ -58,6 +60,17 @@ static void print_cpus(FILE *out, const struct shape *shape, uint32_t index)
     fputc('\n', out);
 }
 
+static void print_drives(FILE *out, const struct shape *shape, uint32_t index)
+{
+    char path[PATH_MAX];
+    for (uint32_t drive = 1; drive <= shape->drives; drive++)
+        if (shape->ram != 0)
+            fprintf(out, "drive = drive%u:" DEVICE_RAM_PREFIX "%s\n", drive,
+                    ram_image_path(shape, index, drive, path));
+        else
+            fprintf(out, "drive = drive%u:drive%u.img\n", drive, drive);
+}
+
 static bool make_config(const char *directory, const struct shape *shape, uint32_t index,
                         const struct address private[2], struct problem *problem)
 {
@@ -78,12 +91,21 @@ static bool make_config(const char *directory, const struct shape *shape, uint32
     fprintf(file.stream, "frontend = %s\n", address_format(&frontend, address));
     fprintf(file.stream, "backend = %s\n", address_format(&private[0], address));
     fprintf(file.stream, "control = %s\n", address_format(&private[1], address));
-    for (uint32_t drive = 1; drive <= shape->drives; drive++)
-        fprintf(file.stream, "drive = drive%u:drive%u.img\n", drive, drive);
+    print_drives(file.stream, shape, index);
     fprintf(file.stream, "socket = " LOCAL_SOCKET "\n");
     fprintf(file.stream, "pid-file = " LOCAL_PID_FILE "\n");
     print_cpus(file.stream, shape, index);
     return text_file_commit(&file, path, problem);
+}
+
+const char *scaffold_image_path(const char *directory, const struct shape *shape, uint32_t index,
+                                uint32_t drive, char path[PATH_MAX])
+{
+    if (shape->ram != 0)
+        return ram_image_path(shape, index, drive, path);
+    char file[NAME_BYTES];
+    snprintf(file, sizeof(file), "drive%u.img", drive);
+    return local_path(directory, index, file, path);
 }
 
 static bool make_image(const char *path, uint64_t bytes, struct problem *problem)
@@ -105,12 +127,10 @@ static bool make_images(const char *directory, const struct shape *shape, uint32
     char path[PATH_MAX];
     if (!scaffold_directory(local_path(directory, index, "", path), problem))
         return false;
-    for (uint32_t drive = 1; drive <= shape->drives; drive++) {
-        char file[NAME_BYTES];
-        snprintf(file, sizeof(file), "drive%u.img", drive);
-        if (!make_image(local_path(directory, index, file, path), shape->drive_bytes, problem))
+    for (uint32_t drive = 1; drive <= shape->drives; drive++)
+        if (!make_image(scaffold_image_path(directory, shape, index, drive, path),
+                        shape->drive_bytes, problem))
             return false;
-    }
     return true;
 }
 
@@ -120,6 +140,8 @@ bool scaffold_nodes(const char *directory, const struct shape *shape, struct pro
     snprintf(store, sizeof(store), "%s/store", directory);
     struct address private[2 * LOCAL_NODES_MAX];
     if (!scaffold_directory(store, problem) || !ports_pick_private(shape, private, problem))
+        return false;
+    if (shape->ram != 0 && !ram_make(directory, shape, problem))
         return false;
     for (uint32_t index = 0; index < shape->nodes; index++)
         if (!make_images(directory, shape, index, problem) ||

@@ -22,6 +22,7 @@ static const struct number_key {
     {"drives", offsetof(struct shape, drives), 1, NODE_DRIVES_MAX},
     {"drive-size", offsetof(struct shape, drive_bytes), 1, INT64_MAX},
     {"cores", offsetof(struct shape, cores), 1, CORES_MAX},
+    {"ram", offsetof(struct shape, ram), 0, UINT64_MAX},
     {"laid-out", offsetof(struct shape, laid_out), 0, 1},
     {"volumes-left", offsetof(struct shape, volumes_left), 0, LOCAL_NODES_MAX},
 };
@@ -32,7 +33,7 @@ struct reading {
     bool version_known;
 };
 
-static const char *shape_path(const char *directory, char path[PATH_MAX])
+const char *shape_path(const char *directory, char path[PATH_MAX])
 {
     snprintf(path, PATH_MAX, "%s/" SHAPE_FILE, directory);
     return path;

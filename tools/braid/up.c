@@ -5,6 +5,7 @@
 #include "tools/braid/commands.h"
 #include "tools/braid/launch.h"
 #include "tools/braid/ports.h"
+#include "tools/braid/ram.h"
 #include "tools/braid/report.h"
 #include "tools/braid/scaffold.h"
 #include "tools/braid/starter.h"
@@ -89,6 +90,16 @@ static bool number_agrees(const struct invocation *call, const char *flag, uint6
 static bool check_existing(const struct invocation *call, const struct shape *asked,
                            const struct shape *shape, struct problem *problem)
 {
+    const char *directory = call->operands[0];
+    if (option_given(call, "ram") && shape->ram == 0)
+        return refuse(problem,
+                      "%s was made without --ram; leave that out, or choose another directory",
+                      directory);
+    if (shape->ram != 0 && shape->laid_out && !ram_exists(directory, shape))
+        return refuse(problem,
+                      "the drives of %s were in memory, and are gone; to start afresh, first run: "
+                      "braid down %s",
+                      directory, directory);
     return number_agrees(call, "nodes", shape->nodes, problem) &&
            number_agrees(call, "drives", shape->drives, problem) &&
            number_agrees(call, "port", shape->frontend.port, problem) &&
@@ -99,14 +110,13 @@ static bool check_existing(const struct invocation *call, const struct shape *as
 }
 
 /* Nodes would found a new cluster on an empty store, and then refuse their own drives. */
-static bool check_store(const char *directory, struct problem *problem)
+static bool check_store(const char *directory, const struct shape *shape, struct problem *problem)
 {
     char path[PATH_MAX];
     struct stat drive;
     bool labelled =
-        stat(local_path(directory, 0, "drive1.img", path), &drive) == 0 && drive.st_blocks > 0;
-    snprintf(path, sizeof(path), "%s/store/map", directory);
-    return !labelled || access(path, F_OK) == 0 ||
+        stat(scaffold_image_path(directory, shape, 0, 1, path), &drive) == 0 && drive.st_blocks > 0;
+    return !labelled || access(local_map_path(directory, path), F_OK) == 0 ||
            refuse(problem, "the cluster map %s is gone, but the drives are in use; put it back",
                   path);
 }
@@ -122,15 +132,22 @@ static bool change_cores(const char *directory, struct shape *shape, uint64_t co
     return scaffold_set_cores(directory, shape, problem) && shape_save(directory, shape, problem);
 }
 
+static bool record_new(const struct invocation *call, struct shape *shape, struct problem *problem)
+{
+    const char *directory = call->operands[0];
+    return (!option_given(call, "ram") || ram_plan(directory, shape, problem)) &&
+           shape_save(directory, shape, problem);
+}
+
 /* Each step is recorded once it is done, so that the next run finishes an interrupted one. */
-static bool prepare(const struct invocation *call, const struct shape *asked, struct shape *shape,
+static bool prepare(const struct invocation *call, struct shape *asked, struct shape *shape,
                     struct problem *problem)
 {
     const char *directory = call->operands[0];
-    if (!shape_exists(directory) && !shape_save(directory, asked, problem))
+    if (!shape_exists(directory) && !record_new(call, asked, problem))
         return false;
     if (!shape_load(directory, shape, problem) || !check_existing(call, asked, shape, problem) ||
-        !check_store(directory, problem))
+        !check_store(directory, shape, problem))
         return false;
     if (!shape->laid_out) {
         shape->laid_out = true;
@@ -156,6 +173,7 @@ static void announce(const struct invocation *call, const struct launch *launch)
     if (call->json) {
         struct json_object *json = record_to_json(cluster_status_schema(), status);
         json_object_object_add(json, "connect", json_object_new_string(connect));
+        json_object_object_add(json, "ram", json_object_new_boolean(launch->shape.ram != 0));
         print_json(json);
         return;
     }
@@ -166,9 +184,50 @@ static void announce(const struct invocation *call, const struct launch *launch)
     printf("Look at the cluster:      braid -C %s status\n", launch->directory);
     printf("Stop it:                  %sbraid down %s\n",
            option_given(call, "detach") ? "" : "Ctrl-C, or ", launch->directory);
+    if (launch->shape.ram != 0)
+        printf("\nThe drives are in memory: stopping the cluster discards all its data.\n");
 }
 
-static enum launch_outcome bring_up(const struct invocation *call, const struct shape *asked,
+/* Under the lock. A `down` may have come first, or another `up` have started the nodes again. */
+static bool owes_discard(const char *directory, uint64_t ram, struct shape *shape)
+{
+    struct problem ignored;
+    if (ram == 0 || !shape_load(directory, shape, &ignored) || shape->ram != ram)
+        return false;
+    for (uint32_t index = 0; index < shape->nodes; index++)
+        if (process_running(directory, index))
+            return false;
+    return true;
+}
+
+/* Drives in memory that this very run made hold nothing yet. Those of an earlier run are kept. */
+static void undo_failure(const char *directory, const struct shape *asked)
+{
+    struct shape shape;
+    struct problem problem;
+    if (owes_discard(directory, asked->ram, &shape) && !ram_discard(directory, &shape, &problem))
+        fail(EXIT_DONE, "warning: %s", problem.text);
+}
+
+static bool attend(struct launch *launch, struct problem *problem)
+{
+    if (!launch_attend(launch, problem))
+        return false;
+    if (launch->shape.ram == 0)
+        return true;
+    int lock = local_lock(launch->directory, problem);
+    if (lock < 0)
+        return false;
+    struct shape shape;
+    bool owed = owes_discard(launch->directory, launch->shape.ram, &shape);
+    bool done = !owed || ram_discard(launch->directory, &shape, problem);
+    close(lock);
+    if (owed && done)
+        fail(EXIT_DONE, "the drives were in memory, so the data is gone");
+    return done;
+}
+
+static enum launch_outcome bring_up(const struct invocation *call, struct shape *asked,
                                     struct launch *launch, struct problem *problem)
 {
     const char *directory = launch->directory;
@@ -181,6 +240,8 @@ static enum launch_outcome bring_up(const struct invocation *call, const struct 
     enum launch_outcome outcome = prepare(call, asked, &launch->shape, problem)
                                       ? launch_cluster(launch, problem)
                                       : LAUNCH_FAILED;
+    if (outcome == LAUNCH_FAILED)
+        undo_failure(directory, asked);
     close(lock);
     return outcome;
 }
@@ -202,8 +263,7 @@ static enum exit_status run(const struct invocation *call)
     record_free(cluster_status_schema(), &launch.status);
     fflush(stdout);
 
-    if (outcome != LAUNCH_FAILED && !option_given(call, "detach") &&
-        !launch_attend(&launch, &problem))
+    if (outcome != LAUNCH_FAILED && !option_given(call, "detach") && !attend(&launch, &problem))
         return fail(EXIT_REFUSED, "%s", problem.text);
     return outcome == LAUNCH_SERVING ? EXIT_DONE : EXIT_REFUSED;
 }
@@ -213,10 +273,11 @@ const struct command up_command = {
     .operands = "DIR",
     .operands_min = 1,
     .operands_max = 1,
-    .summary = "Run a cluster on this machine, on sparse files",
+    .summary = "Run a cluster on this machine, on sparse files or in memory",
     .details =
         "In a new DIR it makes the nodes, and one RAID 5 volume for each. In an existing DIR\n"
-        "it starts whichever nodes are not running, data intact. It needs no root.\n",
+        "it starts whichever nodes are not running, data intact. It needs no root.\n"
+        "Drives in memory outlast a node, but not braid down or the end of an up in front.\n",
     .example = "braid up lab --detach",
     .options =
         {
@@ -233,6 +294,7 @@ const struct command up_command = {
             {"port", OPTION_NUMBER, "PORT", "4420", .min = 1, .max = UINT16_MAX,
              .help = "node1's port; the others follow"},
             {"transport", OPTION_CHOICE, "tcp", "tcp", .help = "the NVMe-oF transport"},
+            {"ram", OPTION_FLAG, .help = "keep the drives in memory, until the cluster is stopped"},
             {"empty", OPTION_FLAG, .help = "make no volumes"},
             {"detach", OPTION_FLAG, .help = "return, and leave the nodes running"},
             {"trace", OPTION_FLAG, .help = "have the nodes that it starts record DIR/nodeN/trace"},
