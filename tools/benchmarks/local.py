@@ -1,4 +1,5 @@
 """A cluster on this machine, which lasts as long as a `with` block."""
+import fcntl
 import json
 import os
 import re
@@ -57,9 +58,25 @@ class Cluster:
     def down(self) -> None:
         processes.run([self.braid, "down", self.directory])
 
+    def stop_nodes(self) -> None:
+        """Unlike `down`, this keeps drives that are in memory."""
+        running = [node for node in self.nodes if self._is_running(node)]
+        for node in running:
+            self.kill(node, signal.SIGTERM)
+        processes.wait_until(lambda: not any(map(self._is_running, running)), 30,
+                             "the nodes did not stop")
+
+    def _is_running(self, node: int) -> bool:
+        try:
+            with self.path(node, "braidd.pid").open() as pid_file:
+                fcntl.flock(pid_file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def configure(self, keys: dict[str, str | list[str]], nodes: Iterable[int] = ()) -> None:
         """Replaces those keys, on all nodes or those given, and restarts the cluster."""
-        self.down()
+        self.stop_nodes()
         for node in list(nodes) or self.nodes:
             config = self.path(node, "braid.conf")
             lines = [line for line in config.read_text().splitlines()
