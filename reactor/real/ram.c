@@ -139,6 +139,11 @@ uint64_t ram_size_bytes(uint64_t file_bytes)
     return (MAX(file_bytes, RAM_TAIL_BYTES) - RAM_TAIL_BYTES) / RAM_PAGE_BYTES * RAM_PAGE_BYTES;
 }
 
+uint64_t ram_file_bytes(uint64_t size_bytes)
+{
+    return size_bytes + RAM_TAIL_BYTES;
+}
+
 int ram_map(int32_t handle, struct ram **ram)
 {
     off_t file_bytes = lseek(handle, 0, SEEK_END);

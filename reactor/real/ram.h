@@ -10,6 +10,7 @@ struct ram;
 
 /* The drive keeps the last two pages of its file for itself. */
 uint64_t ram_size_bytes(uint64_t file_bytes);
+uint64_t ram_file_bytes(uint64_t size_bytes);
 
 /* Borrows the descriptor. 0 or a negated errno. It finishes the write that a kill cut short. */
 int ram_map(int32_t handle, struct ram **ram);

@@ -2,6 +2,7 @@
 
 #include "reactor/base.h"
 #include "reactor/real/device.h"
+#include "reactor/real/ram.h"
 #include "tools/braid/local.h"
 #include "tools/braid/ports.h"
 #include "tools/braid/ram.h"
@@ -127,9 +128,9 @@ static bool make_images(const char *directory, const struct shape *shape, uint32
     char path[PATH_MAX];
     if (!scaffold_directory(local_path(directory, index, "", path), problem))
         return false;
+    uint64_t bytes = shape->ram != 0 ? ram_file_bytes(shape->drive_bytes) : shape->drive_bytes;
     for (uint32_t drive = 1; drive <= shape->drives; drive++)
-        if (!make_image(scaffold_image_path(directory, shape, index, drive, path),
-                        shape->drive_bytes, problem))
+        if (!make_image(scaffold_image_path(directory, shape, index, drive, path), bytes, problem))
             return false;
     return true;
 }
