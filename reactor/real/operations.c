@@ -161,6 +161,8 @@ static void real_submit(struct seam *seam, struct operation *operation)
     job->link = (struct list_link){0};
     job->loop = loop_of(seam);
     list_append(&job->loop->submitted, &job->link);
+    if (is_in_memory(job->loop, operation) && job->loop->runtime->rams[operation->handle] != NULL)
+        ram_expect(job->loop->runtime->rams[operation->handle], operation);
 }
 
 static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoint)

@@ -8,11 +8,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum {
+    SECTOR_BYTES = 512,
     RAM_PAGE_BYTES = 4096,
     RAM_TAIL_BYTES = 2 * RAM_PAGE_BYTES,
     GRANULE_BYTES = 64 * 1024,
-    LINE_BYTES = 64,
 };
 
 /* A kill can stop a copy anywhere. So each page goes here first, and a successor repeats it. */
@@ -64,10 +68,22 @@ static void note_copy(struct tail *tail, uint64_t bytes)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* Past the caches, which would else first fetch what is about to be overwritten. */
+static void copy_out(void *to, const void *from, size_t bytes)
+{
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (size_t i = 0; i < bytes / sizeof(__m128i); i++)
+        _mm_stream_si128((__m128i *)to + i, _mm_load_si128((const __m128i *)from + i));
+#else
+    memcpy(to, from, bytes);
+#endif
+}
+
 static void finish_copy(struct ram *ram)
 {
     struct tail *tail = ram->tail;
-    memcpy(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
+    copy_out(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
     note_copy(tail, 0);
 }
 
@@ -96,10 +112,8 @@ static int punch(struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
 
 void ram_expect(const struct ram *ram, const struct operation *operation)
 {
-    if (operation->kind == OPERATION_ZERO || operation->offset_bytes >= ram->size_bytes)
-        return;
-    for (uint32_t at = 0; at < 4 * LINE_BYTES; at += LINE_BYTES)
-        __builtin_prefetch(ram->memory + operation->offset_bytes + at);
+    if (operation->offset_bytes < ram->size_bytes)
+        __builtin_prefetch(ram->memory + operation->offset_bytes);
 }
 
 int ram_execute(struct ram *ram, const struct operation *operation)
@@ -126,7 +140,7 @@ static int repeat_cut_copy(struct ram *ram)
     int result = back(ram, ram->size_bytes, RAM_TAIL_BYTES);
     if (result < 0 || ram->tail->bytes == 0)
         return result;
-    if (ram->tail->bytes > RAM_PAGE_BYTES)
+    if (ram->tail->bytes > RAM_PAGE_BYTES || ram->tail->offset_bytes % SECTOR_BYTES != 0)
         return -EIO;
     result = ensure_backed(ram, ram->tail->offset_bytes, ram->tail->bytes);
     if (result == 0)

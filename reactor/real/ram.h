@@ -16,7 +16,7 @@ uint64_t ram_file_bytes(uint64_t size_bytes);
 int ram_map(int32_t handle, struct ram **ram);
 void ram_unmap(struct ram *ram);
 
-/* A hint that this operation comes next. */
+/* A hint that this operation comes soon. Finding its page costs as much as copying it. */
 void ram_expect(const struct ram *ram, const struct operation *operation);
 
 /* A read, a write or a zeroing. Gives its result, which is -ENOSPC if tmpfs is full. */
