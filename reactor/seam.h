@@ -154,7 +154,7 @@ static inline bool seam_witness_decision(struct actor *actor, bool decision)
     return byte != 0;
 }
 
-/* Host data has entered here. A trace keeps its CRC32C, by which to follow it. */
+/* Host data has entered here. A trace keeps the CRC32C of its start, by which to follow it. */
 void seam_note_payload(struct actor *actor, const void *memory, size_t bytes);
 
 /* These bytes will be sent, and owe nothing to host data. A replay must arrive at the same. */

@@ -55,6 +55,7 @@ tool_sources = files(
   'config.c',
   'replay/life.c',
   'replay/load.c',
+  'replay/message_hash.c',
   'replay/recording.c',
   'replay/reel.c',
   'replay/replay.c',

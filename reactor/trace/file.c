@@ -10,7 +10,10 @@
 #include <unistd.h>
 
 enum {
-    CHUNK_BYTES_MIN = 16 * 1024
+    CHUNK_BYTES_MIN = 16 * 1024,
+    /* A stream maps more at once as it grows, so little of a file is ever left unused. */
+    WINDOW_GROWTH_CHUNKS = 32,
+    WINDOW_CHUNKS_MAX = 16,
 };
 
 struct trace_file {
@@ -22,6 +25,7 @@ struct trace_file {
     _Atomic int error;
 };
 
+/* The writer that this thread used last, unless that has been closed. */
 static _Thread_local struct trace_writer *volatile writing;
 
 static bool holds_trace(const char *path)
@@ -87,75 +91,101 @@ uint32_t trace_file_add_process(struct trace_file *file)
     return file->process_count++;
 }
 
+static void unmap_window(struct trace_writer *writer)
+{
+    if (writer->window != NULL)
+        munmap(writer->window, writer->window_bytes);
+    writer->window = NULL;
+    writer->window_bytes = 0;
+}
+
 /* Its space is reserved first, as a store to a mapping has no good way to say "disk full". */
-static struct trace_chunk *map_chunk(struct trace_file *file)
+static int map_window(struct trace_writer *writer)
 {
-    uint64_t offset_bytes = atomic_fetch_add(&file->size_bytes, file->chunk_bytes);
-    int error = offset_bytes + file->chunk_bytes > file->size_max_bytes
-                    ? EFBIG
-                    : posix_fallocate(file->descriptor, (off_t)offset_bytes, file->chunk_bytes);
-    if (error == 0) {
-        void *chunk = mmap(NULL, file->chunk_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                           file->descriptor, (off_t)offset_bytes);
-        if (chunk != MAP_FAILED)
-            return chunk;
-        error = errno;
-    }
-    file->error = error;
-    return NULL;
+    struct trace_file *file = writer->file;
+    uint64_t chunks = MIN(1 + writer->chunk_count / WINDOW_GROWTH_CHUNKS, WINDOW_CHUNKS_MAX);
+    uint64_t offset_bytes = atomic_fetch_add(&file->size_bytes, chunks * file->chunk_bytes);
+    if (offset_bytes + file->chunk_bytes > file->size_max_bytes)
+        return EFBIG;
+    size_t bytes =
+        MIN(chunks, (file->size_max_bytes - offset_bytes) / file->chunk_bytes) * file->chunk_bytes;
+    int error = posix_fallocate(file->descriptor, (off_t)offset_bytes, (off_t)bytes);
+    if (error != 0)
+        return error;
+    void *window = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor,
+                        (off_t)offset_bytes);
+    if (window == MAP_FAILED)
+        return errno;
+    (void)madvise(window, bytes, MADV_POPULATE_WRITE); /* saves a fault per page */
+    writer->window = window;
+    writer->window_bytes = bytes;
+    return 0;
 }
 
-static void unmap_chunk(struct trace_writer *writer)
+static void set_seal(struct trace_writer *writer, uint64_t seal)
 {
-    if (writer->chunk != NULL)
-        munmap(writer->chunk, writer->file->chunk_bytes);
-    writer->chunk = NULL;
+    atomic_store_explicit((_Atomic uint64_t *)&writer->chunk->seal, seal, memory_order_release);
 }
 
-static uint32_t room_bytes(const struct trace_writer *writer)
+static void finish_chunk(struct trace_writer *writer)
 {
-    return writer->chunk == NULL
-               ? 0
-               : writer->file->chunk_bytes - sizeof(struct trace_chunk) - writer->used_bytes;
+    set_seal(writer, trace_chunk_seal(writer->chunk, writer->used_bytes));
 }
 
 static bool next_chunk(struct trace_writer *writer)
 {
-    unmap_chunk(writer);
-    writer->chunk = map_chunk(writer->file);
-    if (writer->chunk == NULL)
-        return false;
-    atomic_signal_fence(memory_order_seq_cst); /* trace_writer_rescue() looks at it */
+    uint32_t chunk_bytes = writer->file->chunk_bytes;
+    uint8_t *next = NULL;
+    if (writer->chunk != NULL) {
+        finish_chunk(writer);
+        next = (uint8_t *)writer->chunk + chunk_bytes;
+    }
+    if (next == NULL || next == writer->window + writer->window_bytes) {
+        unmap_window(writer);
+        writer->chunk = NULL;
+        int error = map_window(writer);
+        if (error != 0) {
+            writer->file->error = error;
+            return false;
+        }
+        next = writer->window;
+    }
+    atomic_signal_fence(memory_order_seq_cst); /* trace_writer_rescue() looks at the window */
+    writer->chunk = (struct trace_chunk *)next;
     writer->chunk->process = writer->process;
     writer->chunk->core = writer->core;
+    writer->chunk_count++;
     writer->used_bytes = 0;
-    writer->hash = trace_chunk_seal(writer->chunk, 0) >> 32;
+    writer->room_bytes = chunk_bytes - sizeof(struct trace_chunk);
     return true;
 }
 
-static void seal_more(struct trace_writer *writer, uint32_t bytes)
+static bool may_write(struct trace_writer *writer)
 {
-    writer->hash = trace_hash(writer->hash, writer->chunk->bytes + writer->used_bytes, bytes);
+    writing = writer;
+    atomic_signal_fence(memory_order_seq_cst);
+    return writer->file->error == 0;
+}
+
+static void take_in(struct trace_writer *writer, uint32_t bytes)
+{
     writer->used_bytes += bytes;
-    atomic_store_explicit((_Atomic uint64_t *)&writer->chunk->seal,
-                          (uint64_t)writer->hash << 32 | writer->used_bytes, memory_order_release);
+    writer->room_bytes -= bytes;
+    set_seal(writer, trace_open_seal(writer->used_bytes));
 }
 
 static void append(struct trace_writer *writer, const uint8_t *bytes, size_t size_bytes)
 {
-    writing = writer;
-    while (size_bytes > 0 && writer->file->error == 0 &&
-           (room_bytes(writer) > 0 || next_chunk(writer))) {
-        uint32_t part_bytes = MIN(size_bytes, room_bytes(writer));
+    while (size_bytes > 0 && may_write(writer) && (writer->room_bytes > 0 || next_chunk(writer))) {
+        uint32_t part_bytes = MIN(size_bytes, writer->room_bytes);
         memcpy(writer->chunk->bytes + writer->used_bytes, bytes, part_bytes);
-        seal_more(writer, part_bytes);
+        take_in(writer, part_bytes);
         bytes += part_bytes;
         size_bytes -= part_bytes;
     }
-    writing = NULL;
 }
 
-static uint8_t *put_number(uint8_t *out, uint64_t number)
+static inline uint8_t *put_number(uint8_t *out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         *out++ = (uint8_t)(number | 0x80);
@@ -163,11 +193,54 @@ static uint8_t *put_number(uint8_t *out, uint64_t number)
     return out;
 }
 
+static inline uint8_t *put_record(uint8_t *out, enum trace_kind kind, uint64_t subject,
+                                  uint64_t value)
+{
+    *out = kind;
+    return put_number(put_number(out + 1, subject), value);
+}
+
+/* Where to put an item together: in the chunk, unless it might not fit there. */
+static uint8_t *begin_item(struct trace_writer *writer)
+{
+    return writer->room_bytes >= sizeof(writer->aside) && may_write(writer)
+               ? writer->chunk->bytes + writer->used_bytes
+               : writer->aside;
+}
+
+static inline void end_item(struct trace_writer *writer, const uint8_t *start, const uint8_t *end)
+{
+    if (start == writer->aside)
+        append(writer, start, (size_t)(end - start));
+    else
+        take_in(writer, (uint32_t)(end - start));
+}
+
 void trace_write(struct trace_writer *writer, enum trace_kind kind, uint64_t subject,
                  uint64_t value)
 {
-    uint8_t record[1 + 2 * TRACE_NUMBER_BYTES_MAX] = {kind};
-    append(writer, record, (size_t)(put_number(put_number(record + 1, subject), value) - record));
+    uint8_t *start = begin_item(writer);
+    end_item(writer, start, put_record(start, kind, subject, value));
+}
+
+static void write_echo(struct trace_writer *writer, uint64_t *echo, const uint8_t *memory,
+                       size_t bytes)
+{
+    uint8_t *start = begin_item(writer);
+    uint8_t *changes_at = put_record(start, TRACE_BYTES, bytes, 0);
+    uint8_t *out = changes_at + 1;
+    uint32_t changes = 0;
+    for (size_t i = 0; i < bytes / TRACE_WORD_BYTES; i++) {
+        uint64_t word = 0;
+        memcpy(&word, memory + i * sizeof(word), sizeof(word));
+        if (word == echo[i])
+            continue;
+        echo[i] = word;
+        changes |= 1U << i;
+        out = mempcpy(out, &word, sizeof(word));
+    }
+    *changes_at = (uint8_t)changes;
+    end_item(writer, start, out);
 }
 
 /* The length of the words at the start that are all zero, or that are all not. */
@@ -185,6 +258,11 @@ static size_t run_bytes(const uint8_t *bytes, size_t size_bytes, bool zero)
 
 void trace_write_bytes(struct trace_writer *writer, const void *memory, size_t bytes)
 {
+    uint64_t *echo = trace_echo(&writer->echoes, bytes);
+    if (echo != NULL) {
+        write_echo(writer, echo, memory, bytes);
+        return;
+    }
     trace_write(writer, TRACE_BYTES, bytes, 0);
     for (const uint8_t *next = memory; bytes > 0 && writer->file->error == 0;) {
         size_t zero_bytes = run_bytes(next, bytes, true);
@@ -199,20 +277,21 @@ void trace_write_bytes(struct trace_writer *writer, const void *memory, size_t b
 void trace_writer_close(struct trace_writer *writer)
 {
     trace_write(writer, TRACE_END, 0, 0);
-    writing = writer;
-    if (writer->file->error == 0)
-        seal_more(writer, room_bytes(writer));
+    if (may_write(writer)) {
+        take_in(writer, writer->room_bytes);
+        finish_chunk(writer);
+    }
     writing = NULL;
-    unmap_chunk(writer);
+    unmap_window(writer);
 }
 
 bool trace_writer_rescue(const void *fault_address)
 {
     struct trace_writer *writer = writing;
     if (writer == NULL ||
-        (uintptr_t)fault_address - (uintptr_t)writer->chunk >= writer->file->chunk_bytes)
+        (uintptr_t)fault_address - (uintptr_t)writer->window >= writer->window_bytes)
         return false;
     writer->file->error = EIO;
-    return mmap(writer->chunk, writer->file->chunk_bytes, PROT_READ | PROT_WRITE,
+    return mmap(writer->window, writer->window_bytes, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }

@@ -32,9 +32,14 @@ struct trace_writer {
     struct trace_file *file;
     uint32_t process;
     uint32_t core;
-    struct trace_chunk *chunk;
+    uint8_t *window; /* the chunks that it has mapped */
+    size_t window_bytes;
+    struct trace_chunk *chunk; /* within the window */
     uint32_t used_bytes;
-    uint32_t hash;
+    uint32_t room_bytes;
+    uint64_t chunk_count; /* that it has begun */
+    struct trace_echoes echoes;
+    uint8_t aside[2 + 2 * TRACE_NUMBER_BYTES_MAX + TRACE_ECHO_WORDS_MAX * TRACE_WORD_BYTES];
 };
 
 void trace_write(struct trace_writer *writer, enum trace_kind kind, uint64_t subject,

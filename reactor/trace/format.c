@@ -3,10 +3,24 @@
 #include <isa-l/crc.h>
 #include <string.h>
 
-uint32_t trace_hash(uint32_t hash, const void *memory, size_t bytes)
+uint32_t trace_crc(uint32_t crc, const void *memory, size_t bytes)
 {
     assert(bytes <= INT32_MAX);
-    return ~crc32_iscsi((unsigned char *)memory, (int)bytes, ~hash);
+    return ~crc32_iscsi((unsigned char *)memory, (int)bytes, ~crc);
+}
+
+uint32_t trace_hash(uint32_t hash, const void *memory, size_t bytes)
+{
+    const uint8_t *next = memory;
+    uint64_t sum = trace_term(0, hash);
+    for (uint64_t word = 0; bytes >= sizeof(word); bytes -= sizeof(word), next += sizeof(word)) {
+        memcpy(&word, next, sizeof(word));
+        sum += trace_term(bytes, word);
+    }
+    uint64_t rest = 1;
+    for (size_t i = 0; i < bytes; i++)
+        rest = rest << 8 | next[i];
+    return trace_sum_hash(sum + trace_term(1, rest));
 }
 
 uint32_t trace_endpoint_hash(const struct endpoint *endpoint)
@@ -16,20 +30,21 @@ uint32_t trace_endpoint_hash(const struct endpoint *endpoint)
 
 uint32_t trace_operation_hash(const struct operation *operation)
 {
-    uint64_t words[] = {(uint64_t)operation->handle, operation->tag, operation->offset_bytes,
-                        operation->length_bytes, operation->revision};
-    uint32_t hash =
-        operation->kind == OPERATION_CONNECT ? trace_endpoint_hash(operation->endpoint) : 0;
+    uint64_t sum = trace_term(1, (uint64_t)operation->handle) + trace_term(2, operation->tag) +
+                   trace_term(3, operation->offset_bytes) + trace_term(4, operation->length_bytes) +
+                   trace_term(5, operation->revision);
+    if (operation->kind == OPERATION_CONNECT)
+        sum += trace_endpoint_hash(operation->endpoint);
     if (operation->kind == OPERATION_OPEN)
-        hash = trace_hash(0, operation->opening->path, strlen(operation->opening->path));
+        sum += trace_hash(0, operation->opening->path, strlen(operation->opening->path));
     for (uint32_t i = 0; i < operation->vector_count; i++)
-        hash = trace_hash(hash, &operation->vectors[i].iov_len, sizeof(size_t));
-    return trace_hash(hash, words, sizeof(words));
+        sum += trace_term(6 + i, operation->vectors[i].iov_len);
+    return trace_sum_hash(sum);
 }
 
 uint64_t trace_chunk_seal(const void *chunk, uint32_t used_bytes)
 {
-    uint32_t hash = trace_hash(0, chunk, offsetof(struct trace_chunk, seal));
-    hash = trace_hash(hash, (const uint8_t *)chunk + sizeof(struct trace_chunk), used_bytes);
-    return (uint64_t)hash << 32 | used_bytes;
+    uint32_t crc = trace_crc(0, chunk, offsetof(struct trace_chunk, seal));
+    crc = trace_crc(crc, (const uint8_t *)chunk + sizeof(struct trace_chunk), used_bytes);
+    return (uint64_t)crc << 32 | used_bytes;
 }

@@ -13,10 +13,12 @@
 #define TRACE_MAGIC "braid trace\n"
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION = 2,
     TRACE_BUILD_BYTES = 20,
     TRACE_NUMBER_BYTES_MAX = 10,
     TRACE_WORD_BYTES = 8,
+    TRACE_ECHO_WORDS_MAX = 8,
+    TRACE_PAYLOAD_CRC_BYTES = 512, /* a CRC of all would take an eighth of a core's time */
 };
 
 /* It has the place of chunk 0. */
@@ -31,9 +33,9 @@ struct trace_chunk {
     uint32_t process;
     uint32_t core;
     /*
-     * The bytes in use, and above them the CRC32C of those and of the two fields before. It is one
-     * store, so a process that is killed leaves a chunk that is whole. 0 in one that was never
-     * used.
+     * The bytes in use, and above them a check: their number inverted while the chunk is being
+     * written, and then the CRC32C of those bytes and of the two fields before. It is one store, so
+     * a process that is killed leaves a chunk that is whole. 0 in one that was never used.
      */
     uint64_t seal;
     uint8_t bytes[];
@@ -53,8 +55,8 @@ enum trace_kind {
     TRACE_SUBMITTED, /* an operation's kind and hash */
     TRACE_CALLED,    /* an enum trace_call, and the hash of its arguments */
     TRACE_RESULT,    /* an enum trace_call, and what it gave */
-    TRACE_PAYLOAD,   /* the length and the CRC32C of host data */
-    TRACE_BYTES,     /* a length; TRACE_RUN records follow until it is filled */
+    TRACE_PAYLOAD,   /* the length of host data, and the CRC32C of its start */
+    TRACE_BYTES,     /* a length; an echo follows, or TRACE_RUN records until it is filled */
     TRACE_RUN,       /* so many zeroes, and then so many bytes, which follow */
     TRACE_KIND_LIMIT,
 };
@@ -78,6 +80,21 @@ struct trace_record {
     uint64_t value;
 };
 
+/*
+ * Headers differ little from one command to the next. So a few whole words are written as an echo
+ * of the stream's last of that length: a byte with a bit for each word that differs, then those.
+ */
+struct trace_echoes {
+    uint64_t words[TRACE_ECHO_WORDS_MAX][TRACE_ECHO_WORDS_MAX];
+};
+
+/* NULL if so many bytes are not written as an echo. */
+static inline uint64_t *trace_echo(struct trace_echoes *echoes, size_t bytes)
+{
+    size_t row = bytes / TRACE_WORD_BYTES - 1;
+    return bytes % TRACE_WORD_BYTES == 0 && row < TRACE_ECHO_WORDS_MAX ? echoes->words[row] : NULL;
+}
+
 /* Every stream begins with the time. On core 0 this follows, and then the program's own setup. */
 struct trace_boot {
     uint64_t core_count;
@@ -100,7 +117,22 @@ static inline bool trace_has_revision(const struct operation *operation)
     return operation->kind >= OPERATION_STORE_GET;
 }
 
-/* A CRC32C that goes on from `hash`, which is 0 at first. */
+/* A CRC32C that goes on from `crc`, which is 0 at first. */
+uint32_t trace_crc(uint32_t crc, const void *memory, size_t bytes);
+
+/* A hash is the sum of a term for each word. On a few words that is much quicker than a CRC. */
+static inline uint64_t trace_term(uint64_t place, uint64_t word)
+{
+    return (word ^ word >> 32) *
+           (UINT64_C(0x9e3779b97f4a7c15) + place * UINT64_C(0xd1b54a32d192ed02));
+}
+
+static inline uint32_t trace_sum_hash(uint64_t sum)
+{
+    return (uint32_t)(trace_term(0, sum) >> 32);
+}
+
+/* It goes on from `hash`, which is 0 at first. */
 uint32_t trace_hash(uint32_t hash, const void *memory, size_t bytes);
 
 uint32_t trace_endpoint_hash(const struct endpoint *endpoint);
@@ -108,5 +140,10 @@ uint32_t trace_endpoint_hash(const struct endpoint *endpoint);
 /* Of all but the memory that it moves. */
 uint32_t trace_operation_hash(const struct operation *operation);
 
-/* The seal of a chunk that has `used_bytes` in use. */
+static inline uint64_t trace_open_seal(uint32_t used_bytes)
+{
+    return (uint64_t)~used_bytes << 32 | used_bytes;
+}
+
+/* The seal of a finished chunk that has `used_bytes` in use. */
 uint64_t trace_chunk_seal(const void *chunk, uint32_t used_bytes);

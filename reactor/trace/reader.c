@@ -27,8 +27,9 @@ static bool add_chunk(struct trace_index *index, const uint8_t *start, size_t le
     left_bytes -= sizeof(chunk);
     if (chunk.seal == 0)
         return true;
+    bool has_crc = chunk.seal != trace_open_seal(used_bytes) && used_bytes <= left_bytes;
     if (used_bytes > index->header.chunk_bytes - sizeof(chunk) ||
-        (used_bytes <= left_bytes && trace_chunk_seal(start, used_bytes) != chunk.seal))
+        (has_crc && trace_chunk_seal(start, used_bytes) != chunk.seal))
         return false;
     index->spans[index->span_count++] = (struct trace_span){
         chunk.process, chunk.core, start + sizeof(chunk), MIN(used_bytes, left_bytes)};
@@ -115,8 +116,26 @@ enum trace_read trace_read(struct trace_cursor *cursor, struct trace_record *rec
     return read == TRACE_READ ? take_number(cursor, &record->value) : read;
 }
 
+static enum trace_read read_echo(struct trace_cursor *cursor, uint64_t *echo, void *memory,
+                                 size_t bytes)
+{
+    uint8_t changes = 0;
+    if (!take(cursor, &changes, 1))
+        return TRACE_RAN_OUT;
+    if (changes >> bytes / TRACE_WORD_BYTES != 0)
+        return TRACE_MALFORMED;
+    for (uint32_t i = 0; i < TRACE_ECHO_WORDS_MAX; i++)
+        if ((changes >> i & 1) && !take(cursor, (uint8_t *)&echo[i], TRACE_WORD_BYTES))
+            return TRACE_RAN_OUT;
+    memcpy(memory, echo, bytes);
+    return TRACE_READ;
+}
+
 enum trace_read trace_read_runs(struct trace_cursor *cursor, void *memory, size_t bytes)
 {
+    uint64_t *echo = trace_echo(&cursor->echoes, bytes);
+    if (echo != NULL)
+        return read_echo(cursor, echo, memory, bytes);
     for (uint8_t *next = memory; bytes > 0;) {
         struct trace_record run;
         enum trace_read read = trace_read(cursor, &run);

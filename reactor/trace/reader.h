@@ -33,6 +33,7 @@ struct trace_cursor {
     const struct trace_span *span;
     const struct trace_span *end;
     uint32_t offset_bytes;
+    struct trace_echoes echoes;
 };
 
 /* The stream that begins with this span. The next begins at its `end`. */

@@ -96,7 +96,8 @@ static void on_witness(struct tap *tap, void *memory, size_t bytes)
 
 static void on_payload(struct tap *tap, const void *memory, size_t bytes)
 {
-    trace_write(&TRACK_OF(tap)->writer, TRACE_PAYLOAD, bytes, trace_hash(0, memory, bytes));
+    trace_write(&TRACK_OF(tap)->writer, TRACE_PAYLOAD, bytes,
+                trace_crc(0, memory, MIN(bytes, TRACE_PAYLOAD_CRC_BYTES)));
 }
 
 static void on_output(struct tap *tap, const void *memory, size_t bytes)

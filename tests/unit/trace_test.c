@@ -305,6 +305,71 @@ START_TEST(zeroes_cost_little_and_the_cap_holds)
     ck_assert(trace_read_bytes(&cursor, copy, sizeof(copy)) == TRACE_RAN_OUT);
 }
 
+/* As a kill leaves it: some chunks finished, one begun, and some mapped but never used. */
+START_TEST(a_stream_that_was_not_closed_is_whole_up_to_its_last_record)
+{
+    scratch_enter();
+    struct trace_writer writer = {.file = create(build_identity)};
+    uint64_t count = 0;
+    while (writer.window_bytes <=
+           writer.used_bytes + writer.room_bytes + sizeof(struct trace_chunk))
+        trace_write(&writer, TRACE_TIME, count++, UINT64_MAX);
+    load();
+    trace_writer_close(&writer);
+    trace_file_close(writer.file);
+
+    struct trace_cursor cursor = trace_stream_at(&chunks, chunks.spans);
+    uint64_t found = 0;
+    for (struct trace_record record; trace_read(&cursor, &record) == TRACE_READ;)
+        found += record.subject == found && record.value == UINT64_MAX;
+    ck_assert(found == count && chunks.damage_bytes == 0);
+}
+
+START_TEST(short_runs_of_bytes_come_back_however_little_they_change)
+{
+    enum {
+        ITEMS = 20000,
+        LENGTHS = 80
+    };
+    uint8_t bytes[LENGTHS] = {0};
+    uint8_t copy[LENGTHS];
+    struct generator generator = {1};
+    scratch_enter();
+    struct trace_writer writer = {.file = create(build_identity)};
+    for (uint32_t i = 0; i < ITEMS; i++) {
+        bytes[random_below(&generator, LENGTHS)] ^= 1;
+        trace_write_bytes(&writer, bytes, random_below(&generator, LENGTHS) & ~3U);
+    }
+    trace_writer_close(&writer);
+    trace_file_close(writer.file);
+
+    load();
+    struct trace_cursor cursor = trace_stream_at(&chunks, chunks.spans);
+    generator = (struct generator){1};
+    memset(bytes, 0, sizeof(bytes));
+    uint32_t right = 0;
+    for (uint32_t i = 0; i < ITEMS; i++) {
+        bytes[random_below(&generator, LENGTHS)] ^= 1;
+        size_t length = random_below(&generator, LENGTHS) & ~3U;
+        right += trace_read_bytes(&cursor, copy, length) == TRACE_READ &&
+                 memcmp(copy, bytes, length) == 0;
+    }
+    ck_assert_uint_eq(right, ITEMS);
+}
+
+START_TEST(a_message_is_hashed_by_every_bit_of_its_fields_and_by_no_other)
+{
+    struct message message = {
+        .to = 1, .type = MESSAGE_io_done, .size_bytes = sizeof(struct io_done)};
+    uint32_t hash = message_hash(&message);
+    for (size_t bit = 0; bit < 8 * sizeof(message.body); bit++) {
+        struct message changed = message;
+        ((uint8_t *)changed.body)[bit / 8] ^= 1 << bit % 8;
+        bool in_field = bit / 8 < offsetof(struct io_done, status) + sizeof(uint16_t);
+        ck_assert((message_hash(&changed) != hash) == in_field);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_simulated_run_replays_and_leaves_no_host_data, 1, 6);
@@ -317,4 +382,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_failed_assertion_is_a_divergence);
     tcase_add_test(tests, what_cannot_be_replayed_says_why);
     tcase_add_test(tests, zeroes_cost_little_and_the_cap_holds);
+    tcase_add_test(tests, a_stream_that_was_not_closed_is_whole_up_to_its_last_record);
+    tcase_add_test(tests, short_runs_of_bytes_come_back_however_little_they_change);
+    tcase_add_test(tests, a_message_is_hashed_by_every_bit_of_its_fields_and_by_no_other);
 }

@@ -49,8 +49,8 @@ static void print_output(struct page page, const struct step_output *output)
     else if (output->what->kind == REPLAY_LOGGED)
         page_line(page, "logs: %s", output->what->text);
     else
-        page_line(page, "receives %u bytes of data with CRC32C %08x", output->what->payload.bytes,
-                  output->what->payload.crc);
+        page_line(page, "receives %u bytes of data, whose start has CRC32C %08x",
+                  output->what->payload.bytes, output->what->payload.crc);
 }
 
 void step_print(const struct step *step, FILE *out)

@@ -1,11 +1,9 @@
 #include "tools/replay/recording.h"
 
-#include "proto/field.h"
-#include "proto/messages.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 struct recording {
     struct trace_file *file;
@@ -13,31 +11,6 @@ struct recording {
     uint32_t recorder_count;
     struct recorder **recorders;
 };
-
-/* Field by field, so that padding and the bytes behind a terminator stay out. */
-static uint32_t record_hash(uint32_t hash, const struct schema *schema, const void *record)
-{
-    for (uint32_t f = 0; f < schema->field_count; f++) {
-        const struct schema_field *field = &schema->fields[f];
-        for (uint32_t i = 0; i < field_count(field, record); i++) {
-            const void *item = field_item(field, record, i);
-            if (field->kind == SCHEMA_NESTED)
-                hash = record_hash(hash, field->nested(), item);
-            else if (field->kind == SCHEMA_TEXT)
-                hash = trace_hash(hash, item, field_text_bytes(field, item));
-            else
-                hash = trace_hash(hash, item, field->item_bytes);
-        }
-    }
-    return hash;
-}
-
-uint32_t message_hash(const struct message *message)
-{
-    const struct schema *schema = message_schema(message->type);
-    assert(schema != NULL);
-    return record_hash(trace_hash(0, &message->to, sizeof(message->to)), schema, message->body);
-}
 
 struct recording *recording_open(const struct recording_options *options, struct problem *problem)
 {
