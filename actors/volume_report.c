@@ -107,6 +107,7 @@ static void report_state(struct volume *volume)
         .wait = volume->wait,
         .accessible = volume->accessible,
         .created = !volume->creating,
+        .journalled = volume->state.journalled,
         .epoch = volume->epoch,
         .revision = volume->served_revision,
         .promoted = volume->served_exchanged,

@@ -139,6 +139,7 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
         /* Until a resync ends, some stripes have no parity to rely on. Any copy will do, though. */
         bool torn = status->state == VOLUME_RESYNCING && !level_has_copies(status->raid);
         status->failures_tolerated = torn ? 0 : (uint32_t)to_spare;
+        status->journalled = report->journalled;
         status->has_bad_blocks = report->losses > 0;
         add_progress(outlook, volume, status);
     }

@@ -86,6 +86,7 @@ SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
     FIELD(wait, ENUM(volume_wait))                                                                 \
     FIELD(accessible, BOOL) /* hosts may be told that this node's paths are optimized */           \
     FIELD(created, BOOL)    /* all members exist: the map may leave PHASE_CREATING */              \
+    FIELD(journalled, BOOL)                                                                        \
     FIELD(epoch, U64)                                                                              \
     FIELD(census, U32) /* counts the lists of volume_loss messages, each sent before its report */ \
     FIELD(losses, U32) /* in the last list, which holds at most VOLUME_LOSSES_MAX of them */       \

@@ -84,6 +84,7 @@ SCHEMA_ENUM(work_hold, WORK_HOLDS)
     FIELD(block_bytes, U32)                                                            \
     FIELD(member_bytes, U64) /* what each member takes, before rounding to segments */ \
     FIELD(journal, ENUM(journal_mode))                                                 \
+    FIELD(journalled, BOOL) /* whether its writes are, at present */                   \
     FIELD(failure_domain, ENUM(failure_domain))                                        \
     FIELD(has_bad_blocks, BOOL)                                                        \
     FIELD(protected, BOOL)                                                             \
