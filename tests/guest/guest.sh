@@ -74,7 +74,7 @@ await_status() {
 
 make_initramfs() {
   mkdir initramfs
-  cp -r "$kernel/modules" "$here"/{init,agent,steps.sh,inner_node.sh} "$(command -v busybox)" initramfs/
+  cp -r "$kernel/modules" "$here"/{init,agent,steps.sh,inner_node.sh,contest.sh} "$(command -v busybox)" initramfs/
   mkdir initramfs/programs
   cp "$braid_program" "${braid_program}d" initramfs/programs/
   (cd initramfs && find . | cpio --create --format newc --quiet) >initramfs.cpio
@@ -95,6 +95,7 @@ read_answer() {
   fail "the guest has crashed, or gave no answer in $COMMAND_SECONDS s"
 }
 
+# guest_boot [QEMU_FLAG...]
 guest_boot() {
   # Emulated CRC instructions are so slow that digests would starve the keep-alives.
   local processor=(-accel tcg -cpu qemu64)
@@ -108,12 +109,12 @@ guest_boot() {
     -kernel "$kernel/vmlinuz" -initrd initramfs.cpio \
     -append 'console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check' \
     -serial file:console.log -serial pipe:agent -nic user,model=virtio-net-pci \
-    -virtfs local,path=/,mount_tag=machine,readonly=on,security_model=none,multidevs=remap &
+    -virtfs local,path=/,mount_tag=machine,readonly=on,security_model=none,multidevs=remap "$@" &
   qemu_pid=$!
   read_answer
 }
 
-# guest COMMAND [ARGUMENT...]: runs a program, or a function of steps.sh or inner_node.sh, in the guest.
+# guest COMMAND [ARGUMENT...]: runs a program, or a function that `agent` has sourced, in the guest.
 guest() {
   echo "${*@Q}" >&"$commands"
   read_answer || fail "in the guest: $*"

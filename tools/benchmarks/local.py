@@ -95,6 +95,12 @@ class Cluster:
             raise Failure("the cluster is no longer healthy, so the figures would mislead; "
                           "use a quieter machine")
 
+    def await_volumes_where(self, condition: Callable[[Any], object], complaint: str,
+                            node: int | None = None) -> None:
+        """Until the status, as that node or any tells it, shows that of every volume."""
+        processes.wait_until(lambda: all(map(condition, self.ask("volume", "list", node=node))),
+                             30, complaint, interval_seconds=0.05)
+
     def fill(self, volume: str) -> None:
         """With random bytes: space that was never written is read without touching a drive."""
         size_bytes = self.ask("volume", "show", volume)["size_bytes"]
@@ -120,6 +126,11 @@ class Cluster:
 
     def kill(self, node: int, number: int = signal.SIGKILL) -> None:
         os.kill(self.pid(node), number)
+
+    def restart(self, node: int) -> None:
+        """One that was killed."""
+        processes.wait_until(lambda: not self._is_running(node), 30, f"node{node} did not end")
+        self.up()
 
     def pin(self, cpus: Iterable[int], nodes: Iterable[int] = ()) -> None:
         chosen = list(cpus)

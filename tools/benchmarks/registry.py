@@ -1,5 +1,12 @@
 """Every part, in the order in which they run."""
+from . import cluster, md, nodes, pause
 from .part import Part
 
 PARTS: list[Part] = [
+    cluster.PART,
+    md.PART,
+    pause.PART,
+    nodes.LOAD,
+    nodes.IDLE,
+    nodes.REDUNDANCY,
 ]
