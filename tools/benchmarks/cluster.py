@@ -144,14 +144,15 @@ def journal_always_or_auto(settings: Settings) -> Iterator[Sides]:
 @contextmanager
 def many_queues_or_few(settings: Settings) -> Iterator[Sides]:
     """A node of one core takes 64 hosts of 4 queues, so 512 queues need two owners."""
-    def side(hosts: int, queues: int) -> Side:
+    def side(hosts: int, queues: int, ramp_seconds: int) -> Side:
         def through_queues(row: str) -> float:
             depth = 256 if row.startswith("queues-thin") else 32 * hosts * queues
             workload = Workload(pattern_of(row), 4 * KIB, depth)
-            command = bench_command(cluster, ["vol1", "vol2"], workload, settings.seconds, 1)
+            command = bench_command(cluster, ["vol1", "vol2"], workload, settings.seconds,
+                                    ramp_seconds)
             with processes.started([*command, "--hosts", hosts, "--queues", queues],
                                    load_cpus()) as load:
-                await_busy_queues(cluster, load, 2 * hosts * queues)
+                await_busy_queues(cluster, load, 2 * hosts * queues, ramp_seconds)
                 outcome = parse_bench(load.finish(settings.seconds + 90), workload)
             require_ease(cluster)
             return outcome.iops
@@ -159,7 +160,8 @@ def many_queues_or_few(settings: Settings) -> Iterator[Sides]:
 
     volumes = [(f"vol{node}", "--size", "768M", "--owner", f"node{node}") for node in (1, 2)]
     with cluster_of(settings, 5, volumes) as cluster:
-        yield side(64, 4), side(1, 2)
+        # The first hosts to connect slow the others down with their load.
+        yield side(64, 4, ramp_seconds=4), side(1, 2, ramp_seconds=1)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def writing(cluster: Cluster, row: Row) -> Iterator[None]:
     command = [*bench_command(cluster, VOLUMES, WRITES, 600), "--verify",
                "--keep-alive", KEEP_ALIVE_SECONDS]
     with processes.started(command) as writer:
-        await_busy_queues(cluster, writer, len(VOLUMES))
+        await_busy_queues(cluster, writer, len(VOLUMES), 30)
         yield
         writer.process.terminate()  # it awaits the writes in flight, and reads everything back
         report = writer.finish(90)
