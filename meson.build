@@ -23,6 +23,11 @@ add_project_arguments(
   language: 'c',
 )
 
+# Sets of members are bit masks, and are counted on every I/O.
+if host_machine.cpu_family() == 'x86_64'
+  add_project_arguments('-mpopcnt', language: 'c')
+endif
+
 libraries = [
   dependency('threads'),
   dependency('libev', fallback: ['libev', 'libev_dep']),

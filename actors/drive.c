@@ -13,6 +13,7 @@ enum {
     HUNG_WITHOUT_PROGRESS_TICKS = 4,
     HUNG_TICKS = 15,
     PROBE_EVERY_TICKS = 2,
+    COPY_KEPT_TICKS = 2,
     RETRY_DELAY_TICKS_MAX = 8,
     FORGIVE_TICKS = 60,
     REQUESTS_MAX = 1 << 16,
@@ -236,6 +237,7 @@ static void tick(struct drive *drive)
 {
     drive->tick++;
     timer_start(&drive->actor, &drive->timer, TICK_NS, 0);
+    drive_drop_copies(drive, COPY_KEPT_TICKS);
     if (drive->phase == DRIVE_FAULTY) {
         if (drive->in_flight.count == 0 && drive->tick >= drive->retry_tick &&
             conduct_allows_return(drive))
@@ -315,5 +317,6 @@ actor_id drive_spawn(struct core *core, uint32_t index, const struct drive_setup
     drive->probe_page = pages_allocate(PAGE_BYTES);
     drive->test_page = pages_allocate(PAGE_BYTES);
     slab_init(&drive->requests, sizeof(struct drive_request), REQUESTS_MAX);
+    slab_init(&drive->kept_records, sizeof(struct kept_record), UINT32_MAX); /* a buffer each */
     return drive->actor.id;
 }

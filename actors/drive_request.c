@@ -17,6 +17,8 @@ void request_finish(struct drive *drive, struct drive_request *request, uint16_t
         *(void **)request->header_page = drive->spare_pages;
         drive->spare_pages = request->header_page;
     }
+    if (request->kept_copy != 0)
+        buffer_release(drive->actor.core, request->kept_copy);
     free(request->replay_pages);
     request->header_page = request->replay_pages = NULL;
     slab_give(&drive->requests, request->index);
@@ -31,6 +33,7 @@ static void fail_all(struct drive *drive, struct list *requests)
 /* Those on the device keep their buffers until it answers, however long that takes. */
 void requests_fail_queued(struct drive *drive)
 {
+    drive_drop_copies(drive, 0);
     fail_all(drive, &drive->unadmitted);
     for (uint32_t slot = 0; slot < DRIVE_MEMBERS_MAX; slot++) {
         if (drive->members[slot] != NULL) {
@@ -51,6 +54,7 @@ void requests_destroy(struct drive *drive)
         free(request->replay_pages);
     }
     slab_destroy(&drive->requests);
+    slab_destroy(&drive->kept_records);
     while (drive->spare_pages != NULL) {
         void *page = drive->spare_pages;
         drive->spare_pages = *(void **)page;

@@ -135,6 +135,16 @@ struct drive_request {
     uint64_t table_writes_needed;
     void *header_page;  /* from the drive's spare pages */
     void *replay_pages; /* its own */
+    slice kept_copy;    /* its own too */
+};
+
+/* The data of a transaction that has been logged, while it waits for its replay. */
+struct kept_record {
+    struct list_link link;
+    uint32_t index;
+    uint32_t tick;
+    struct member_command command;
+    slice buffer;
 };
 
 enum drive_phase {
@@ -185,6 +195,8 @@ struct drive {
     uint64_t admitted_bytes;
     uint64_t host_io_ns; /* when a read or a write last came that was no repair */
     void *spare_pages;   /* chained through their first word */
+    struct slab kept_records;
+    struct list kept; /* oldest first */
 
     struct timer timer;
     uint32_t tick;
@@ -276,10 +288,22 @@ void member_census(struct drive *drive, struct member *member, struct drive_requ
 void member_write_done(struct drive *drive, struct drive_request *request);
 void member_read(struct drive *drive, struct drive_request *request);
 void member_write(struct drive *drive, struct drive_request *request);
-void member_replay(struct drive *drive, struct drive_request *request);
+void member_start_in_place(struct drive *drive, struct drive_request *request);
 void member_request_completed(struct drive *drive, struct drive_request *request, int64_t result);
 void member_write_marks(struct drive *drive, struct member *member);
 void member_marks_written(struct drive *drive, struct member *member, struct table *table);
+
+/* member_journal.c */
+void member_log(struct drive *drive, struct drive_request *request);
+void member_logged(struct drive *drive, struct drive_request *request);
+void member_replay(struct drive *drive, struct drive_request *request);
+void member_fetched(struct drive *drive, struct drive_request *request);
+void drive_drop_copies(struct drive *drive, uint32_t age_ticks); /* of that age or more */
+
+static inline struct lane_record *request_lane(const struct drive_request *request)
+{
+    return marks_lane(&request->member->marks, request->offset_bytes);
+}
 
 /* A read that failed on the medium, as opposed to the whole device. */
 static inline bool is_media_error(int64_t result)

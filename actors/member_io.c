@@ -3,27 +3,12 @@
  * is its extent's "written" bit, which is set only after the whole extent has been zeroed.
  */
 #include "actors/drive_state.h"
-#include "actors/witness.h"
-#include "raid/pages.h"
 #include "reactor/coverage.h"
 
 static uint64_t locate_data(const struct drive *drive, const struct member *member,
                             uint64_t offset_bytes, uint64_t length_bytes)
 {
     return member_locate(drive, member, member->data_offset_bytes + offset_bytes, length_bytes);
-}
-
-static struct lane_record *lane_of(const struct drive_request *request)
-{
-    return marks_lane(&request->member->marks, request->offset_bytes);
-}
-
-static uint64_t locate_journal(const struct drive *drive, const struct drive_request *request)
-{
-    const struct member *member = request->member;
-    uint32_t lane = (uint32_t)(lane_of(request) - member->marks.lanes);
-    return member_locate(drive, member, layout_journal_offset_bytes(member_layout(member), lane),
-                         JOURNAL_HEADER_BYTES + request->length_bytes);
 }
 
 static void write_table(struct drive *drive, struct member *member, struct table *table,
@@ -91,7 +76,7 @@ void member_read(struct drive *drive, struct drive_request *request)
 void member_write_done(struct drive *drive, struct drive_request *request)
 {
     if (request->length_bytes != 0 && request->command.mode != WRITE_REPAIR)
-        lane_of(request)->progress = LANE_APPLIED;
+        request_lane(request)->progress = LANE_APPLIED;
     request_finish(drive, request, request->status, member_repair_result(drive, request));
 }
 
@@ -159,7 +144,7 @@ static void block(struct drive_request *request)
     request->step = REQUEST_QUEUED;
 }
 
-static void start_in_place(struct drive *drive, struct drive_request *request)
+void member_start_in_place(struct drive *drive, struct drive_request *request)
 {
     struct member *member = request->member;
     marks_note_write(&member->marks, request->offset_bytes, request->command.mode,
@@ -179,40 +164,10 @@ void member_marks_written(struct drive *drive, struct member *member, struct tab
     member_advance(drive, member);
 }
 
-static void *take_page(struct drive *drive)
-{
-    void *page = drive->spare_pages;
-    if (page == NULL)
-        return pages_allocate(JOURNAL_HEADER_BYTES);
-    drive->spare_pages = *(void **)page;
-    return page;
-}
-
-static void write_journal(struct drive *drive, struct drive_request *request)
-{
-    request->header_page = take_page(drive);
-    journal_write_header(request->header_page, member_journal_key(request->member),
-                         lane_of(request), request->data);
-    request->io.vectors[0] = (struct iovec){request->header_page, JOURNAL_HEADER_BYTES};
-    request->io.vectors[1] = (struct iovec){request->data, request->data_bytes};
-    request->step = REQUEST_LOGGING;
-    device_submit(drive, &request->io, OPERATION_WRITE, locate_journal(drive, request),
-                  request->data == NULL ? 1 : 2);
-}
-
-static bool is_logged(const struct drive_request *request)
-{
-    const struct lane_record *lane = lane_of(request);
-    return request->member->superblock.state.journalled && lane->progress >= LANE_LOGGED &&
-           lane->transaction == request->command.transaction &&
-           lane_offset_bytes(lane) == request->offset_bytes &&
-           lane_length_bytes(lane) == request->length_bytes;
-}
-
 static bool begin_transaction(struct drive_request *request)
 {
     const struct member_command *command = &request->command;
-    struct lane_record *lane = lane_of(request);
+    struct lane_record *lane = request_lane(request);
     bool journalled = request->member->superblock.state.journalled;
     if (command->mode != (journalled ? WRITE_LOG : WRITE_DIRECT) ||
         command->transaction <= lane->transaction || lane->progress == LANE_STARTED)
@@ -233,42 +188,12 @@ void member_write(struct drive *drive, struct drive_request *request)
     uint32_t mode = request->command.mode;
     if (request->command.opcode != MEMBER_WRITE)
         request->content = request->command.opcode == MEMBER_ZERO ? CONTENT_ZEROES : CONTENT_SPOILT;
-    bool in_order = mode == WRITE_REPAIR ||
-                    (mode == WRITE_APPLY ? is_logged(request) : begin_transaction(request));
-    if (!in_order)
+    if (mode != WRITE_REPAIR && !begin_transaction(request))
         request_finish(drive, request, NVME_SC_CMD_SEQ_ERROR, 0);
     else if (mode == WRITE_LOG)
-        write_journal(drive, request);
+        member_log(drive, request);
     else
-        start_in_place(drive, request);
-}
-
-void member_replay(struct drive *drive, struct drive_request *request)
-{
-    request->command.mode = WRITE_APPLY;
-    request->content = lane_of(request)->content;
-    if (!is_logged(request)) {
-        request_finish(drive, request, NVME_SC_CMD_SEQ_ERROR, 0);
-    } else if (request->content != CONTENT_DATA) {
-        start_in_place(drive, request);
-    } else {
-        size_t bytes = JOURNAL_HEADER_BYTES + request->length_bytes;
-        request->replay_pages = pages_allocate(bytes);
-        request->data = (char *)request->replay_pages + JOURNAL_HEADER_BYTES;
-        request->step = REQUEST_FETCHING;
-        device_transfer(drive, &request->io, OPERATION_READ, locate_journal(drive, request),
-                        request->replay_pages, bytes);
-    }
-}
-
-static bool fetched_whole(const struct drive_request *request)
-{
-    struct lane_record record;
-    return journal_read_header(request->replay_pages, member_journal_key(request->member),
-                               &record) &&
-           record.transaction == request->command.transaction &&
-           journal_data_bytes(&record) == request->length_bytes &&
-           journal_data_is_whole(request->replay_pages, &record, request->data);
+        member_start_in_place(drive, request);
 }
 
 static void continue_request(struct drive *drive, struct drive_request *request)
@@ -278,14 +203,10 @@ static void continue_request(struct drive *drive, struct drive_request *request)
         read_blocks(drive, request, REQUEST_REREADING);
         break;
     case REQUEST_LOGGING:
-        lane_of(request)->progress = LANE_LOGGED;
-        request_finish(drive, request, STATUS_OK, 0);
+        member_logged(drive, request);
         break;
     case REQUEST_FETCHING:
-        if (seam_witness_decision(&drive->actor, fetched_whole(request)))
-            start_in_place(drive, request);
-        else
-            request_finish(drive, request, STATUS_MEMBER_FAILED, 0);
+        member_fetched(drive, request);
         break;
     case REQUEST_CLEARING:
         marks_set_written(&request->member->marks, request->offset_bytes);

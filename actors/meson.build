@@ -8,6 +8,7 @@ sources += files(
   'member_bad_blocks.c',
   'member_control.c',
   'member_io.c',
+  'member_journal.c',
   'member_load.c',
   'member_rebuild.c',
   'shard.c',

@@ -17,11 +17,25 @@ static slice column_data(const struct shard *shard, const struct job *job, uint3
     return slice_part(job->body.data, start_bytes - job->body.start_bytes, job->band.height_bytes);
 }
 
-static slice sum_column(const struct shard *shard, const struct job *job, uint32_t index)
+static slice role_data(const struct shard *shard, const struct job *job, uint32_t role)
+{
+    return column_data(shard, job, geometry_column_of(&shard->geometry, job->body.stripe, role));
+}
+
+static slice sum_column(const struct shard *shard, const struct job *job, uint32_t role)
 {
     if (job->body.operation == STRIPE_READ)
-        return column_data(shard, job, job->band.first_column);
+        return role_data(shard, job, role);
+    uint32_t index = count_bits(job->plan.sums & bits_below(role));
     return slice_part(job->scratch.buffer, index * job->band.height_bytes, job->band.height_bytes);
+}
+
+/* What a host wants as it is goes straight into its buffer. */
+static slice read_column(const struct shard *shard, const struct job *job, uint32_t role)
+{
+    if (has_bit(job->plan.wanted, role))
+        return role_data(shard, job, role);
+    return job_read_column(job, count_bits(job->plan.reads & ~job->plan.wanted & bits_below(role)));
 }
 
 static struct member_command band_command(const struct shard *shard, const struct job *job,
@@ -61,6 +75,10 @@ static void write_member(struct shard *shard, struct job *job, uint32_t slot,
         command.mode = WRITE_LOG;
     else
         command.mode = shard->journalled ? WRITE_APPLY : WRITE_DIRECT;
+    if (command.mode == WRITE_APPLY) {
+        command.opcode = MEMBER_REPLAY;
+        data = 0;
+    }
     if (job->step == JOB_WRITING || command.mode == WRITE_LOG)
         call_member(shard, job, slot, command, data);
 }
@@ -75,15 +93,11 @@ static void write_role(struct shard *shard, struct job *job, uint32_t role, slic
 static void write_band(struct shard *shard, struct job *job, enum job_step step)
 {
     job->step = step;
-    EACH_BIT (role, job->plan.data_writes) {
-        uint32_t column = geometry_column_of(&shard->geometry, job->body.stripe, role);
-        write_role(shard, job, role, column_data(shard, job, column), false);
-    }
-    uint32_t index = 0;
+    EACH_BIT (role, job->plan.data_writes)
+        write_role(shard, job, role, role_data(shard, job, role), false);
     EACH_BIT (role, job->body.operation == STRIPE_READ ? 0 : job->plan.sums) {
-        slice sum = has_bit(job->zero_sums, role) ? 0 : sum_column(shard, job, index);
+        slice sum = has_bit(job->zero_sums, role) ? 0 : sum_column(shard, job, role);
         write_role(shard, job, role, sum, job->plan.sum_is_lost);
-        index++;
     }
     EACH_BIT (role, job->plan.spoils)
         write_member(shard, job, role, MEMBER_SPOIL, 0);
@@ -99,13 +113,14 @@ static void compute_sums(const struct shard *shard, struct job *job)
                 &recipe);
     void *inputs[RECIPE_INPUTS_MAX];
     void *outputs[MEMBERS_MAX];
-    uint32_t reads = count_bits(job->plan.reads);
-    for (uint32_t i = 0; i < recipe.inputs; i++)
-        inputs[i] = slice_data(
-            core, i < reads ? job_read_column(job, i)
-                            : column_data(shard, job, job->band.first_column + i - reads));
-    for (uint32_t i = 0; i < recipe.outputs; i++)
-        outputs[i] = slice_data(core, sum_column(shard, job, i));
+    uint32_t count = 0;
+    EACH_BIT (role, job->plan.reads)
+        inputs[count++] = slice_data(core, read_column(shard, job, role));
+    for (uint32_t column = job->band.first_column; count < recipe.inputs; column++)
+        inputs[count++] = slice_data(core, column_data(shard, job, column));
+    count = 0;
+    EACH_BIT (role, job->plan.sums)
+        outputs[count++] = slice_data(core, sum_column(shard, job, role));
     parity_compute(&recipe, inputs, outputs, job->band.height_bytes);
 }
 
@@ -130,9 +145,8 @@ static void start_write(struct shard *shard, struct job *job)
 /* Repairs keep unwritten space unwritten. */
 static void start_repair(struct shard *shard, struct job *job)
 {
-    uint32_t index = 0;
     EACH_BIT (role, job->plan.sums & ~job->zero_sums) {
-        void *sum = slice_data(shard->actor.core, sum_column(shard, job, index++));
+        void *sum = slice_data(shard->actor.core, sum_column(shard, job, role));
         if (seam_witness_decision(&shard->actor, all_zero(sum, job->band.height_bytes)))
             job->zero_sums |= bit_of(role);
     }
@@ -169,18 +183,17 @@ static void reads_done(struct shard *shard, struct job *job)
 
 void job_reserved(struct shard *shard, struct job *job)
 {
-    uint32_t index = 0;
     job->step = JOB_READING;
     EACH_BIT (role, job->plan.reads)
         call_member(shard, job, role, band_command(shard, job, MEMBER_READ),
-                    job_read_column(job, index++));
+                    read_column(shard, job, role));
     if (job->pending == 0)
         reads_done(shard, job);
 }
 
 static void reserve(struct shard *shard, struct job *job)
 {
-    uint32_t reads = count_bits(job->plan.reads);
+    uint32_t reads = count_bits(job->plan.reads & ~job->plan.wanted);
     bool sums =
         reads != 0 || (job->plan.sums != 0 && job->body.data != 0 && !job->plan.sum_is_lost);
     if (job_scrubs(job) && !job_is_correcting(job))

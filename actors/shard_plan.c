@@ -30,9 +30,8 @@ static bool can_narrow(const struct shard *shard, const struct job *job)
 /* What a member could not read is written back to it. */
 static bool plan_host_read(const struct shard *shard, struct job *job, struct access access)
 {
-    uint32_t role = geometry_role_of(&shard->geometry, job->body.stripe, job->band.first_column);
-    bool planned = plan_read(&shard->geometry, job->body.stripe, role, access, &job->plan);
-    job->plan.data_writes |= job->unreadable & access.writable & bit_of(role);
+    bool planned = plan_read(&shard->geometry, job->body.stripe, &job->band, access, &job->plan);
+    job->plan.data_writes |= job->unreadable & access.writable & job->plan.wanted;
     return planned;
 }
 

@@ -90,17 +90,37 @@ static void read_within_chunk(struct shard *shard, struct shard_request *request
                                  slice_bytes(data)));
 }
 
+/* To reconstruct a column, its neighbours are read. So a host that wants those too gets them then.
+ */
+static bool needs_parity(const struct shard *shard, uint64_t offset_bytes, uint32_t length_bytes)
+{
+    const struct geometry *geometry = &shard->geometry;
+    if (geometry_has_copies(geometry) || shard->access.readable == bits_below(geometry->members))
+        return false;
+    uint64_t last = (offset_bytes + length_bytes - 1) / geometry->chunk_bytes;
+    for (uint64_t chunk = offset_bytes / geometry->chunk_bytes; chunk <= last; chunk++)
+        if (direct_source(shard, chunk / geometry->data, chunk % geometry->data) == MEMBERS_MAX)
+            return true;
+    return false;
+}
+
 static void start_read(struct shard *shard, struct shard_request *request)
 {
     uint32_t chunk_bytes = shard->geometry.chunk_bytes;
+    uint32_t stripe_bytes = geometry_stripe_bytes(&shard->geometry);
     uint32_t length_bytes = (uint32_t)request->body.length_bytes;
     request->clock = shard->clock;
     for (uint32_t done_bytes = 0; done_bytes < length_bytes;) {
         uint64_t offset_bytes = request->body.offset_bytes + done_bytes;
-        uint32_t row_bytes = offset_bytes & (chunk_bytes - 1);
-        uint32_t bytes = MIN(length_bytes - done_bytes, chunk_bytes - row_bytes);
-        read_within_chunk(shard, request, offset_bytes,
-                          slice_part(request->body.data, done_bytes, bytes));
+        uint32_t bytes = MIN(length_bytes - done_bytes, stripe_bytes - offset_bytes % stripe_bytes);
+        if (needs_parity(shard, offset_bytes, bytes)) {
+            request_send_stripes(shard, request, STRIPE_READ, offset_bytes, bytes,
+                                 slice_part(request->body.data, done_bytes, bytes));
+        } else {
+            bytes = MIN(bytes, chunk_bytes - (offset_bytes & (chunk_bytes - 1)));
+            read_within_chunk(shard, request, offset_bytes,
+                              slice_part(request->body.data, done_bytes, bytes));
+        }
         done_bytes += bytes;
     }
 }

@@ -54,7 +54,7 @@ enum {
 enum write_mode {
     WRITE_DIRECT, /* in place, under a dirty mark */
     WRITE_LOG,    /* to the journal only */
-    WRITE_APPLY,  /* in place, once every participant has logged */
+    WRITE_APPLY,  /* in place, by MEMBER_REPLAY, once every participant has logged */
     WRITE_REPAIR, /* in place, outside any transaction; also marks the reads of a repair */
 };
 

@@ -33,11 +33,3 @@ uint32_t geometry_column_of(const struct geometry *geometry, uint64_t stripe, ui
     return geometry_has_copies(geometry) ? role / geometry->grouping.members
                                          : geometry_position(geometry, stripe, role);
 }
-
-uint32_t geometry_lane(const struct geometry *geometry, uint64_t stripe)
-{
-    /* Neighbours take neighbouring lanes; each lap starts elsewhere, so strides do not collide. */
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t lap = stripe >> __builtin_ctz(geometry->lanes);
-    return (uint32_t)(stripe + (lap * golden_ratio >> 40)) & (geometry->lanes - 1);
-}

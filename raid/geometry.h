@@ -54,4 +54,15 @@ uint32_t geometry_column_of(const struct geometry *geometry, uint64_t stripe, ui
  * Stripes of one lane are written one at a time. So a member needs to remember, and to journal,
  * only one transaction per lane, and all earlier ones are known to be complete.
  */
-uint32_t geometry_lane(const struct geometry *geometry, uint64_t stripe);
+static inline uint32_t lane_of_stripe(uint32_t lanes, uint64_t stripe)
+{
+    /* Neighbours take neighbouring lanes; each lap starts elsewhere, so strides do not collide. */
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t lap = stripe >> __builtin_ctz(lanes);
+    return (uint32_t)(stripe + (lap * golden_ratio >> 40)) & (lanes - 1);
+}
+
+static inline uint32_t geometry_lane(const struct geometry *geometry, uint64_t stripe)
+{
+    return lane_of_stripe(geometry->lanes, stripe);
+}

@@ -86,9 +86,9 @@ bool marks_load(struct marks *marks)
 
 struct lane_record *marks_lane(struct marks *marks, uint64_t offset_bytes)
 {
-    struct geometry geometry = geometry_of(layout_of(marks));
-    uint64_t stripe = offset_bytes >> __builtin_ctz(geometry.chunk_bytes);
-    return &marks->lanes[geometry_lane(&geometry, stripe)];
+    const struct layout *layout = layout_of(marks);
+    uint64_t stripe = offset_bytes >> __builtin_ctz(layout->chunk_bytes);
+    return &marks->lanes[lane_of_stripe(layout->lanes, stripe)];
 }
 
 void marks_note_write(struct marks *marks, uint64_t offset_bytes, enum write_mode mode,

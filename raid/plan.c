@@ -97,12 +97,18 @@ bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct b
     return copies || plan_parity(geometry, stripe, changed, access, plan);
 }
 
-bool plan_read(const struct geometry *geometry, uint64_t stripe, uint32_t role,
+bool plan_read(const struct geometry *geometry, uint64_t stripe, const struct band *band,
                struct access access, struct plan *plan)
 {
-    bool planned = plan_repair(geometry, stripe, bit_of(role), access, plan);
+    uint32_t wanted = 0;
+    for (uint32_t i = 0; i < band->columns; i++)
+        wanted |= bit_of(geometry_role_of(geometry, stripe, band->first_column + i));
+    bool planned = plan_repair(geometry, stripe, wanted, access, plan);
+    plan->wanted = wanted;
+    plan->sums &= ~plan->reads;
     if (access.parity_in_doubt && geometry_has_copies(geometry))
-        plan->data_writes = group_of(geometry->grouping, role) & access.writable & ~plan->reads;
+        plan->data_writes =
+            group_of(geometry->grouping, first_bit(wanted)) & access.writable & ~plan->reads;
     return planned;
 }
 

@@ -28,6 +28,7 @@ struct access {
 
 struct plan {
     uint32_t reads;
+    uint32_t wanted;      /* by a host that reads */
     uint32_t data_writes; /* the members that take the request's own data */
     uint32_t sums;        /* those whose content is computed: see raid/code.h */
     bool sum_is_lost;     /* it cannot be, so they take bad blocks in its place */
@@ -51,10 +52,10 @@ bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct b
                 struct access access, struct plan *plan);
 
 /*
- * The content of `role`, as the one sum: from itself if it is readable, else from the others.
+ * The columns of a band within one group: each is read if it can be, and else is a sum.
  * Copies that are in doubt are all given what was read, so that it stays whichever of them is lost.
  */
-bool plan_read(const struct geometry *geometry, uint64_t stripe, uint32_t role,
+bool plan_read(const struct geometry *geometry, uint64_t stripe, const struct band *band,
                struct access access, struct plan *plan);
 
 /* The content of some roles in one group, as sums: from themselves if they are readable. */

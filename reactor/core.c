@@ -2,7 +2,6 @@
 
 enum {
     ACTOR_SLOT_MASK = (1 << 24) - 1,
-    STEPS_PER_TURN = 8192,
 };
 
 void core_init(struct core *core, struct seam *seam, uint32_t index, uint32_t core_count,

@@ -13,7 +13,8 @@
 #include "reactor/timer.h"
 
 enum {
-    CORES_MAX = 64
+    CORES_MAX = 64,
+    STEPS_PER_TURN = 8192,
 };
 
 struct core {

@@ -17,6 +17,7 @@
 
 enum {
     WIRE_STAGING_BYTES = 64 * 1024,
+    WIRE_HEADERS_BYTES = 8 * 1024,
     WIRE_TAGS = 2, /* completion tags that a wire uses, from its first_tag */
 };
 
@@ -76,6 +77,8 @@ struct wire_writer {
     uint32_t first_sent_bytes; /* of the first PDU queued */
     struct operation send;
     struct iovec vectors[OPERATION_VECTORS_MAX];
+    uint32_t headers_bytes;
+    uint8_t headers[WIRE_HEADERS_BYTES]; /* copies of those being sent */
 };
 
 struct tcp_wire {

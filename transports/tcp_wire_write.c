@@ -67,17 +67,38 @@ static void gather(struct wire_writer *writer, const void *part, uint32_t bytes,
             (struct iovec){(uint8_t *)part + skipped_bytes, bytes - skipped_bytes};
 }
 
+/* The kernel takes longer over another vector than it takes to join a header to the one before. */
+static void gather_header(struct wire_writer *writer, const struct wire_pdu *pdu,
+                          uint32_t *skip_bytes)
+{
+    uint32_t bytes = header_end(&pdu->header.common);
+    uint8_t *copy = writer->headers + writer->headers_bytes;
+    memcpy(copy, &pdu->header, bytes);
+    writer->headers_bytes += bytes;
+    struct iovec *last = &writer->vectors[MAX(writer->send.vector_count, 1) - 1];
+    if (writer->send.vector_count > 0 && (uint8_t *)last->iov_base + last->iov_len == copy)
+        last->iov_len += bytes;
+    else
+        gather(writer, copy, bytes, skip_bytes);
+}
+
+static bool has_room(const struct wire_writer *writer)
+{
+    return writer->send.vector_count + VECTORS_PER_PDU <= OPERATION_VECTORS_MAX &&
+           writer->headers_bytes + sizeof(union pdu_header) <= sizeof(writer->headers);
+}
+
 void wire_flush(struct tcp_wire *wire)
 {
     struct wire_writer *writer = &wire->writer;
     if (wire->shut || writer->send.pending || writer->queued.count == 0)
         return;
     uint32_t skip_bytes = writer->first_sent_bytes;
-    writer->send.vector_count = 0;
+    writer->send.vector_count = writer->headers_bytes = 0;
     LIST_EACH (pdu, &writer->queued, struct wire_pdu, link) {
-        if (writer->send.vector_count + VECTORS_PER_PDU > OPERATION_VECTORS_MAX)
+        if (!has_room(writer))
             break;
-        gather(writer, &pdu->header, header_end(&pdu->header.common), &skip_bytes);
+        gather_header(writer, pdu, &skip_bytes);
         gather(writer, pdu->data, pdu->data_bytes, &skip_bytes);
         gather(writer, &pdu->data_digest, trailer_bytes(&pdu->header.common), &skip_bytes);
     }

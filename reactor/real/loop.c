@@ -13,7 +13,11 @@
 
 static void wake(struct loop *loop)
 {
-    if (loop->sleeping && atomic_exchange(&loop->sleeping, false))
+    if (!loop->sleeping || !atomic_exchange(&loop->sleeping, false))
+        return;
+    if (loop->runtime->uses_io_uring)
+        uring_ring_bell(&loop->uring);
+    else
         ev_async_send(loop->events, &loop->bell);
 }
 
@@ -74,7 +78,13 @@ static bool handle(struct loop *loop)
     loop->core.now_ns = clock_now_ns();
     for (struct job *job = job_pop(&loop->finished); job != NULL; job = job_pop(&loop->finished))
         core_complete(&loop->core, job_operation(job), job->result);
-    return core_run(&loop->core);
+    for (uint32_t step = 0; step < STEPS_PER_TURN; step++) {
+        if (loop->instant.count > 0 && loop->core.mailbox.count == 0)
+            operations_do_instant(loop);
+        else if (!core_step(&loop->core))
+            return false;
+    }
+    return true;
 }
 
 static void send_off(struct loop *loop)
@@ -100,7 +110,15 @@ static bool has_work_from_others(const struct loop *loop)
     return loop->inbox_filled || loop->runtime->stopping;
 }
 
-/* Returns whether it went into libev. */
+static void sleep_in_libev(struct loop *loop, uint64_t duration_ns)
+{
+    ev_now_update(loop->events);
+    loop->alarm.repeat = (double)duration_ns / SECOND_NS;
+    ev_timer_again(loop->events, &loop->alarm);
+    ev_run(loop->events, EVRUN_ONCE);
+}
+
+/* Returns whether it slept. */
 static bool sleep_if_idle(struct loop *loop)
 {
     uint64_t deadline_ns = core_deadline_ns(&loop->core);
@@ -109,12 +127,10 @@ static bool sleep_if_idle(struct loop *loop)
         return false;
     loop->sleeping = true;
     bool idle = !has_work_from_others(loop);
-    if (idle) {
-        ev_now_update(loop->events);
-        loop->alarm.repeat = (double)(deadline_ns - now_ns) / SECOND_NS;
-        ev_timer_again(loop->events, &loop->alarm);
-        ev_run(loop->events, EVRUN_ONCE);
-    }
+    if (idle && loop->runtime->uses_io_uring)
+        uring_sleep(&loop->uring, deadline_ns - now_ns);
+    else if (idle)
+        sleep_in_libev(loop, deadline_ns - now_ns);
     loop->sleeping = false;
     return idle;
 }
@@ -142,10 +158,8 @@ static void wait_with_io_uring(struct loop *loop)
 void loop_run(struct loop *loop)
 {
     bool uses_io_uring = loop->runtime->uses_io_uring;
-    if (uses_io_uring) {
-        ev_io_set(&loop->uring_watcher, loop->uring.ring.ring_fd, EV_READ);
-        ev_io_start(loop->events, &loop->uring_watcher);
-    }
+    if (uses_io_uring)
+        uring_start(&loop->uring);
     while (!loop->runtime->stopping) {
         gather(loop);
         bool busy = handle(loop);
@@ -171,11 +185,6 @@ static void on_alarm(struct ev_loop *events, ev_timer *watcher, int flags)
     (void)events, (void)watcher, (void)flags;
 }
 
-static void on_uring(struct ev_loop *events, ev_io *watcher, int flags)
-{
-    (void)events, (void)watcher, (void)flags;
-}
-
 struct loop *loop_create(struct runtime *runtime)
 {
     struct ev_loop *events = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
@@ -188,7 +197,6 @@ struct loop *loop_create(struct runtime *runtime)
     loop->events = events;
     pthread_mutex_init(&loop->inbox_mutex, NULL);
     ev_init(&loop->alarm, on_alarm);
-    ev_init(&loop->uring_watcher, on_uring);
     ev_async_init(&loop->bell, on_bell);
     ev_async_start(events, &loop->bell);
     return loop;

@@ -27,12 +27,14 @@ struct loop {
 
     struct ev_loop *events;
     ev_timer alarm;
-    ev_io uring_watcher;
     struct uring uring;
     struct poll poll;
 
-    struct list submitted; /* jobs to start at the end of this turn */
-    struct list finished;  /* jobs to report at the start of the next */
+    struct list submitted;     /* jobs to start at the end of this turn */
+    struct list receives;      /* and those to start after them */
+    struct list instant;       /* jobs on drives in memory, to do within this turn */
+    uint32_t instant_expected; /* how many of them have been prefetched */
+    struct list finished;      /* jobs to report at the start of the next */
     struct ring *inbound[CORES_MAX];
     struct ring *outbound[CORES_MAX];
     uint32_t random_count;
@@ -78,5 +80,6 @@ void loop_stop_all(struct runtime *runtime, int exit_status);
 struct seam operations_seam(enum log_level log_level);
 void operations_start(struct loop *loop);
 void operations_forget_handle(struct runtime *runtime, int32_t handle); /* before it is closed */
+void operations_do_instant(struct loop *loop); /* the oldest, and its handler */
 void operations_reap(struct loop *loop);
 void operations_on_worked(struct job *job); /* on the worker's thread */

@@ -10,6 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    EXPECTED_MAX = 32
+};
+
 static struct loop *loop_of(struct seam *seam)
 {
     return CONTAINER_OF(seam, struct loop, seam);
@@ -83,11 +87,31 @@ static bool is_in_memory(const struct loop *loop, const struct operation *operat
            (*handle_flags(loop, operation->handle) & HANDLE_RAM);
 }
 
-static int execute_in_memory(const struct loop *loop, const struct operation *operation)
+/* Asked for together, their pages are looked up at the same time. */
+static void expect_instant(struct loop *loop)
 {
+    const void *places[EXPECTED_MAX];
+    uint32_t count = 0;
+    LIST_EACH (job, &loop->instant, struct job, link) {
+        const struct ram *ram = loop->runtime->rams[job_operation(job)->handle];
+        places[count++] = ram != NULL ? ram_place(ram, job_operation(job)->offset_bytes) : NULL;
+        if (count == EXPECTED_MAX)
+            break;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(places[i]);
+    loop->instant_expected = count;
+}
+
+void operations_do_instant(struct loop *loop)
+{
+    if (loop->instant_expected == 0)
+        expect_instant(loop);
+    loop->instant_expected--;
+    struct operation *operation = job_operation(job_pop(&loop->instant));
     struct ram **ram = &loop->runtime->rams[operation->handle];
     int result = *ram == NULL ? ram_map(operation->handle, ram) : 0;
-    return result < 0 ? result : ram_execute(*ram, operation);
+    core_complete(&loop->core, operation, result < 0 ? result : ram_execute(*ram, operation));
 }
 
 void operations_forget_handle(struct runtime *runtime, int32_t handle)
@@ -105,8 +129,6 @@ static void start(struct loop *loop, struct job *job)
         operations_forget_handle(loop->runtime, operation->handle);
     if (operation_on_stream(operation) && (*handle_flags(loop, operation->handle) & HANDLE_SHUT))
         finish(job, -ESHUTDOWN);
-    else if (is_in_memory(loop, operation))
-        finish(job, execute_in_memory(loop, operation));
     else if (loop->runtime->uses_io_uring && moves_data(operation))
         uring_add(&loop->uring, job);
     else if (operation_on_stream(operation))
@@ -115,9 +137,12 @@ static void start(struct loop *loop, struct job *job)
         workers_add(loop->runtime->workers, job);
 }
 
+/* Receives go last: while the sends are made, more arrives for them to take at once. */
 void operations_start(struct loop *loop)
 {
     bool uses_io_uring = loop->runtime->uses_io_uring;
+    while (loop->receives.count > 0)
+        list_append(&loop->submitted, list_pop(&loop->receives));
     while (loop->submitted.count > 0 && (!uses_io_uring || uring_make_room(&loop->uring)))
         start(loop, job_pop(&loop->submitted));
     if (uses_io_uring)
@@ -157,12 +182,16 @@ void operations_on_worked(struct job *job)
 
 static void real_submit(struct seam *seam, struct operation *operation)
 {
+    struct loop *loop = loop_of(seam);
     struct job *job = job_of(operation);
-    job->link = (struct list_link){0};
-    job->loop = loop_of(seam);
-    list_append(&job->loop->submitted, &job->link);
-    if (is_in_memory(job->loop, operation) && job->loop->runtime->rams[operation->handle] != NULL)
-        ram_expect(job->loop->runtime->rams[operation->handle], operation);
+    job->link.list = NULL;
+    job->loop = loop;
+    if (is_in_memory(loop, operation))
+        list_append(&loop->instant, &job->link);
+    else if (operation->kind == OPERATION_RECEIVE)
+        list_append(&loop->receives, &job->link);
+    else
+        list_append(&loop->submitted, &job->link);
 }
 
 static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoint)

@@ -110,10 +110,9 @@ static int punch(struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
                : -errno;
 }
 
-void ram_expect(const struct ram *ram, const struct operation *operation)
+const void *ram_place(const struct ram *ram, uint64_t offset_bytes)
 {
-    if (operation->offset_bytes < ram->size_bytes)
-        __builtin_prefetch(ram->memory + operation->offset_bytes);
+    return ram->memory + MIN(offset_bytes, ram->size_bytes);
 }
 
 int ram_execute(struct ram *ram, const struct operation *operation)

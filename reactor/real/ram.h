@@ -16,8 +16,8 @@ uint64_t ram_file_bytes(uint64_t size_bytes);
 int ram_map(int32_t handle, struct ram **ram);
 void ram_unmap(struct ram *ram);
 
-/* A hint that this operation comes soon. Finding its page costs as much as copying it. */
-void ram_expect(const struct ram *ram, const struct operation *operation);
+/* Only to prefetch: finding a page costs as much as copying it. */
+const void *ram_place(const struct ram *ram, uint64_t offset_bytes);
 
 /* A read, a write or a zeroing. Gives its result, which is -ENOSPC if tmpfs is full. */
 int ram_execute(struct ram *ram, const struct operation *operation);

@@ -1,5 +1,5 @@
 /*
- * The real side of the seam: a thread per core, each with its io_uring and its libev loop.
+ * The real side of the seam: a thread per core, each with its io_uring or else its libev loop.
  * A program creates a runtime, spawns its first actors on the cores, runs it and destroys it.
  * Listeners come from reactor/real/socket.h, devices from reactor/real/device.h.
  */
@@ -15,9 +15,9 @@ struct runtime_options {
     const uint16_t *cpus; /* one per core to pin it to, or NULL */
     struct buffer_reserves reserves;
     bool without_io_uring;
-    uint64_t poll_ns; /* how long a busy core looks for more work before it sleeps */
     enum log_level log_level;
     struct store_backend *store; /* borrowed until runtime_destroy(); NULL if nobody uses it */
+    uint64_t poll_ns;            /* how long a busy core looks for more work before it sleeps */
 };
 
 /*

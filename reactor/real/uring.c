@@ -2,32 +2,52 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define SLEEP_MAX_NS (3600 * SECOND_NS)
 
 enum {
     SUBMISSION_ENTRIES = 512,
     COMPLETION_ENTRIES = 4096, /* the kernel keeps any more until there is room */
 };
 
-/*
- * With cooperative task work a completion never interrupts a busy core, yet it wakes one that
- * sleeps in libev and is there when that returns. Deferred task work would cost an eventfd and
- * two more system calls for each wake-up.
- */
-int uring_init(struct uring *uring)
+static int create_ring(struct uring *uring, unsigned flags)
 {
     struct io_uring_params parameters = {
-        .flags = IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL |
-                 IORING_SETUP_CQSIZE,
+        .flags = flags | IORING_SETUP_R_DISABLED | IORING_SETUP_COOP_TASKRUN |
+                 IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE,
         .cq_entries = COMPLETION_ENTRIES,
     };
-    uring->in_flight = 0;
     return io_uring_queue_init_params(SUBMISSION_ENTRIES, &uring->ring, &parameters);
+}
+
+/* A completion never interrupts a busy core. From Linux 6.1 they are also finished in batches. */
+int uring_init(struct uring *uring)
+{
+    *uring = (struct uring){.bell = eventfd(0, EFD_CLOEXEC)};
+    if (uring->bell < 0)
+        return -errno;
+    int result = create_ring(uring, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+    if (result == -EINVAL)
+        result = create_ring(uring, 0);
+    if (result < 0)
+        close(uring->bell);
+    return result;
+}
+
+void uring_start(struct uring *uring)
+{
+    int result =
+        io_uring_register((unsigned)uring->ring.ring_fd, IORING_REGISTER_ENABLE_RINGS, NULL, 0);
+    assert(result == 0);
 }
 
 void uring_destroy(struct uring *uring)
 {
     assert(uring->in_flight == 0);
     io_uring_queue_exit(&uring->ring);
+    close(uring->bell);
 }
 
 bool uring_make_room(struct uring *uring)
@@ -88,26 +108,56 @@ static bool kernel_holds_completions(const struct uring *uring)
     return IO_URING_READ_ONCE(*uring->ring.sq.kflags) & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW);
 }
 
+/* A kernel that is short of memory leaves the entries queued for the next turn. */
+static void check_entry(int result)
+{
+    assert(result >= 0 || result == -ETIME || result == -EINTR || result == -EAGAIN ||
+           result == -EBUSY || result == -ENOMEM);
+}
+
 void uring_submit(struct uring *uring)
 {
     if (io_uring_sq_ready(&uring->ring) == 0 && !kernel_holds_completions(uring))
         return;
-    /* A kernel that is short of memory leaves the entries queued for the next turn. */
-    int result = io_uring_submit_and_get_events(&uring->ring);
-    assert(result >= 0 || result == -EINTR || result == -EAGAIN || result == -EBUSY ||
-           result == -ENOMEM);
+    check_entry(io_uring_submit_and_get_events(&uring->ring));
+}
+
+void uring_ring_bell(struct uring *uring)
+{
+    (void)eventfd_write(uring->bell, 1);
+}
+
+void uring_sleep(struct uring *uring, uint64_t duration_ns)
+{
+    if (!uring->listening) {
+        struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
+        assert(entry != NULL);
+        io_uring_prep_read(entry, uring->bell, &uring->rings, sizeof(uring->rings), 0);
+        io_uring_sqe_set_data(entry, NULL);
+        uring->in_flight++;
+        uring->listening = true;
+    }
+    struct io_uring_cqe *first = NULL;
+    duration_ns = MIN(duration_ns, SLEEP_MAX_NS);
+    struct __kernel_timespec duration = {(long long)(duration_ns / SECOND_NS),
+                                         (long long)(duration_ns % SECOND_NS)};
+    check_entry(io_uring_submit_and_wait_timeout(&uring->ring, &first, 1, &duration, NULL));
 }
 
 struct job *uring_reap(struct uring *uring)
 {
-    if (io_uring_cq_ready(&uring->ring) == 0)
-        return NULL;
-    const struct io_uring_cq *queue = &uring->ring.cq;
-    const struct io_uring_cqe *entry = &queue->cqes[*queue->khead & queue->ring_mask];
-    struct job *job = io_uring_cqe_get_data(entry);
-    job->result = entry->res;
-    io_uring_cq_advance(&uring->ring, 1);
-    uring->in_flight--;
+    struct job *job = NULL;
+    while (job == NULL && io_uring_cq_ready(&uring->ring) > 0) {
+        const struct io_uring_cq *queue = &uring->ring.cq;
+        const struct io_uring_cqe *entry = &queue->cqes[*queue->khead & queue->ring_mask];
+        job = io_uring_cqe_get_data(entry);
+        if (job != NULL)
+            job->result = entry->res;
+        else
+            uring->listening = false;
+        io_uring_cq_advance(&uring->ring, 1);
+        uring->in_flight--;
+    }
     return job;
 }
 

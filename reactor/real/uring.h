@@ -1,4 +1,4 @@
-/* One core's io_uring. Its descriptor, ring.ring_fd, is readable while completions wait. */
+/* One core's io_uring, in which it also sleeps. */
 #pragma once
 
 #include "reactor/real/job.h"
@@ -8,11 +8,17 @@
 struct uring {
     struct io_uring ring;
     uint32_t in_flight;
+    int bell;
+    bool listening; /* a read of the bell is in flight */
+    uint64_t rings;
 };
 
 /* 0 or a negated errno. */
 int uring_init(struct uring *uring);
 void uring_destroy(struct uring *uring);
+
+/* Once, on the one thread that will use it. */
+void uring_start(struct uring *uring);
 
 /* Whether one more job may be added. A full queue is submitted to make room. */
 bool uring_make_room(struct uring *uring);
@@ -22,6 +28,10 @@ void uring_add(struct uring *uring, struct job *job);
 
 /* One system call, or none if there is nothing to tell the kernel. */
 void uring_submit(struct uring *uring);
+
+/* Until a job ends, the bell rings or the time is up. It must have no work. */
+void uring_sleep(struct uring *uring, uint64_t duration_ns);
+void uring_ring_bell(struct uring *uring); /* from any thread */
 
 /* The next job that has ended, with its result set, or NULL. */
 struct job *uring_reap(struct uring *uring);

@@ -144,6 +144,29 @@ START_TEST(a_logged_write_changes_nothing_until_it_is_replayed)
 }
 END_TEST
 
+/* From the copy in memory, which spares the damaged journal; or later from the journal itself. */
+START_TEST(a_replay_needs_no_data_and_leaves_no_buffer_behind)
+{
+    struct volume_state state = state_at(1);
+    state.journalled = true;
+    ck_assert_uint_eq(record_state(state), STATUS_OK);
+    uint32_t pages_in_use = owner->actor.core->buffers.pages_in_use;
+    ck_assert_uint_eq(write_block(1, 0xcc, WRITE_LOG), STATUS_OK);
+    ck_assert_uint_eq(write_block(1, 0xbb, WRITE_LOG), STATUS_OK);
+    if (_i == 0)
+        damage(MEMBER_START_BYTES + layout_journal_offset_bytes(&spec.layout, 0));
+    else
+        sim_run(sim, 3 * SECOND_NS);
+
+    struct member_command replay = command_on_blocks(MEMBER_REPLAY, BLOCK_BYTES, BLOCK_BYTES);
+    replay.transaction = transactions;
+    ck_assert_uint_eq(call(replay, 0), STATUS_OK);
+    expect_block(1, 0xbb);
+    sim_run(sim, 3 * SECOND_NS);
+    ck_assert_uint_eq(owner->actor.core->buffers.pages_in_use, pages_in_use);
+}
+END_TEST
+
 START_TEST(an_idle_drive_that_fails_is_reported_and_returns)
 {
     sim_device_set_fault(device, _i == 0 ? SIM_DEVICE_DEAD : SIM_DEVICE_HUNG);
@@ -225,6 +248,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_member_with_damaged_maps_is_refused_until_renewed_as_blank, 0, 2);
     tcase_add_test(tests, another_clusters_drive_is_left_alone);
     tcase_add_test(tests, a_logged_write_changes_nothing_until_it_is_replayed);
+    tcase_add_loop_test(tests, a_replay_needs_no_data_and_leaves_no_buffer_behind, 0, 2);
     tcase_add_loop_test(tests, an_idle_drive_that_fails_is_reported_and_returns, 0, 2);
     tcase_add_test(tests, a_hung_drive_keeps_only_its_share_of_the_buffers);
     tcase_add_test(tests, a_dead_drive_is_not_taken_for_a_bad_sector);

@@ -67,21 +67,50 @@ static void redundancy_is_judged_as_by_the_reference(void)
     EXPECT((to_spare > 0) == (next_loss_is_safe && survivors() != 0));
 }
 
+static bool plan_role_read(uint32_t role, struct access access, struct plan *plan)
+{
+    struct band band = {0, CHUNK_BYTES, geometry_column_of(&stripe.geometry, stripe.number, role),
+                        1};
+    return plan_read(&stripe.geometry, stripe.number, &band, access, plan);
+}
+
+/* However many of its columns are lost, it reads no more than a stripe's worth. */
+static void wide_read_is_right_or_refused(void)
+{
+    struct band band = pick_band();
+    uint32_t wanted = data_roles(band.first_column, band.columns);
+    struct access access = {survivors(), survivors(), false};
+    struct plan plan;
+    bool planned = plan_read(&stripe.geometry, stripe.number, &band, access, &plan);
+    EXPECT(planned == ((wanted & ~deducible()) == 0));
+    if (!planned)
+        return;
+    EXPECT(plan.wanted == wanted && plan.sums == (wanted & stripe.lost));
+    EXPECT((wanted & ~(plan.reads | plan.sums)) == 0 && (plan.reads & stripe.lost) == 0);
+    EXPECT(count_bits(plan.reads) <= stripe.shape.data);
+    if (plan.sums != 0)
+        put_whole_sums(&plan);
+    EXPECT(hold_right(wanted));
+}
+
 static void reads_are_right_or_refused(void)
 {
+    if (!geometry_has_copies(&stripe.geometry))
+        wide_read_is_right_or_refused();
     uint32_t possible = deducible();
     struct access access = {survivors(), survivors(), false};
     for (uint32_t column = 0; column < stripe.shape.data; column++) {
         struct plan plan;
         uint32_t role = geometry_role_of(&stripe.geometry, stripe.number, column);
         EXPECT(role == stripe.reference.role_of_column[column]);
-        bool planned = plan_read(&stripe.geometry, stripe.number, role, access, &plan);
+        bool planned = plan_role_read(role, access, &plan);
         EXPECT(planned == has_bit(possible, role));
         if (!planned)
             continue;
         EXPECT((plan.reads & stripe.lost) == 0 && plan.data_writes == 0);
-        EXPECT(has_bit(stripe.lost, role) || plan.reads == bit_of(role));
-        put_whole_sums(&plan);
+        EXPECT(has_bit(stripe.lost, role) || (plan.reads == bit_of(role) && plan.sums == 0));
+        if (plan.sums != 0)
+            put_whole_sums(&plan);
         EXPECT(memcmp(stripe.held[role], &stripe.content[(size_t)column * CHUNK_BYTES],
                       CHUNK_BYTES) == 0);
     }
@@ -164,8 +193,7 @@ static void torn_parity_is_never_a_source(void)
     EACH_BIT (role, check_roles())
         fill_at_random(stripe.held[role], CHUNK_BYTES);
     EACH_BIT (role, stripe.all & ~check_roles())
-        EXPECT(plan_read(&stripe.geometry, stripe.number, role, access, &plan) ==
-               has_bit(survivors(), role));
+        EXPECT(plan_role_read(role, access, &plan) == has_bit(survivors(), role));
     EXPECT(plan_resync(&stripe.geometry, stripe.number, stripe.all, access, &plan) == has_all_data);
     if (!has_all_data)
         return;
@@ -188,7 +216,7 @@ static void torn_copies_come_to_agree(void)
     struct access access = {survivors(), survivors(), true};
     struct plan read;
     struct plan resync;
-    EXPECT(plan_read(&stripe.geometry, stripe.number, role, access, &read));
+    EXPECT(plan_role_read(role, access, &read));
     EXPECT(plan_resync(&stripe.geometry, stripe.number, group, access, &resync));
     EXPECT(count_bits(read.reads) == 1 && resync.reads == read.reads);
     EXPECT((read.reads | read.data_writes) == (group & survivors()));

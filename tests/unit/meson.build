@@ -25,6 +25,8 @@ unit_tests = [
   'claims',
   'config',
   'reactor',
+  'poll',
+  'ram',
   'real_seam',
   'runtime',
   'store_directory',

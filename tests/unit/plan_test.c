@@ -76,7 +76,7 @@ START_TEST(one_lost_column_is_a_plain_sum_at_every_level)
     struct access access = {.readable = bits_below(geometry.members) & ~bit_of(2)};
     struct plan plan;
     struct recipe recipe;
-    ck_assert(plan_read(&geometry, 0, 2, access, &plan));
+    ck_assert(plan_read(&geometry, 0, &(struct band){0, CHUNK_BYTES, 2, 1}, access, &plan));
     code_recipe(&geometry, 0, &plan, NULL, false, &recipe);
     ck_assert(recipe.inputs == 5 && recipe.outputs == 1);
     ck_assert_mem_eq(recipe.factors, "\1\1\1\1\1", 5);

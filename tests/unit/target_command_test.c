@@ -149,6 +149,16 @@ START_TEST(a_wrong_admin_connect_names_its_field)
     rig_finish();
 }
 
+START_TEST(a_host_may_have_no_name)
+{
+    rig_start();
+    const struct connect_options good = {0};
+    struct nvmf_connect_data data = connect_data(CONTROLLER_ID_ANY, &good);
+    memset(data.hostnqn, 0, sizeof(data.hostnqn));
+    ck_assert_uint_eq(run_command(rig_greet(0, 0), connect_command(0, &good), &data), STATUS_OK);
+    rig_finish();
+}
+
 START_TEST(a_wrong_io_connect_harms_no_controller)
 {
     rig_start();
@@ -176,5 +186,6 @@ void add_tests(TCase *tests)
                         COUNT_OF(commands));
     tcase_add_test(tests, zeroing_and_deallocation_reach_the_volume_checked);
     tcase_add_test(tests, a_wrong_admin_connect_names_its_field);
+    tcase_add_test(tests, a_host_may_have_no_name);
     tcase_add_test(tests, a_wrong_io_connect_harms_no_controller);
 }
