@@ -22,6 +22,7 @@ scenarios = [
   'mirror-needs-store',
   'newcomer-lost-without-store',
   'one-way-partition',
+  'own-drive-hangs',
   'paused-owner',
   'planned-moves',
   'power-cut',
