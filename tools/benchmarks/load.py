@@ -25,7 +25,7 @@ class Outcome:
     block_bytes: int
     mean_us: float
     max_us: float
-    busy_share: float | None = None  # of the generator's time, if it tells
+    empty_polls: int | None = None  # of the generator's sockets, if it tells
 
     @property
     def iops(self) -> float:

@@ -118,8 +118,12 @@ class Cluster:
 
     def allocated_bytes(self) -> int:
         """What the drives' sparse files really hold."""
-        return sum(512 * image.stat().st_blocks
-                   for image in self.directory.glob("node*/drive*.img"))
+        total = 0
+        for node in self.nodes:
+            config = self.path(node, "braid.conf").read_text()
+            for image in re.findall(r"^drive = \w+:(?:ram:)?(.*)", config, re.MULTILINE):
+                total += 512 * self.path(node, image).stat().st_blocks
+        return total
 
     def pid(self, node: int) -> int:
         return int(self.path(node, "braidd.pid").read_text())

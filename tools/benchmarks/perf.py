@@ -2,13 +2,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from . import processes
 from .failure import Failure
 from .load import BraidBench, Generator, IoFailure, Outcome, Workload
 from .local import Cluster, Word
-from .part import Settings
+from .part import KIB, Settings
+from .spdk_tree import GENERATOR_MIB, SpdkTree
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,8 @@ class Namespace:
 class SpdkPerf:
     name = "spdk_nvme_perf"
 
-    def __init__(self, tree: Path) -> None:
-        self.environment = environment_for(tree)
-        self.program = tree / "build/bin" / self.name
+    def __init__(self, tree: SpdkTree) -> None:
+        self.tree = tree
 
     def run(self, cluster: Cluster, volumes: Sequence[str], workload: Workload, seconds: int,
             cpus: Sequence[int] = (), ramp_seconds: int = 0) -> Outcome:
@@ -33,22 +32,24 @@ class SpdkPerf:
     def run_on(self, namespaces: Sequence[Namespace], workload: Workload, seconds: int,
                cpus: Sequence[int] = (), ramp_seconds: int = 0) -> Outcome:
         """It uses one CPU: the last of `cpus`, or of all."""
+        return self._run(namespaces, workload, seconds, cpus, ["-a", ramp_seconds],
+                         ramp_seconds + seconds)
+
+    def fill(self, namespace: Namespace, size_bytes: int, cpus: Sequence[int]) -> None:
+        stripes = Workload("write", 384 * KIB, 16)
+        self._run([namespace], stripes, 60, cpus, ["-d", size_bytes // stripes.block_bytes], 60)
+
+    def _run(self, namespaces: Sequence[Namespace], workload: Workload, seconds: int,
+             cpus: Sequence[int], flags: list[Word], longest_seconds: int) -> Outcome:
         cpu = (cpus or processes.usable_cpus())[-1]
-        command: list[Word] = [
-            self.program, "-w", workload.pattern, "-o", workload.block_bytes, "-q", workload.depth,
-            "-t", seconds, "-a", ramp_seconds, "-c", hex(1 << cpu), "--no-huge", "-s", 512]
+        flags = [*flags, "-w", workload.pattern, "-o", workload.block_bytes, "-q", workload.depth,
+                 "-t", seconds, "-c", hex(1 << cpu), "-S", "posix", "--transport-stats"]
         for namespace in namespaces:
-            command += ["-r", f"trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:{namespace.port} "
-                        f"subnqn:{namespace.subsystem} ns:{namespace.number}"]
-        with processes.started(command, [cpu], environment=self.environment) as child:
-            status = child.wait(ramp_seconds + seconds + 30)
+            flags += ["-r", f"trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:{namespace.port} "
+                      f"subnqn:{namespace.subsystem} ns:{namespace.number}"]
+        with self.tree.started(self.name, flags, cpu, GENERATOR_MIB) as child:
+            status = child.wait(longest_seconds + 30)
             return parse_perf(status, child.output() + child.errors(), workload, seconds)
-
-
-def environment_for(tree: Path) -> dict[str, str]:
-    """In case it was built as shared libraries."""
-    folders = ("build/lib", "dpdk/build/lib", "isa-l/.libs", "isa-l-crypto/.libs")
-    return {"LD_LIBRARY_PATH": ":".join(str(tree / folder) for folder in folders)}
 
 
 def namespaces_of(cluster: Cluster, volumes: Sequence[str]) -> list[Namespace]:
@@ -70,11 +71,13 @@ def parse_perf(status: int, text: str, workload: Workload, seconds: int) -> Outc
     total = re.search(r"^Total\s*:" + r"\s+([\d.]+)" * 5, text, re.MULTILINE)
     if total is None or float(total[1]) == 0:
         raise Failure("spdk_nvme_perf did no I/O; see the target's log")
+    empty_polls = re.findall(r"idle_polls:\s+(\d+)", text)
     return Outcome(round(float(total[1]) * seconds), seconds, workload.block_bytes,
-                   mean_us=float(total[3]), max_us=float(total[5]))
+                   mean_us=float(total[3]), max_us=float(total[5]),
+                   empty_polls=sum(map(int, empty_polls)) if empty_polls else None)
 
 
 def choose_generator(settings: Settings) -> Generator:
     if settings.spdk is None:
         return BraidBench()
-    return SpdkPerf(settings.spdk)
+    return SpdkPerf(SpdkTree(settings.spdk))

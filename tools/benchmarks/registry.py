@@ -1,8 +1,9 @@
 """Every part, in the order in which they run."""
-from . import cluster, md, nodes, pause
+from . import cluster, md, nodes, pause, peer
 from .part import Part
 
 PARTS: list[Part] = [
+    peer.PART,
     cluster.PART,
     md.PART,
     pause.PART,
