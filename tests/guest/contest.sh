@@ -52,12 +52,18 @@ check_md() {
 
 start_braid() {
   mkdir -p /dev/shm
-  mount -t tmpfs tmpfs /dev/shm
+  mountpoint -q /dev/shm || mount -t tmpfs tmpfs /dev/shm
   braid up $LAB --detach --ram --empty --drives 1 --drive-size $((2 * MEMBER_MIB))M >/dev/null
   braid -C $LAB volume create vol --size $((3 * MEMBER_MIB))M --raid 5 --data 3 --chunk 128K \
     --owner node1 >/dev/null
   nvme connect-all -t tcp -a 127.0.0.1 -s 4420 --keep-alive-tmo 30
   eventually disk_of '*.io.braid:lab' >braid.disk
+}
+
+# Emulated, even idle nodes take time that md would then lack.
+stop_braid() {
+  nvme disconnect -n nqn.2026-12.io.braid:lab >/dev/null
+  braid down $LAB >/dev/null
 }
 
 check_braid() {

@@ -29,7 +29,7 @@ step() {
 enter_namespace() {
   local tool isolate=(unshare --net)
   [[ $(uname -m) == x86_64 ]] || cannot_run "the guest runs this machine's programs, and is x86-64"
-  for tool in qemu-system-x86_64 busybox cpio dmsetup fio ip jq mkfs.xfs nvme; do
+  for tool in qemu-system-x86_64 busybox cpio dmsetup fio ip jq mkfs.xfs nvme setpriv; do
     command -v $tool >/dev/null || cannot_run "$tool is missing; tools/check installs it"
   done
   kernel=$("$here/kernel") || cannot_run "there is no guest kernel"
@@ -41,6 +41,7 @@ enter_namespace() {
 clean_up() {
   local status=$? directory
   set +e
+  trap '' INT TERM
   [[ -z $qemu_pid ]] || kill "$qemu_pid"
   if ((status != 0)); then
     tail -n 15 console.log ./*/node*/braidd.log
@@ -105,7 +106,8 @@ guest_boot() {
   make_initramfs
   mkfifo agent.in agent.out
   exec {commands}<>agent.in {answers}<>agent.out
-  qemu-system-x86_64 -nodefaults -no-reboot -display none -machine q35 "${processor[@]}" -m 1G \
+  setpriv --pdeathsig KILL \
+    qemu-system-x86_64 -nodefaults -no-reboot -display none -machine q35 "${processor[@]}" -m 1G \
     -kernel "$kernel/vmlinuz" -initrd initramfs.cpio \
     -append 'console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check' \
     -serial file:console.log -serial pipe:agent -nic user,model=virtio-net-pci \

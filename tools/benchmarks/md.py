@@ -61,6 +61,7 @@ def booted(settings: Settings) -> Iterator[Guest]:
         assert relay.process.stdin is not None
         with relay.process.stdin:
             yield Guest(relay)
+        relay.finish(30)
 
 
 def parse_fio(text: str, pattern: str) -> float:
@@ -77,6 +78,12 @@ def parse_fio(text: str, pattern: str) -> float:
     return kib_per_second / (4 if unit_of(pattern) == "IOPS" else KIB)
 
 
+def start(guest: Guest, contender: str) -> None:
+    """And fills its volume."""
+    guest.run(f"start_{contender}")
+    parse_fio(guest.run("drive", contender, "--rw=write", "--bs=384k", "--iodepth=8"), "write")
+
+
 def measure(guest: Guest, contender: str, pattern: str, seconds: int) -> float:
     report = guest.run("drive", contender, f"--rw={pattern}", *FIO_OPTIONS[pattern], "--time_based",
                        f"--runtime={seconds}", "--ramp_time=1",
@@ -88,18 +95,19 @@ def run(settings: Settings) -> list[Table]:
     rows = {pattern: Row(TITLES[pattern], unit_of(pattern), compare=("braid", "md"),
                          goal=Goal("at least", 2) if pattern == "randwrite" else Goal("above", 1))
             for pattern in settings.rows}
-    note("md: booting a guest, and filling both volumes")
+    note("md: booting a guest")
     with booted(settings) as guest:
-        for contender in CONTENDERS:
-            guest.run(f"start_{contender}")
-            parse_fio(guest.run("drive", contender, "--rw=write", "--bs=384k", "--iodepth=8"),
-                      "write")
         machine = guest.run("describe_guest").strip()
+        start(guest, "md")
         for attempt in range(settings.tries):
-            for pattern, row in rows.items():
-                note(f"md: {row.title}, try {attempt + 1}")
-                for contender in CONTENDERS[::-1] if attempt % 2 else CONTENDERS:
+            for contender in CONTENDERS[::-1] if attempt % 2 else CONTENDERS:
+                note(f"md: {contender}, try {attempt + 1}")
+                if contender == "braid":
+                    start(guest, "braid")
+                for pattern, row in rows.items():
                     row.add(contender, measure(guest, contender, pattern, settings.seconds))
+                if contender == "braid":
+                    guest.run("stop_braid")
         guest.run("check_kernel_log")
     return [Table("Five nodes against md RAID 5 with nvmet", list(rows.values()), [
         f"All of it runs in one guest: {machine}.",
