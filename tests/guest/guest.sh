@@ -11,6 +11,8 @@ readonly ADDRESS=192.0.2.1 ADDRESS6=2001:db8::1 COMMAND_SECONDS=400
 here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 braid_program=$(realpath "${1:?give the path of the braid program}")
 qemu_pid=''
+# Emulated CRC instructions are so slow that digests would starve the keep-alives.
+emulated_cpu=qemu64
 
 cannot_run() {
   echo "$*"
@@ -98,8 +100,7 @@ read_answer() {
 
 # guest_boot [QEMU_FLAG...]
 guest_boot() {
-  # Emulated CRC instructions are so slow that digests would starve the keep-alives.
-  local processor=(-accel tcg -cpu qemu64)
+  local processor=(-accel tcg -cpu "$emulated_cpu")
   if [[ -w /dev/kvm ]] && grep -qw -e vmx -e svm /proc/cpuinfo; then
     processor=(-accel kvm -cpu host)
   fi
