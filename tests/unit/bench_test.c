@@ -126,6 +126,8 @@ static uint32_t run_jobs(enum workload workload, uint32_t jobs, enum trick trick
     struct bench_plan plan = {.volumes = &status,
                               .volume_count = 1,
                               .jobs = jobs,
+                              .hosts = 1,
+                              .queues = 1,
                               .depth = DEPTH,
                               .cell_bytes = CELL_BYTES,
                               .workload = workload,
@@ -139,7 +141,7 @@ static uint32_t run_jobs(enum workload workload, uint32_t jobs, enum trick trick
     struct fake_volume *volume = actor_spawn(&core, &class);
     volume->trick = trick;
     for (uint32_t i = 0; i < jobs; i++)
-        bench_job_spawn(&core, &plan, i, volume->actor.id, volume->actor.id, &results[i]);
+        bench_job_spawn(&core, &plan, i, &volume->actor.id, volume->actor.id, &results[i]);
     core.now_ns++;
     ck_assert(!core_run(&core) && volume->finished);
     uint32_t requests = volume->requests;
