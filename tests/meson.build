@@ -1,4 +1,5 @@
 subdir('unit')
+subdir('benchmark')
 subdir('fuzz')
 subdir('process')
 subdir('guest')

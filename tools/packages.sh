@@ -6,7 +6,8 @@ packages_for() {
     build) echo gcc libc6-dev meson ninja-build pkg-config check libblkid-dev libev-dev \
       libinih-dev libisal-dev libjson-c-dev libmsgpack-dev libnvme-dev liburing-dev ;;
     test) echo iproute2 jq procps python3 util-linux ;;
-    guest) echo busybox-static cpio dmsetup fio kmod mdadm nvme-cli qemu-system-x86 xfsprogs xz-utils ;;
+    guest) echo busybox-static cpio dmsetup fio kmod mdadm nvme-cli qemu-system-x86 \
+      xfsprogs xz-utils ;;
     fuzz) echo clang libclang-rt-14-dev llvm-14 ;;
     lint) echo clang-format clang-tidy flake8 mypy shellcheck ;;
   esac

@@ -12,6 +12,7 @@ process_tests = {
   'events': ['events.sh'],
   'transfer': ['transfer.sh'],
   'bench': ['bench.sh'],
+  'benchmark': ['benchmark.sh'],
   'move': ['move.sh'],
   'drive-add': ['drive_add.sh'],
   'failover': ['failover.sh'],

@@ -1,18 +1,22 @@
 """Tables as one SVG chart: a bar for each median, and a line from the least to the most."""
 import re
 from collections.abc import Iterator
+from itertools import cycle
 from xml.sax.saxutils import escape
 
 from .results import Row, Table, figure_text, goal_text, ratio_text
 
 WIDTH, MARGIN, BARS_LEFT, BARS_WIDTH, LINE = 860, 20, 220, 470, 18
-COLOURS = ["#0072b2", "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#999999"]
+COLOURS = ["#0072b2", "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#999999", "#d55e00", "#332288"]
 INK, FAINT_INK = "#1a1a1a", "#595959"
 VERDICT_INKS = {True: "#00694d", False: "#b3261e", None: FAINT_INK}
 
 
 def as_svg(machine: str, tables: list[Table]) -> str:
-    lines = [line for table in tables if table.charted for line in _table_lines(table)]
+    charted = [table for table in tables if table.charted]
+    names = dict.fromkeys(name for table in charted for name in table.contenders)
+    colours = dict(zip(names, cycle(COLOURS)))
+    lines = [line for table in charted for line in _table_lines(table, colours)]
     lines += [_text(MARGIN, "Bars are medians; lines run from the least to the most. "
                     "Each group has its own scale, from zero.", FAINT_INK),
               _text(MARGIN, machine, FAINT_INK)]
@@ -31,17 +35,17 @@ def _text(x: float, words: str, ink: str = INK, style: str = "") -> str:
     return f'<text x="{x:.1f}" y="13" fill="{ink}" {style}>{escape(printable)}</text>'
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: Table, colours: dict[str, str]) -> Iterator[str]:
     yield _text(MARGIN, table.title, style='font-size="16" font-weight="bold"')
     yield ""
     for row in table.rows:
         better = "more" if row.more_is_better else "less"
         yield _text(MARGIN, f"{row.title} ({row.unit}, {better} is better)",
                     style='font-weight="bold"')
-        for index, name in enumerate(table.contenders):
+        for name in table.contenders:
             if name in row.samples or name in row.absent:
                 yield (_text(BARS_LEFT - 8, name, style='text-anchor="end"')
-                       + _bar(row, name, COLOURS[index % len(COLOURS)]))
+                       + _bar(row, name, colours[name]))
         if judgement := _judgement(row):
             yield _text(BARS_LEFT, judgement, VERDICT_INKS[row.met])
         yield ""

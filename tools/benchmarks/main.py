@@ -13,7 +13,7 @@ from typing import NoReturn
 from . import processes
 from .chart import as_svg
 from .failure import Failure, note
-from .part import Part, Settings
+from .part import MIB, VOLUME_MIB, Part, Settings
 from .registry import PARTS
 from .report import as_json, as_markdown
 from .results import Table
@@ -34,6 +34,13 @@ def whole_number(most: int) -> Callable[[str], int]:
             raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most}")
         return int(text)
     return parse
+
+
+def volume_mib(text: str) -> int:
+    mib = whole_number(VOLUME_MIB)(text)
+    if mib % 12 != 0:
+        raise argparse.ArgumentTypeError(f"{mib} is not a multiple of 12")
+    return mib
 
 
 def choice(text: str) -> Choice:
@@ -69,6 +76,8 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     add("--braid", type=Path, metavar="PATH", help="beside its braidd (default: build them)")
     add("--seconds", type=whole_number(3600), metavar="N", help="of each load (default: by part)")
     add("--tries", type=whole_number(1000), metavar="N", help="of each row (default: by part)")
+    add("--volume-mib", type=volume_mib, default=VOLUME_MIB, metavar="N",
+        help=f"smaller volumes for the part peer (default {VOLUME_MIB})")
     add("--port", type=whole_number(65000), default=14420, help="the first (default 14420)")
     add("--tmpfs", type=Path, default=Path("/dev/shm"), metavar="DIR",
         help="for drives in memory (default /dev/shm)")
@@ -130,7 +139,7 @@ def measure(arguments: argparse.Namespace) -> None:
                 braid=braid, spdk=arguments.spdk and arguments.spdk.absolute(),
                 seconds=arguments.seconds or part.seconds, tries=arguments.tries or part.tries,
                 port=arguments.port, tmpfs=arguments.tmpfs.absolute(),
-                disk=arguments.disk.absolute(), rows=rows))
+                disk=arguments.disk.absolute(), volume_bytes=arguments.volume_mib * MIB, rows=rows))
     finally:
         if tables:  # a part that fails does not waste those before it
             publish(tables, arguments.output)

@@ -6,6 +6,7 @@ from pathlib import Path
 from .results import Table
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+VOLUME_MIB = 768  # far more than a processor's caches
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Settings:
     port: int  # the first of those that a part may use
     tmpfs: Path
     disk: Path
+    volume_bytes: int = VOLUME_MIB * MIB  # in the part peer
     rows: tuple[str, ...] = ()  # those of the running part that were asked for
 
 

@@ -11,8 +11,7 @@ from .peer_findings import BRAID, FILES, ONE_DRIVE, SPDK, Findings
 from .perf import SpdkPerf, choose_generator
 from .results import Goal, Row, Table
 from .spdk import Tuning
-from .targets import (VOLUME_BYTES, Cpus, Target, braid_serving, generator_poll_seconds,
-                      spdk_serving)
+from .targets import Cpus, Target, braid_serving, generator_poll_seconds, spdk_serving
 
 # It sends straight from its drive's memory.
 READING = Tuning({"zcopy": True})
@@ -69,7 +68,8 @@ class Arena:
         settings, port, cpus = self.settings, self.settings.port, self.cpus
         wanted = {BRAID: braid_serving(settings, port, cpus, raid5, ram=True)}
         if self.perf:
-            wanted[SPDK] = spdk_serving(self.perf, port + 1, cpus, raid5, tuning)
+            wanted[SPDK] = spdk_serving(self.perf, port + 1, cpus, raid5, tuning,
+                                        settings.volume_bytes)
         wanted[FILES] = braid_serving(settings, port + 2, cpus, raid5, ram=False)
         if baseline == ONE_DRIVE:
             wanted[ONE_DRIVE] = braid_serving(settings, port + 3, cpus, raid5=False, ram=True)
@@ -114,7 +114,7 @@ class Arena:
         notes = [f"The target has CPU {self.cpus.target}, and {self.generator.name} has CPU "
                  f"{self.cpus.generator}. Tries of {self.settings.seconds} s each: "
                  f"{self.settings.tries}, in turns.",
-                 f"Each volume has {VOLUME_BYTES // MIB} MiB, and was filled first."]
+                 f"Each volume has {self.settings.volume_bytes // MIB} MiB, and was filled first."]
         if self.perf:
             notes.append(f"SPDK runs {'with' if self.perf.tree.uses_huge_pages else 'without'} "
                          "huge pages, on posix sockets, with its defaults but for any named here.")
@@ -133,7 +133,7 @@ def run(settings: Settings) -> list[Table]:
     tables = [
         Table("One core, drives in memory", [each.speed for each in found] + idle,
               arena.method(contests)),
-        Table("One core: CPU time on work, for each I/O", [each.cost for each in found], cost_notes),
+        Table("One core: CPU time on work, per I/O", [each.cost for each in found], cost_notes),
         Table("One core: who is the limit",
               [row for each in found for row in (each.target_busy, each.generator_busy)
                if row.samples], charted=False),
@@ -142,4 +142,4 @@ def run(settings: Settings) -> list[Table]:
 
 
 PART = Part("peer", "one core against SPDK; without --spdk, braid alone", run,
-            rows=(*CONTESTS, "idle"), seconds=2, tries=6)
+            rows=(*CONTESTS, "idle"), seconds=2, tries=5)

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -52,11 +52,12 @@ class Child:
         return Failure(f"{self.name} ended with status {self.process.returncode}: {said[0]}")
 
     def stop(self) -> None:
-        self.process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(GRACE_SECONDS)
-        self.process.kill()
-        self.process.wait()
+        with uninterrupted():
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(GRACE_SECONDS)
+            self.process.kill()
+            self.process.wait()
 
 
 def _text_of(file: IO[bytes]) -> str:
@@ -66,26 +67,27 @@ def _text_of(file: IO[bytes]) -> str:
 
 @contextmanager
 def started(command: Command, cpus: Iterable[int] = (), stdin: int = subprocess.DEVNULL,
-            stdout: int | None = None, environment: dict[str, str] | None = None,
-            ) -> Iterator[Child]:
+            environment: dict[str, str] | None = None, spins: bool = False) -> Iterator[Child]:
     """Runs a program, on `cpus` if there are any, until the block ends at the latest."""
     words = [str(word) for word in command]
     name = Path(words[0]).name
     if cpu_list := ",".join(map(str, cpus)):
         words = ["taskset", "--cpu-list", cpu_list, *words]
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
-        try:
-            # In a group of its own it misses Ctrl-C, so things end in the order that we choose.
-            process = subprocess.Popen(words, stdin=stdin, stdout=stdout or out, stderr=errors,
-                                       env={**os.environ, **(environment or {})}, process_group=0)
-        except OSError as error:
-            raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
-        child = Child(name, process, out, errors)
-        try:
-            yield child
-        finally:
-            with uninterrupted():
-                child.stop()
+    if spins:  # it must not outlive even our SIGKILL
+        words = ["setpriv", "--pdeathsig", "KILL", *words]
+    with ExitStack() as stack:
+        out, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        with uninterrupted():
+            try:
+                # In a group of its own it misses Ctrl-C, so things end in the order that we choose.
+                process = subprocess.Popen(words, stdin=stdin, stdout=out, stderr=errors,
+                                           env={**os.environ, **(environment or {})},
+                                           process_group=0)
+            except OSError as error:
+                raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
+            child = Child(name, process, out, errors)
+            stack.callback(child.stop)
+        yield child
 
 
 def run(command: Command, timeout_seconds: float = 120, cpus: Iterable[int] = ()) -> str:
@@ -95,7 +97,7 @@ def run(command: Command, timeout_seconds: float = 120, cpus: Iterable[int] = ()
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Puts off Ctrl-C and SIGTERM until the block, which cleans up, has ended."""
+    """Puts off Ctrl-C and SIGTERM until the block has ended."""
     caught: list[int] = []
     handlers = {number: signal.signal(number, lambda which, _: caught.append(which))
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}

@@ -28,7 +28,7 @@ class SpdkTree:
         # DPDK leaves a directory behind for each process.
         with tempfile.TemporaryDirectory(prefix="braid-benchmark.") as litter:
             environment = {"LD_LIBRARY_PATH": ":".join(libraries), "RUNTIME_DIRECTORY": litter}
-            with processes.started(command, [cpu], environment=environment) as child:
+            with processes.started(command, [cpu], environment=environment, spins=True) as child:
                 yield child
 
 

@@ -9,11 +9,11 @@ from . import processes
 from .failure import Failure
 from .load import Outcome, Workload
 from .local import Cluster, Word, local_cluster
-from .part import KIB, MIB, Settings
+from .part import KIB, Settings
 from .perf import SpdkPerf, choose_generator
 from .spdk import Spdk, Tuning, spdk_target
 
-VOLUME, VOLUME_BYTES = "volume", 768 * MIB  # far more than a processor's caches
+VOLUME = "volume"
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def _cpu_share(pid: int, seconds: int) -> float:
     return (processes.cpu_seconds(pid) - used_before) / (time.monotonic() - began)
 
 
-def _require_filled(name: str, filled_bytes: int) -> None:
-    if filled_bytes < VOLUME_BYTES:
-        raise Failure(f"filling {name}'s volume stored {filled_bytes} of {VOLUME_BYTES} bytes, "
+def _require_filled(name: str, filled_bytes: int, size_bytes: int) -> None:
+    if filled_bytes < size_bytes:
+        raise Failure(f"filling {name}'s volume stored {filled_bytes} of {size_bytes} bytes, "
                       "so its reads would mislead")
 
 
@@ -76,11 +76,11 @@ def braid_serving(settings: Settings, port: int, cpus: Cpus, raid5: bool, ram: b
         layout = ["--raid", 5, "--data", 3, "--chunk", 128 * KIB, "--failure-domain", "drive"]
     with local_cluster(replace(settings, port=port), *flags, *(["--ram"] if ram else []),
                        ) as cluster:
-        cluster.run("volume", "create", VOLUME, "--size", VOLUME_BYTES, *layout)
+        cluster.run("volume", "create", VOLUME, "--size", settings.volume_bytes, *layout)
         cluster.pin([cpus.target])
         empty_bytes = cluster.allocated_bytes()
         cluster.fill(VOLUME)
-        _require_filled("braid", cluster.allocated_bytes() - empty_bytes)
+        _require_filled("braid", cluster.allocated_bytes() - empty_bytes, settings.volume_bytes)
         yield BraidTarget(settings, cluster, cpus)
 
 
@@ -114,11 +114,11 @@ class SpdkTarget:
 
 @contextmanager
 def spdk_serving(perf: SpdkPerf, port: int, cpus: Cpus, raid5: bool, tuning: Tuning,
-                 ) -> Iterator[Target]:
+                 size_bytes: int) -> Iterator[Target]:
     with spdk_target(perf.tree, port, cpus.target, tuning) as spdk:
-        spdk.serve((spdk.add_raid5 if raid5 else spdk.add_drive)(VOLUME, VOLUME_BYTES))
-        perf.fill(spdk.namespace, VOLUME_BYTES, [cpus.generator])
-        _require_filled("SPDK", spdk.written_bytes(VOLUME))
+        spdk.serve((spdk.add_raid5 if raid5 else spdk.add_drive)(VOLUME, size_bytes))
+        perf.fill(spdk.namespace, size_bytes, [cpus.generator])
+        _require_filled("SPDK", spdk.written_bytes(VOLUME), size_bytes)
         yield SpdkTarget(spdk, perf, cpus)
 
 

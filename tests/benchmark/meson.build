@@ -1,0 +1,5 @@
+test(
+  'benchmark',
+  find_program('run'),
+  suite: 'unit',
+)
