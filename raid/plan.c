@@ -74,7 +74,7 @@ static bool plan_parity(const struct geometry *geometry, uint64_t stripe, uint32
     uint32_t to_reconstruct = all & ~(changed | checks);
     /* Modifying would carry torn parity into the journal, and a replay would trust it. */
     bool prefer_modify =
-        !access.parity_in_doubt && count_bits(to_modify) < count_bits(to_reconstruct);
+        !access.parity_in_doubt && count_bits(to_modify) <= count_bits(to_reconstruct);
     bool modify =
         can_read(access, to_modify) && (prefer_modify || !can_read(access, to_reconstruct));
     plan->reads = modify ? to_modify : to_reconstruct;

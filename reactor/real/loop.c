@@ -79,7 +79,7 @@ static bool handle(struct loop *loop)
     for (struct job *job = job_pop(&loop->finished); job != NULL; job = job_pop(&loop->finished))
         core_complete(&loop->core, job_operation(job), job->result);
     for (uint32_t step = 0; step < STEPS_PER_TURN; step++) {
-        if (loop->instant.count > 0 && loop->core.mailbox.count == 0)
+        if (loop->instant.count + loop->instant_sequels.count > 0 && loop->core.mailbox.count == 0)
             operations_do_instant(loop);
         else if (!core_step(&loop->core))
             return false;

@@ -34,7 +34,8 @@ struct loop {
     struct list receives;      /* and those to start after them */
     struct list instant;       /* jobs on drives in memory, to do within this turn */
     uint32_t instant_expected; /* how many of them have been prefetched */
-    struct list finished;      /* jobs to report at the start of the next */
+    struct list instant_sequels;
+    struct list finished; /* jobs to report at the start of the next */
     struct ring *inbound[CORES_MAX];
     struct ring *outbound[CORES_MAX];
     uint32_t random_count;

@@ -103,12 +103,20 @@ static void expect_instant(struct loop *loop)
     loop->instant_expected = count;
 }
 
-void operations_do_instant(struct loop *loop)
+/* Work that has begun goes first, while its data is in the nearest cache. */
+static struct job *next_instant(struct loop *loop)
 {
+    if (loop->instant_sequels.count > 0)
+        return job_pop(&loop->instant_sequels);
     if (loop->instant_expected == 0)
         expect_instant(loop);
     loop->instant_expected--;
-    struct operation *operation = job_operation(job_pop(&loop->instant));
+    return job_pop(&loop->instant);
+}
+
+void operations_do_instant(struct loop *loop)
+{
+    struct operation *operation = job_operation(next_instant(loop));
     struct ram **ram = &loop->runtime->rams[operation->handle];
     int result = *ram == NULL ? ram_map(operation->handle, ram) : 0;
     core_complete(&loop->core, operation, result < 0 ? result : ram_execute(*ram, operation));
@@ -187,7 +195,10 @@ static void real_submit(struct seam *seam, struct operation *operation)
     job->link.list = NULL;
     job->loop = loop;
     if (is_in_memory(loop, operation))
-        list_append(&loop->instant, &job->link);
+        list_append(loop->instant_expected > 0 && operation->kind == OPERATION_WRITE
+                        ? &loop->instant_sequels
+                        : &loop->instant,
+                    &job->link);
     else if (operation->kind == OPERATION_RECEIVE)
         list_append(&loop->receives, &job->link);
     else

@@ -34,6 +34,7 @@ struct ram {
     struct tail *tail;
     /* By granule. Touching a page that a full tmpfs cannot supply would end the process. */
     bool *backed;
+    uint64_t last_read_bytes; /* its offset */
 };
 
 static int back(const struct ram *ram, uint64_t offset_bytes, uint64_t bytes)
@@ -80,21 +81,28 @@ static void copy_out(void *to, const void *from, size_t bytes)
 #endif
 }
 
-static void finish_copy(struct ram *ram)
+/* Out of line, or the compiler sees how short it is and makes a slower copy than the library's. */
+__attribute__((noinline)) static void copy_in_cache(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
+static void finish_copy(struct ram *ram, bool cached)
 {
     struct tail *tail = ram->tail;
-    copy_out(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
+    (cached ? copy_in_cache : copy_out)(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
     note_copy(tail, 0);
 }
 
 static void write_pages(struct ram *ram, uint64_t offset_bytes, const uint8_t *data, size_t bytes)
 {
+    bool cached = offset_bytes == ram->last_read_bytes;
     for (size_t done = 0; done < bytes;) {
         size_t part = MIN(bytes - done, RAM_PAGE_BYTES - (offset_bytes + done) % RAM_PAGE_BYTES);
-        memcpy(ram->tail->page, data + done, part);
+        copy_in_cache(ram->tail->page, data + done, part);
         ram->tail->offset_bytes = offset_bytes + done;
         note_copy(ram->tail, part);
-        finish_copy(ram);
+        finish_copy(ram, cached);
         done += part;
     }
 }
@@ -131,6 +139,8 @@ int ram_execute(struct ram *ram, const struct operation *operation)
             write_pages(ram, offset_bytes, vector->iov_base, vector->iov_len);
         offset_bytes += vector->iov_len;
     }
+    if (operation->kind == OPERATION_READ)
+        ram->last_read_bytes = operation->offset_bytes;
     return 0;
 }
 
@@ -143,7 +153,7 @@ static int repeat_cut_copy(struct ram *ram)
         return -EIO;
     result = ensure_backed(ram, ram->tail->offset_bytes, ram->tail->bytes);
     if (result == 0)
-        finish_copy(ram);
+        finish_copy(ram, false);
     return result;
 }
 
@@ -169,8 +179,12 @@ int ram_map(int32_t handle, struct ram **ram)
         return -errno;
     (void)madvise(memory, size_bytes, MADV_DONTDUMP);
     *ram = allocate(1, sizeof(**ram));
-    **ram = (struct ram){handle, memory, size_bytes, (struct tail *)(memory + size_bytes),
-                         allocate(howmany(size_bytes, GRANULE_BYTES), sizeof(bool))};
+    **ram = (struct ram){handle,
+                         memory,
+                         size_bytes,
+                         (struct tail *)(memory + size_bytes),
+                         allocate(howmany(size_bytes, GRANULE_BYTES), sizeof(bool)),
+                         0};
     int result = repeat_cut_copy(*ram);
     if (result < 0) {
         ram_unmap(*ram);
