@@ -53,6 +53,7 @@ sources += files(
   'listener.c',
   'path.c',
   'subsystem.c',
+  'turnstile.c',
   'acceptor.c',
   'admin.c',
   'agent.c',

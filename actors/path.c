@@ -13,6 +13,8 @@
 
 enum {
     HANDSHAKE_TIMER_TAG = QUEUE_TIMER_TAG + 1,
+    TURN_TIMER_TAG,
+    TICKET_SHIFT = 32, /* in the tag of a volume_request */
     ADMIN_CAPSULE_BYTES = 8192,
     HOST_STALL_SECONDS = 15,
     PEER_STALL_SECONDS = 5,
@@ -36,6 +38,8 @@ struct path {
     uint64_t deadline_ns;
     uint64_t host_present_until_ns;
     struct timer handshake;
+    struct turnstile_place place;
+    struct timer turn;
 };
 
 static const struct queue_terms unconnected_terms = {
@@ -45,6 +49,11 @@ static const struct queue_terms unconnected_terms = {
     .transfer_reserve = RESERVE_FRONT, /* a host that reads no log page blocks no Connect */
     .stall_seconds = HOST_STALL_SECONDS,
 };
+
+static struct turnstile *turnstile_of(const struct path *path)
+{
+    return &view_of(&path->actor)->turnstile;
+}
 
 static void respond(struct path *path, struct target_request *request, uint16_t status)
 {
@@ -99,6 +108,7 @@ static void submit_to_volume(struct path *path, struct target_request *request)
     } else if (volume->shard == 0) {
         respond(path, request, STATUS_INACCESSIBLE);
     } else {
+        io.tag |= (uint64_t)turnstile_enter(turnstile_of(path)) << TICKET_SHIFT;
         io.data = slice_part(buffer, 0, verdict.data_bytes);
         SEND_BODY(&path->actor, volume->shard, volume_request, &io);
     }
@@ -197,6 +207,8 @@ static void on_done(struct path *path, const struct io_done *done)
 {
     if (path->role == PATH_CONNECTING)
         path->role = PATH_UNCONNECTED;
+    if (path->role == PATH_VOLUMES)
+        turnstile_exit(turnstile_of(path), done->tag >> TICKET_SHIFT);
     path->queue->ops->respond(path->queue, queue_request(path->queue, done->tag), done->status,
                               done->result);
 }
@@ -229,10 +241,29 @@ static void report_ending(struct path *path)
     actor_exit(&path->actor);
 }
 
+/* The timer is for when nothing finishes, and room is made only by the passing of time. */
+static bool takes_turn(struct path *path)
+{
+    if (path->role != PATH_VOLUMES || path->queue->state != QUEUE_OPEN) {
+        turnstile_leave(turnstile_of(path), &path->place);
+        return true;
+    }
+    if (turnstile_pass(turnstile_of(path), &path->place, path->actor.core->now_ns))
+        return true;
+    if (!timer_running(&path->turn))
+        timer_start(&path->actor, &path->turn, TURNSTILE_PERIOD_NS, TURN_TIMER_TAG);
+    return false;
+}
+
 static void advance(struct path *path)
 {
-    for (struct target_request *request; (request = path->queue->ops->next(path->queue)) != NULL;)
-        execute(path, request);
+    if (takes_turn(path))
+        for (struct target_request *request;
+             (request = path->queue->ops->next(path->queue)) != NULL;)
+            execute(path, request);
+    actor_id next = turnstile_call(turnstile_of(path));
+    if (next != 0)
+        SEND(&path->actor, next, path_turn, 0);
     if (path->queue->state != QUEUE_OPEN)
         report_ending(path);
 }
@@ -253,11 +284,16 @@ static void handle(struct actor *actor, const struct message *message)
     case MESSAGE_path_stop:
         stop(path);
         break;
-    default:
-        if (message->type == EVENT_TIMER && message_event(message)->tag == HANDSHAKE_TIMER_TAG)
+    case MESSAGE_path_turn:
+        break;
+    case EVENT_TIMER:
+        if (message_event(message)->tag == HANDSHAKE_TIMER_TAG)
             on_handshake_timeout(path);
-        else
+        else if (message_event(message)->tag != TURN_TIMER_TAG)
             path->queue->ops->handle(path->queue, message);
+        break;
+    default:
+        path->queue->ops->handle(path->queue, message);
     }
     advance(path);
 }
@@ -273,6 +309,7 @@ void path_spawn(struct core *core, const struct path_open *open)
     static const struct actor_class class = {"path", sizeof(struct path), handle, destroy};
     struct path *path = actor_spawn(core, &class);
     path->origin = *open;
+    path->place.actor = path->actor.id;
     path->deadline_ns = UINT64_MAX;
     path->queue = tcp_target_open(&path->actor, open->stream, &unconnected_terms);
     timer_start(&path->actor, &path->handshake, HANDSHAKE_NS, HANDSHAKE_TIMER_TAG);
@@ -292,6 +329,8 @@ void describe_path(struct page page)
               NAME_OF(roles, path->role));
     if (has_joined(path))
         page_line(page, "controller: slot %u", path->controller);
+    if (path->place.link.list != NULL)
+        page_line(page, "waits: for its turn, with %u in line", path->place.link.list->count);
     if (path->deadline_ns != UINT64_MAX)
         page_line(page, "keep-alive: %.3f ms left", -page_age_ms(page, path->deadline_ns));
     describe_target_queue(page, path->queue,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "actors/send.h"
+#include "actors/turnstile.h"
 #include "cluster/outlook.h"
 
 /* Written by the node actor, which then sends view_changed. Core 0 alone has it. */
@@ -38,6 +39,8 @@ struct core_view {
         uint32_t block_bytes;
         actor_id shard; /* by the shard itself; 0 unless this node owns the volume */
     } namespaces[VOLUMES_MAX + 1];
+
+    struct turnstile turnstile; /* by the hosts' paths, which take turns at it */
 
     actor_id links[NODES_MAX + 1]; /* by node id, for every node in the map, this one too */
     actor_id local_link;           /* which of them is this one's */

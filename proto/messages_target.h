@@ -39,6 +39,10 @@ SCHEMA_RECORD(admin_command, ADMIN_COMMAND_FIELDS)
 #define PATH_RENEW_FIELDS(FIELD, ARRAY, LIST) FIELD(deadline_ns, U64)
 SCHEMA_RECORD(path_renew, PATH_RENEW_FIELDS)
 
+/* From one path to the next in line at the core's turnstile. */
+#define PATH_TURN_FIELDS(FIELD, ARRAY, LIST) FIELD(unused, U8)
+SCHEMA_RECORD(path_turn, PATH_TURN_FIELDS)
+
 #define PATH_PLACE_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(controller, U32)                    \
     FIELD(queue, U16)
@@ -55,6 +59,7 @@ SCHEMA_RECORD(path_closed, PATH_PLACE_FIELDS)
     MESSAGE(path_joined)         \
     MESSAGE(admin_command)       \
     MESSAGE(path_renew)          \
+    MESSAGE(path_turn)           \
     MESSAGE(path_stop)           \
     MESSAGE(path_stopped)        \
     MESSAGE(path_closed)

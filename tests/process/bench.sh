@@ -26,6 +26,9 @@ eventually busy_queues_are 12
 end_load
 await_load
 
+step "a backlog that makes queues take turns is served right"
+braid bench vol1 --rw randrw --hosts 8 --queues 4 --depth 2048 --verify "${brief[@]}" >/dev/null
+
 step "refusals"
 refused 1 'depth of at least 12' braid bench vol1 --hosts 3 --queues 4 --depth 11
 refused 1 'at most 64 hosts' braid bench vol1 --hosts 33 --jobs 2 --depth 64

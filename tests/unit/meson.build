@@ -35,6 +35,7 @@ unit_tests = [
   'target_command',
   'target_controller',
   'target_pdu',
+  'target_turnstile',
   'change',
   'failover',
   'rebuild',

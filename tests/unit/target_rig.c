@@ -144,12 +144,17 @@ void rig_settle(void)
     rig_wait(100 * MILLISECOND_NS);
 }
 
-void rig_release(void)
+void rig_answer_held(void)
 {
     rig.holding = false;
     for (uint32_t i = 0; i < rig.held_count; i++)
         serve_volume(rig.stand_ins[actor_core_index(rig.held[i].to)], &rig.held[i]);
     rig.held_count = 0;
+}
+
+void rig_release(void)
+{
+    rig_answer_held();
     rig_settle();
 }
 

@@ -18,7 +18,7 @@ enum {
     RIG_BLOCKS = 512,
     RIG_KEEP_ALIVE_MS = 5000,
     RIG_HOSTS_MAX = 128,
-    RIG_HELD_MAX = 512,
+    RIG_HELD_MAX = 2048,
 };
 
 #define RIG_NQN FRONTEND_NQN_PREFIX "lab"
@@ -73,7 +73,8 @@ void rig_start(void);
 void rig_finish(void);
 void rig_wait(uint64_t duration_ns);
 void rig_settle(void);
-void rig_release(void);
+void rig_answer_held(void);
+void rig_release(void); /* that, and settles */
 void rig_view_changed(void);
 uint32_t rig_pages_in_use(void);
 

@@ -49,7 +49,7 @@ static bool is_routine(uint32_t type)
     return type < EVENT_TYPE_LIMIT || type == MESSAGE_nvme_request ||
            type == MESSAGE_volume_request || type == MESSAGE_stripe_request ||
            type == MESSAGE_io_done || type == MESSAGE_heartbeat_due || type == MESSAGE_shard_poll ||
-           type == MESSAGE_shard_polled;
+           type == MESSAGE_shard_polled || type == MESSAGE_path_turn;
 }
 
 static void observe(struct core *core, const struct actor *actor, const struct message *message)
