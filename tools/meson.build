@@ -127,3 +127,5 @@ tools_dep = declare_dependency(
 
 braid_program = executable('braid', 'braid/main.c', dependencies: tools_dep, install: true)
 braidd_program = executable('braidd', 'braidd/main.c', dependencies: tools_dep, install: true)
+
+subdir('probes')

@@ -3,7 +3,6 @@ import argparse
 import os
 import re
 import signal
-import subprocess
 import sys
 import textwrap
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import processes
+from .building import build
 from .chart import as_svg
 from .failure import Failure, note
 from .part import MIB, VOLUME_MIB, Part, Settings
@@ -19,7 +19,6 @@ from .report import as_json, as_markdown
 from .results import Table
 
 Choice = tuple[Part, tuple[str, ...]]
-TOOLS = Path(__file__).resolve().parent.parent
 
 
 class Parser(argparse.ArgumentParser):
@@ -105,14 +104,7 @@ def is_program(path: Path) -> bool:
 
 
 def build_braid() -> Path:
-    script = """source "$1/packages.sh" && source "$1/build.sh" &&
-        { install_missing build && configure "$build" &&
-          ninja -C "$build" tools/braid tools/braidd; } >&2 && printf %s "$build/tools/braid"
-    """
-    built = subprocess.run(["bash", "-c", script, "benchmark", TOOLS], stdout=subprocess.PIPE)
-    if built.returncode != 0:
-        raise Failure("the build failed; see above")
-    return Path(os.fsdecode(built.stdout))
+    return build(["tools/braid", "tools/braidd"]) / "tools/braid"
 
 
 def describe_machine() -> str:

@@ -1,5 +1,5 @@
 """Every part, in the order in which they run."""
-from . import cluster, md, nodes, pause, peer
+from . import cluster, cores, md, nodes, pause, peer, profile
 from .part import Part
 
 PARTS: list[Part] = [
@@ -7,6 +7,8 @@ PARTS: list[Part] = [
     cluster.PART,
     md.PART,
     pause.PART,
+    cores.PART,
+    profile.PART,
     nodes.LOAD,
     nodes.IDLE,
     nodes.REDUNDANCY,
