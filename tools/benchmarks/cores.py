@@ -45,7 +45,8 @@ def measure_hop(settings: Settings) -> list[Table]:
             clock_ns, work_ns = bounce(program, settings, 1, False, cpus)
             sleeping.add(name, 2 * clock_ns)
             waking.add(name, work_ns)
-    return [Table("A hop between cores", [batched, polling, sleeping, waking], charted=False, notes=[
+    rows = [batched, polling, sleeping, waking]
+    return [Table("A hop between cores", rows, charted=False, notes=[
         "Two actors on braidd's runtime return each other's messages of 80 bytes, without payload.",
         "CPU time is that of both cores, less the time that they poll in vain."])]
 

@@ -99,4 +99,4 @@ def run(settings: Settings) -> list[Table]:
 
 
 PART = Part("profile", "a core's time by layer, and the cost of recording a trace", run,
-            rows=tuple(MEASURES), seconds=2)
+            rows=tuple(MEASURES), seconds=1, tries=5)

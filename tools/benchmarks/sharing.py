@@ -72,7 +72,7 @@ def parse_routes(program: Path, report: str) -> Counter[Route]:
 
     def place(code: str) -> Place:
         nest = nests[int(code, 16)]
-        return telling_place(nest) or next(iter(nest), Place(code, 0, "", ""))
+        return telling_place(nest) or (nest[0] if nest else Place(code, 0, "", ""))
 
     routes: Counter[Route] = Counter()
     for access, memory, source, target, count in found:
