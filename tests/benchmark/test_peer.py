@@ -1,11 +1,10 @@
-"""How the part `peer` accounts for SPDK, and when it judges by CPU time."""
+"""When the part `peer` judges by CPU time, and when SPDK gets huge pages."""
 import tempfile
 import unittest
 
 from benchmarks.load import Outcome
 from benchmarks.peer_findings import BRAID, SPDK, Findings
 from benchmarks.results import Goal
-from benchmarks.spdk import Ticks
 from benchmarks.spdk_tree import usable_huge_bytes
 from benchmarks.targets import Sample
 
@@ -40,14 +39,7 @@ class Limits(unittest.TestCase):
         self.assertIsNone(judged(braid_works=0.5, generator_works=1, unit="µs").speed.judged_by)
 
 
-class Accounts(unittest.TestCase):
-    def test_idle_time_beyond_the_empty_polls_is_work(self) -> None:
-        spent = Ticks(11, 23, 104).since(Ticks(10, 20, 100))
-        self.assertEqual(spent.work_seconds(empty_poll_seconds=0.5), 2)
-
-    def test_work_is_never_less_than_the_busy_ticks(self) -> None:
-        self.assertEqual(Ticks(1, 3, 4).work_seconds(empty_poll_seconds=1), 1)
-
+class HugePages(unittest.TestCase):
     def test_huge_pages_must_be_free_and_mounted(self) -> None:
         meminfo = "HugePages_Free:      10\nHugePages_Rsvd:       2\nHugepagesize:    2048 kB\n"
         with tempfile.TemporaryDirectory() as folder:

@@ -127,13 +127,11 @@ def run(settings: Settings) -> list[Table]:
     contests = [CONTESTS[name] for name in settings.rows if name in CONTESTS]
     found = [arena.hold(contest) for contest in contests]
     idle = [arena.idle()] if "idle" in settings.rows else []
-    cost_notes = ["Polling in vain is left out. The ratio is the baseline's time over braid's."]
-    if arena.perf:
-        cost_notes.append("SPDK's own busy ticks miss the sends of polls that receive nothing.")
     tables = [
         Table("One core, drives in memory", [each.speed for each in found] + idle,
               arena.method(contests)),
-        Table("One core: CPU time on work, per I/O", [each.cost for each in found], cost_notes),
+        Table("One core: CPU time on work, per I/O", [each.cost for each in found],
+              ["Polling in vain is left out. The ratio is the baseline's time over braid's."]),
         Table("One core: who is the limit",
               [row for each in found for row in (each.target_busy, each.generator_busy)
                if row.samples], charted=False),

@@ -2,8 +2,7 @@
 from .results import Goal, Row
 from .targets import Sample
 
-BRAID, SPDK = "braid", "SPDK"
-FILES, ONE_DRIVE, SPDK_TICKS = "braid, tmpfs files", "braid, one drive", "SPDK, busy ticks"
+BRAID, SPDK, FILES, ONE_DRIVE = "braid", "SPDK", "braid, tmpfs files", "braid, one drive"
 SATURATED_PERCENT = 90
 
 
@@ -22,8 +21,6 @@ class Findings:
         # What goes beyond the load's own time is spent on connecting.
         work_seconds = min(sample.work_seconds, outcome.seconds)
         self.cost.add(name, 1e6 * work_seconds / outcome.ios)
-        if sample.busy_seconds is not None:
-            self.cost.add(SPDK_TICKS, 1e6 * min(sample.busy_seconds, outcome.seconds) / outcome.ios)
         self.target_busy.add(name, 100 * work_seconds / outcome.seconds)
         if generator_poll_seconds is not None and outcome.empty_polls is not None:
             idle_share = outcome.empty_polls * generator_poll_seconds / outcome.seconds

@@ -3,8 +3,7 @@ import json
 import signal
 import socket
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,25 +29,6 @@ class Tuning:
     def __str__(self) -> str:
         return ", ".join(f"{key}={json.dumps(value)}"
                          for key, value in (self.transport | self.sockets).items())
-
-
-@dataclass(frozen=True)
-class Ticks:
-    """How its reactor has spent its time."""
-    busy_seconds: float
-    idle_seconds: float
-    idle_polls: int
-
-    def since(self, earlier: "Ticks") -> "Ticks":
-        return Ticks(self.busy_seconds - earlier.busy_seconds,
-                     self.idle_seconds - earlier.idle_seconds, self.idle_polls - earlier.idle_polls)
-
-    def work_seconds(self, empty_poll_seconds: float) -> float:
-        """A poll sends what the last one queued, yet counts as idle unless it also receives.
-
-        So idle time is work too, as far as empty polls do not explain it.
-        """
-        return self.busy_seconds + max(0, self.idle_seconds - self.idle_polls * empty_poll_seconds)
 
 
 class Spdk:
@@ -114,37 +94,10 @@ class Spdk:
     def written_bytes(self, device: str) -> int:
         return int(self.call("bdev_get_iostat", name=device)["bdevs"][0]["bytes_written"])
 
-    def _ticks(self) -> Ticks:
+    def busy_seconds(self) -> float:
+        """Sends are in it, as they share a turn of its reactor with the drive's completions."""
         reactors = self.call("framework_get_reactors")
-        [reactor], rate = reactors["reactors"], reactors["tick_rate"]
-        pollers = [poller for thread in self.call("thread_get_pollers")["threads"]
-                   for poller in thread["active_pollers"] if poller["name"].startswith("nvmf_")]
-        if len(pollers) != 1:
-            raise Failure("this SPDK polls its sockets in an unknown way; try SPDK 25.05")
-        return Ticks(reactor["busy"] / rate, reactor["idle"] / rate,
-                     pollers[0]["run_count"] - pollers[0]["busy_count"])
-
-    def _empty_poll_seconds(self) -> float:
-        before = self._ticks()
-        time.sleep(0.05)
-        spent = self._ticks().since(before)
-        return spent.idle_seconds / max(spent.idle_polls, 1)
-
-    @contextmanager
-    def metered(self) -> Iterator[Callable[[], tuple[float, float]]]:
-        """Gives a function for the seconds since now: of work, and those that it calls busy."""
-        # Without any connection its polls would be shorter, so a silent one stays open.
-        with socket.create_connection(("127.0.0.1", self.namespace.port), timeout=5):
-            time.sleep(0.03)  # it accepts every 10 ms
-            poll_seconds = self._empty_poll_seconds()
-            before = self._ticks()
-
-            def stop() -> tuple[float, float]:
-                spent = self._ticks().since(before)
-                # The longer of the two errs in SPDK's favour.
-                longer_seconds = max(poll_seconds, self._empty_poll_seconds())
-                return spent.work_seconds(longer_seconds), spent.busy_seconds
-            yield stop
+        return float(reactors["reactors"][0]["busy"] / reactors["tick_rate"])
 
     def freeze(self) -> None:
         self.child.process.send_signal(signal.SIGSTOP)

@@ -1,6 +1,6 @@
 """braid and SPDK, each as a target that serves one filled volume from one core."""
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -26,7 +26,6 @@ class Cpus:
 class Sample:
     outcome: Outcome
     work_seconds: float
-    busy_seconds: float | None = None  # as SPDK counts them
 
 
 class Target(Protocol):
@@ -37,10 +36,16 @@ class Target(Protocol):
         """How much of a core it takes with no host connected."""
 
 
-def _cpu_share(pid: int, seconds: int) -> float:
+def _meter_share(pid: int) -> Callable[[], float]:
+    """The result tells what share of a CPU the process has had since now."""
     used_before, began = processes.cpu_seconds(pid), time.monotonic()
+    return lambda: (processes.cpu_seconds(pid) - used_before) / (time.monotonic() - began)
+
+
+def _cpu_share(pid: int, seconds: int) -> float:
+    share = _meter_share(pid)
     time.sleep(seconds)
-    return (processes.cpu_seconds(pid) - used_before) / (time.monotonic() - began)
+    return share()
 
 
 def _require_filled(name: str, filled_bytes: int, size_bytes: int) -> None:
@@ -102,10 +107,13 @@ class SpdkTarget:
             self.spdk.freeze()
 
     def measure(self, workload: Workload, seconds: int) -> Sample:
-        with self._running(), self.spdk.metered() as spent:
+        with self._running():
+            busy_before = self.spdk.busy_seconds()
+            share = _meter_share(self.spdk.child.pid)
             outcome = self.perf.run_on([self.spdk.namespace], workload, seconds,
                                        [self.cpus.generator])
-            return Sample(outcome, *spent())
+            # Its ticks also run while another program has the CPU, unlike braid's CPU time.
+            return Sample(outcome, (self.spdk.busy_seconds() - busy_before) * share())
 
     def idle_share(self, seconds: int) -> float:
         with self._running():
