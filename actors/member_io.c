@@ -40,6 +40,7 @@ static void finish_read(struct drive *drive, struct drive_request *request)
 static void read_blocks(struct drive *drive, struct drive_request *request, enum request_step step)
 {
     request->step = step;
+    request->io.operation.unseen = true;
     device_transfer(
         drive, &request->io, OPERATION_READ,
         locate_data(drive, request->member, request->offset_bytes, request->length_bytes),

@@ -54,12 +54,15 @@ void buffer_pool_init(struct buffer_pool *pool, void *arena, uint64_t start_byte
             reserve->free_pages[order] = NO_PAGE;
     }
     pool->pages = allocate(pool->page_count, sizeof(*pool->pages));
+    pool->lazy = lazy_create(pool->arena + start_bytes, pool->page_count);
 }
 
 void buffer_pool_destroy(struct buffer_pool *pool)
 {
     free(pool->pages);
+    lazy_destroy(pool->lazy);
     pool->pages = NULL;
+    pool->lazy = NULL;
 }
 
 static void link_free(struct buffer_pool *pool, uint8_t reserve, uint32_t page, uint8_t order)
@@ -147,6 +150,8 @@ void buffer_release(struct core *core, slice buffer)
 
     uint8_t reserve = pool->pages[page].reserve;
     uint32_t order = pool->pages[page].order;
+    if (pool->lazy->pages_owed > 0)
+        lazy_cancel(pool->lazy, slice_to_send(core, buffer), BUFFER_PAGE_BYTES << order);
     pool->pages_in_use -= 1U << order;
     pool->reserves[reserve].used_bytes -= (uint64_t)BUFFER_PAGE_BYTES << order;
     for (; order < TOP_ORDER; order++) {
@@ -212,8 +217,16 @@ struct buffer_claim *buffer_pool_grant(struct buffer_pool *pool)
     return NULL;
 }
 
-void *slice_data(const struct core *core, slice part)
+const void *slice_to_send(const struct core *core, slice part)
 {
     assert(part != 0);
     return core->buffers.arena + (part >> SLICE_LENGTH_BITS);
+}
+
+void *slice_data(const struct core *core, slice part)
+{
+    void *data = (void *)slice_to_send(core, part);
+    if (core->buffers.lazy->pages_owed > 0)
+        lazy_settle(core->buffers.lazy, data, slice_bytes(part));
+    return data;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "reactor/actor.h"
+#include "reactor/lazy.h"
 
 /* An offset into the arena and a length, in one word. 0 is no slice. */
 typedef uint64_t slice;
@@ -54,6 +55,7 @@ struct buffer_pool {
     uint32_t pages_in_use;
     uint32_t claims_waiting;
     struct buffer_page *pages;
+    struct lazy_copies *lazy;
     struct reserve_state {
         uint64_t size_bytes;
         uint64_t used_bytes;
@@ -87,6 +89,9 @@ void buffer_hold(struct core *core, slice buffer);
 void buffer_release(struct core *core, slice buffer);
 
 void *slice_data(const struct core *core, slice part);
+
+/* Only for the vectors of a send: the content may not be there yet. See reactor/lazy.h. */
+const void *slice_to_send(const struct core *core, slice part);
 
 static inline uint32_t slice_bytes(slice part)
 {

@@ -3,6 +3,7 @@ sources += files(
   'assertion.c',
   'buffer.c',
   'core.c',
+  'lazy.c',
   'mailbox.c',
   'seam.c',
   'slab.c',

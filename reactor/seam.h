@@ -90,6 +90,7 @@ struct operation {
         const struct endpoint *endpoint;
         struct device_opening *opening;
     };
+    bool unseen; /* a read whose data will be used only through a later slice_data(), or sent */
 
     bool pending;
     uint32_t tap_slot; /* its name in a trace, while pending */

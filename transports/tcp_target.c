@@ -51,7 +51,10 @@ static void send_data(struct tcp_target *target, struct tcp_request *request, ui
         .command_id = request->base.command.id,
         .length_bytes = bytes,
     };
-    wire_send(&target->wire, &request->transfer, tcp_request_data(target, request), bytes);
+    const void *data = target->wire.digests & PDU_DATA_DIGEST
+                           ? tcp_request_data(target, request)
+                           : slice_to_send(target->base.actor->core, request->base.claim.buffer);
+    wire_send(&target->wire, &request->transfer, data, bytes);
 }
 
 static void send_completion(struct tcp_target *target, struct tcp_request *request, uint16_t status,

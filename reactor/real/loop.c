@@ -79,8 +79,8 @@ static bool handle(struct loop *loop)
     for (struct job *job = job_pop(&loop->finished); job != NULL; job = job_pop(&loop->finished))
         core_complete(&loop->core, job_operation(job), job->result);
     for (uint32_t step = 0; step < STEPS_PER_TURN; step++) {
-        if (loop->instant.count + loop->instant_sequels.count > 0 && loop->core.mailbox.count == 0)
-            operations_do_instant(loop);
+        if (instant_has_work(&loop->instant) && loop->core.mailbox.count == 0)
+            instant_step(loop);
         else if (!core_step(&loop->core))
             return false;
     }
@@ -89,6 +89,7 @@ static bool handle(struct loop *loop)
 
 static void send_off(struct loop *loop)
 {
+    lazy_settle_all(loop->core.buffers.lazy);
     for (uint32_t i = 0; i < loop->core.core_count; i++)
         if (i != loop->core.index && ring_publish(loop->outbound[i]))
             wake(loop->runtime->loops[i]);

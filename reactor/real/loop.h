@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reactor/core.h"
+#include "reactor/real/instant.h"
 #include "reactor/real/poll.h"
 #include "reactor/real/ring.h"
 #include "reactor/real/uring.h"
@@ -30,12 +31,10 @@ struct loop {
     struct uring uring;
     struct poll poll;
 
-    struct list submitted;     /* jobs to start at the end of this turn */
-    struct list receives;      /* and those to start after them */
-    struct list instant;       /* jobs on drives in memory, to do within this turn */
-    uint32_t instant_expected; /* how many of them have been prefetched */
-    struct list instant_sequels;
-    struct list finished; /* jobs to report at the start of the next */
+    struct list submitted; /* jobs to start at the end of this turn */
+    struct list receives;  /* and those to start after them */
+    struct list finished;  /* jobs to report at the start of the next */
+    struct instant_jobs instant;
     struct ring *inbound[CORES_MAX];
     struct ring *outbound[CORES_MAX];
     uint32_t random_count;
@@ -67,6 +66,12 @@ struct runtime {
     int exit_status;
 };
 
+static inline _Atomic uint8_t *loop_handle_flags(const struct loop *loop, int32_t handle)
+{
+    assert(handle >= 0 && handle < HANDLES_MAX);
+    return &loop->runtime->handle_flags[handle];
+}
+
 /* loop.c. NULL with errno set if it fails. */
 struct loop *loop_create(struct runtime *runtime);
 void loop_destroy(struct loop *loop);
@@ -81,6 +86,5 @@ void loop_stop_all(struct runtime *runtime, int exit_status);
 struct seam operations_seam(enum log_level log_level);
 void operations_start(struct loop *loop);
 void operations_forget_handle(struct runtime *runtime, int32_t handle); /* before it is closed */
-void operations_do_instant(struct loop *loop); /* the oldest, and its handler */
 void operations_reap(struct loop *loop);
 void operations_on_worked(struct job *job); /* on the worker's thread */

@@ -1,6 +1,7 @@
 sources += files(
   'clock.c',
   'device.c',
+  'instant.c',
   'log.c',
   'loop.c',
   'operations.c',

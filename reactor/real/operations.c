@@ -10,19 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    EXPECTED_MAX = 32
-};
-
 static struct loop *loop_of(struct seam *seam)
 {
     return CONTAINER_OF(seam, struct loop, seam);
-}
-
-static _Atomic uint8_t *handle_flags(const struct loop *loop, int32_t handle)
-{
-    assert(handle >= 0 && handle < HANDLES_MAX);
-    return &loop->runtime->handle_flags[handle];
 }
 
 /* Takes a new handle, or a negated errno. */
@@ -33,7 +23,7 @@ static int32_t own_handle(const struct loop *loop, int32_t handle)
         return -EMFILE;
     }
     if (handle >= 0)
-        *handle_flags(loop, handle) = HANDLE_OWNED;
+        *loop_handle_flags(loop, handle) = HANDLE_OWNED;
     return handle;
 }
 
@@ -81,47 +71,6 @@ static bool moves_data(const struct operation *operation)
            operation->kind == OPERATION_READ || operation->kind == OPERATION_WRITE;
 }
 
-static bool is_in_memory(const struct loop *loop, const struct operation *operation)
-{
-    return operation->kind >= OPERATION_READ && operation->kind <= OPERATION_ZERO &&
-           (*handle_flags(loop, operation->handle) & HANDLE_RAM);
-}
-
-/* Asked for together, their pages are looked up at the same time. */
-static void expect_instant(struct loop *loop)
-{
-    const void *places[EXPECTED_MAX];
-    uint32_t count = 0;
-    LIST_EACH (job, &loop->instant, struct job, link) {
-        const struct ram *ram = loop->runtime->rams[job_operation(job)->handle];
-        places[count++] = ram != NULL ? ram_place(ram, job_operation(job)->offset_bytes) : NULL;
-        if (count == EXPECTED_MAX)
-            break;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(places[i]);
-    loop->instant_expected = count;
-}
-
-/* Work that has begun goes first, while its data is in the nearest cache. */
-static struct job *next_instant(struct loop *loop)
-{
-    if (loop->instant_sequels.count > 0)
-        return job_pop(&loop->instant_sequels);
-    if (loop->instant_expected == 0)
-        expect_instant(loop);
-    loop->instant_expected--;
-    return job_pop(&loop->instant);
-}
-
-void operations_do_instant(struct loop *loop)
-{
-    struct operation *operation = job_operation(next_instant(loop));
-    struct ram **ram = &loop->runtime->rams[operation->handle];
-    int result = *ram == NULL ? ram_map(operation->handle, ram) : 0;
-    core_complete(&loop->core, operation, result < 0 ? result : ram_execute(*ram, operation));
-}
-
 void operations_forget_handle(struct runtime *runtime, int32_t handle)
 {
     if (runtime->rams[handle] != NULL)
@@ -135,7 +84,8 @@ static void start(struct loop *loop, struct job *job)
     const struct operation *operation = job_operation(job);
     if (operation->kind == OPERATION_CLOSE)
         operations_forget_handle(loop->runtime, operation->handle);
-    if (operation_on_stream(operation) && (*handle_flags(loop, operation->handle) & HANDLE_SHUT))
+    if (operation_on_stream(operation) &&
+        (*loop_handle_flags(loop, operation->handle) & HANDLE_SHUT))
         finish(job, -ESHUTDOWN);
     else if (loop->runtime->uses_io_uring && moves_data(operation))
         uring_add(&loop->uring, job);
@@ -183,7 +133,7 @@ void operations_on_worked(struct job *job)
     if (operation->kind == OPERATION_OPEN) {
         job->result = own_handle(job->loop, (int32_t)job->result);
         if (job->result >= 0 && operation->opening->facts.in_memory)
-            *handle_flags(job->loop, (int32_t)job->result) |= HANDLE_RAM;
+            *loop_handle_flags(job->loop, (int32_t)job->result) |= HANDLE_RAM;
     }
     loop_post_job(job);
 }
@@ -194,15 +144,9 @@ static void real_submit(struct seam *seam, struct operation *operation)
     struct job *job = job_of(operation);
     job->link.list = NULL;
     job->loop = loop;
-    if (is_in_memory(loop, operation))
-        list_append(loop->instant_expected > 0 && operation->kind == OPERATION_WRITE
-                        ? &loop->instant_sequels
-                        : &loop->instant,
+    if (!instant_take(loop, job))
+        list_append(operation->kind == OPERATION_RECEIVE ? &loop->receives : &loop->submitted,
                     &job->link);
-    else if (operation->kind == OPERATION_RECEIVE)
-        list_append(&loop->receives, &job->link);
-    else
-        list_append(&loop->submitted, &job->link);
 }
 
 static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoint)
@@ -212,13 +156,13 @@ static int32_t real_open_stream(struct seam *seam, const struct endpoint *endpoi
 
 static void real_shut_stream(struct seam *seam, int32_t handle)
 {
-    atomic_fetch_or(handle_flags(loop_of(seam), handle), HANDLE_SHUT);
+    atomic_fetch_or(loop_handle_flags(loop_of(seam), handle), HANDLE_SHUT);
     (void)shutdown(handle, SHUT_RDWR);
 }
 
 static void real_close_stream(struct seam *seam, int32_t handle)
 {
-    *handle_flags(loop_of(seam), handle) = 0;
+    *loop_handle_flags(loop_of(seam), handle) = 0;
     socket_close(handle);
 }
 

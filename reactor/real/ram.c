@@ -81,16 +81,10 @@ static void copy_out(void *to, const void *from, size_t bytes)
 #endif
 }
 
-/* Out of line, or the compiler sees how short it is and makes a slower copy than the library's. */
-__attribute__((noinline)) static void copy_in_cache(void *to, const void *from, size_t bytes)
-{
-    memcpy(to, from, bytes);
-}
-
 static void finish_copy(struct ram *ram, bool cached)
 {
     struct tail *tail = ram->tail;
-    (cached ? copy_in_cache : copy_out)(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
+    (cached ? copy_bytes : copy_out)(ram->memory + tail->offset_bytes, tail->page, tail->bytes);
     note_copy(tail, 0);
 }
 
@@ -99,7 +93,7 @@ static void write_pages(struct ram *ram, uint64_t offset_bytes, const uint8_t *d
     bool cached = offset_bytes == ram->last_read_bytes;
     for (size_t done = 0; done < bytes;) {
         size_t part = MIN(bytes - done, RAM_PAGE_BYTES - (offset_bytes + done) % RAM_PAGE_BYTES);
-        copy_in_cache(ram->tail->page, data + done, part);
+        copy_bytes(ram->tail->page, data + done, part);
         ram->tail->offset_bytes = offset_bytes + done;
         note_copy(ram->tail, part);
         finish_copy(ram, cached);
@@ -123,9 +117,11 @@ const void *ram_place(const struct ram *ram, uint64_t offset_bytes)
     return ram->memory + MIN(offset_bytes, ram->size_bytes);
 }
 
-int ram_execute(struct ram *ram, const struct operation *operation)
+int ram_execute(struct ram *ram, const struct operation *operation, struct lazy_copies *lazy)
 {
     uint64_t offset_bytes = operation->offset_bytes;
+    if (operation->kind != OPERATION_READ)
+        lazy_settle_all(lazy);
     if (operation->kind == OPERATION_ZERO)
         return punch(ram, offset_bytes, operation->length_bytes);
     for (uint32_t i = 0; i < operation->vector_count; i++) {
@@ -133,7 +129,9 @@ int ram_execute(struct ram *ram, const struct operation *operation)
         int result = ensure_backed(ram, offset_bytes, vector->iov_len);
         if (result < 0)
             return result;
-        if (operation->kind == OPERATION_READ)
+        if (operation->kind == OPERATION_READ && operation->unseen)
+            lazy_copy(lazy, vector->iov_base, ram->memory + offset_bytes, vector->iov_len);
+        else if (operation->kind == OPERATION_READ)
             memcpy(vector->iov_base, ram->memory + offset_bytes, vector->iov_len);
         else
             write_pages(ram, offset_bytes, vector->iov_base, vector->iov_len);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "reactor/lazy.h"
 #include "reactor/seam.h"
 
 struct ram;
@@ -20,4 +21,4 @@ void ram_unmap(struct ram *ram);
 const void *ram_place(const struct ram *ram, uint64_t offset_bytes);
 
 /* A read, a write or a zeroing. Gives its result, which is -ENOSPC if tmpfs is full. */
-int ram_execute(struct ram *ram, const struct operation *operation);
+int ram_execute(struct ram *ram, const struct operation *operation, struct lazy_copies *lazy);

@@ -135,6 +135,14 @@ static int read_pages(const struct sim_device *device, struct walk walk)
     return 0;
 }
 
+static int read_device(const struct sim_device *device, const struct operation *operation)
+{
+    int result = read_pages(device, walk_of(operation));
+    if (result == 0 && operation->unseen && device->medium.options.in_memory)
+        driver_put_off(operation->actor->core, operation->vectors[0]);
+    return result;
+}
+
 static int write_pages(struct sim_device *device, struct walk walk)
 {
     while (next_part(&walk)) {
@@ -197,7 +205,7 @@ static void execute(struct sim *sim, struct sim_event *event)
     else if (operation->kind == OPERATION_WIPE)
         driver_complete(operation, wipe(device));
     else if (operation->kind == OPERATION_READ)
-        driver_complete(operation, read_pages(device, walk_of(operation)));
+        driver_complete(operation, read_device(device, operation));
     else
         driver_complete(operation, write_pages(device, walk_of(operation)));
 }

@@ -1,6 +1,8 @@
 /* Drives one simulated core: gives it turns, and is its seam. */
 #include "reactor/sim/network.h"
 
+#include <string.h>
+
 #define WAKE_NS (4 * MICROSECOND_NS)
 #define RING_NS (10 * MICROSECOND_NS)
 #define FULL_TURN_NS MILLISECOND_NS
@@ -20,6 +22,7 @@ struct driver {
     struct sim_event alarm; /* for its first timer, or one that has been stopped since */
     struct list completions;
     struct ring *rings; /* from here to each core */
+    uint8_t *shadow;    /* of its buffers: the sources of lazy copies */
 };
 
 static struct driver *driver_of(const struct core *core)
@@ -96,6 +99,7 @@ static void forward(struct seam *seam, const struct message *message)
     struct driver *driver = CONTAINER_OF(seam, struct driver, seam);
     uint32_t index = actor_core_index(message->to);
     assert(index < driver->core.core_count);
+    lazy_settle_all(driver->core.buffers.lazy);
     struct ring *ring = &driver->rings[index];
     ring->arrival.fire = empty_ring;
     ring->to = driver->machine->cores[index];
@@ -233,6 +237,21 @@ struct core *driver_create(struct sim_machine *machine, uint32_t index,
     return &driver->core;
 }
 
+void driver_put_off(struct core *core, struct iovec memory)
+{
+    struct driver *driver = driver_of(core);
+    struct lazy_copies *lazy = core->buffers.lazy;
+    size_t buffers_bytes = (size_t)lazy->page_count * LAZY_PAGE_BYTES;
+    size_t offset_bytes = (uintptr_t)memory.iov_base - (uintptr_t)lazy->memory;
+    if (offset_bytes >= buffers_bytes)
+        return;
+    if (driver->shadow == NULL)
+        driver->shadow = allocate(1, buffers_bytes);
+    uint8_t *source = memcpy(driver->shadow + offset_bytes, memory.iov_base, memory.iov_len);
+    memset(memory.iov_base, 0xee, memory.iov_len);
+    lazy_copy(lazy, memory.iov_base, source, memory.iov_len);
+}
+
 void driver_destroy(struct core *core)
 {
     struct driver *driver = driver_of(core);
@@ -245,6 +264,7 @@ void driver_destroy(struct core *core)
     }
     arena_note_use(driver->machine->arena, &core->buffers);
     core_destroy(core);
+    free(driver->shadow);
     free(driver->rings);
     free(driver);
 }

@@ -102,6 +102,8 @@ struct core *driver_create(struct sim_machine *machine, uint32_t index,
                            const struct buffer_reserves *reserves);
 void driver_destroy(struct core *core);
 void driver_wake(struct core *core);
+/* Takes the content out of this memory again, and leaves it to a lazy copy to put it back. */
+void driver_put_off(struct core *core, struct iovec memory);
 void driver_complete(struct operation *operation, int64_t result);
 
 /* device.c */

@@ -114,10 +114,14 @@ static void copy(struct stream *to, uint64_t position_bytes, const struct operat
         size_t part_bytes =
             MIN(bytes, MIN(vector->iov_len - within_bytes, window_bytes - offset_bytes));
         uint8_t *memory = (uint8_t *)vector->iov_base + within_bytes;
-        if (operation->kind == OPERATION_SEND)
-            memcpy(to->in.ring + offset_bytes, memory, part_bytes);
-        else
+        if (operation->kind == OPERATION_SEND) {
+            struct iovec part = lazy_resolve(operation->actor->core->buffers.lazy,
+                                             (struct iovec){memory, part_bytes});
+            part_bytes = part.iov_len;
+            memcpy(to->in.ring + offset_bytes, part.iov_base, part_bytes);
+        } else {
             memcpy(memory, to->in.ring + offset_bytes, part_bytes);
+        }
         within_bytes += part_bytes;
         position_bytes += part_bytes;
         bytes -= part_bytes;

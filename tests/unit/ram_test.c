@@ -60,11 +60,13 @@ static void tear_down(void)
 static int execute(enum operation_kind kind, uint64_t offset_bytes, void *memory, size_t bytes)
 {
     struct iovec vector = {memory, bytes};
-    return ram_execute(ram, &(struct operation){.kind = kind,
-                                                .offset_bytes = offset_bytes,
-                                                .length_bytes = bytes,
-                                                .vectors = &vector,
-                                                .vector_count = memory != NULL});
+    return ram_execute(ram,
+                       &(struct operation){.kind = kind,
+                                           .offset_bytes = offset_bytes,
+                                           .length_bytes = bytes,
+                                           .vectors = &vector,
+                                           .vector_count = memory != NULL},
+                       &(struct lazy_copies){0});
 }
 
 START_TEST(it_writes_zeroes_and_reads_by_the_sector)

@@ -1,0 +1,91 @@
+#include "reactor/real/loop.h"
+#include "reactor/real/ram.h"
+
+enum {
+    PREFETCHED_MAX = 32,
+    RESOLVED_VECTORS_MAX = 2 * OPERATION_VECTORS_MAX,
+};
+
+static bool is_in_memory(const struct loop *loop, const struct operation *operation)
+{
+    return operation->kind >= OPERATION_READ && operation->kind <= OPERATION_ZERO &&
+           (*loop_handle_flags(loop, operation->handle) & HANDLE_RAM);
+}
+
+bool instant_take(struct loop *loop, struct job *job)
+{
+    struct instant_jobs *jobs = &loop->instant;
+    const struct operation *operation = job_operation(job);
+    if (operation->kind == OPERATION_SEND && loop->core.buffers.lazy->pages_owed > 0)
+        list_append(&jobs->sequels, &job->link);
+    else if (is_in_memory(loop, operation))
+        list_append(operation->kind == OPERATION_WRITE && jobs->prefetched > 0 ? &jobs->sequels
+                                                                               : &jobs->fresh,
+                    &job->link);
+    return job->link.list != NULL;
+}
+
+/* Asked for together, their pages are looked up at the same time. */
+static void prefetch(struct loop *loop)
+{
+    const void *places[PREFETCHED_MAX];
+    uint32_t count = 0;
+    LIST_EACH (job, &loop->instant.fresh, struct job, link) {
+        const struct ram *ram = loop->runtime->rams[job_operation(job)->handle];
+        places[count++] = ram != NULL ? ram_place(ram, job_operation(job)->offset_bytes) : NULL;
+        if (count == PREFETCHED_MAX)
+            break;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(places[i]);
+    loop->instant.prefetched = count;
+}
+
+static struct job *next_job(struct loop *loop)
+{
+    if (loop->instant.sequels.count > 0)
+        return job_pop(&loop->instant.sequels);
+    if (loop->instant.prefetched == 0)
+        prefetch(loop);
+    loop->instant.prefetched--;
+    return job_pop(&loop->instant.fresh);
+}
+
+static int use_drive(struct loop *loop, const struct operation *operation)
+{
+    struct ram **ram = &loop->runtime->rams[operation->handle];
+    int result = *ram == NULL ? ram_map(operation->handle, ram) : 0;
+    return result < 0 ? result : ram_execute(*ram, operation, loop->core.buffers.lazy);
+}
+
+/* The bytes sent. Anything else is left to the ordinary way, which can wait. */
+static ssize_t send_resolved(const struct loop *loop, const struct operation *operation)
+{
+    struct iovec vectors[RESOLVED_VECTORS_MAX];
+    struct msghdr header = {.msg_iov = vectors};
+    for (uint32_t i = 0; i < operation->vector_count; i++) {
+        struct iovec rest = operation->vectors[i];
+        while (rest.iov_len > 0 && header.msg_iovlen < RESOLVED_VECTORS_MAX) {
+            struct iovec part = lazy_resolve(loop->core.buffers.lazy, rest);
+            vectors[header.msg_iovlen++] = part;
+            rest =
+                (struct iovec){(char *)rest.iov_base + part.iov_len, rest.iov_len - part.iov_len};
+        }
+    }
+    return sendmsg(operation->handle, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void instant_step(struct loop *loop)
+{
+    struct job *job = next_job(loop);
+    struct operation *operation = job_operation(job);
+    if (operation->kind != OPERATION_SEND) {
+        core_complete(&loop->core, operation, use_drive(loop, operation));
+        return;
+    }
+    ssize_t bytes = send_resolved(loop, operation);
+    if (bytes > 0)
+        core_complete(&loop->core, operation, bytes);
+    else
+        list_append(&loop->submitted, &job->link);
+}

@@ -1,0 +1,24 @@
+/*
+ * The operations that a core does itself, within its turn: those on drives in memory, and the sends
+ * of what they have read. The rest of that is copied when the turn ends; see reactor/lazy.h.
+ */
+#pragma once
+
+#include "reactor/real/job.h"
+
+struct instant_jobs {
+    struct list fresh;
+    struct list sequels; /* go first, while their data is in the nearest cache */
+    uint32_t prefetched; /* of the fresh ones */
+};
+
+/* False, leaving it alone, unless it is such a job. */
+bool instant_take(struct loop *loop, struct job *job);
+
+/* Does the next one, and runs its handler. */
+void instant_step(struct loop *loop);
+
+static inline bool instant_has_work(const struct instant_jobs *jobs)
+{
+    return jobs->fresh.count + jobs->sequels.count > 0;
+}
