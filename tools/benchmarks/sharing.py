@@ -128,7 +128,7 @@ def prove_it_can_fail(cluster: Cluster) -> str:
                  if kind == SHARED and route.source.file == "tools/probes/planted.c")
     if caught == 0:
         raise Failure("the false sharing of tools/probes/planted.c was not found, so the count "
-                      "proves nothing; check that braidd still calls core_run from another file")
+                      "proves nothing; check that rings still deliver through core_post")
     return (f"As a control, counters of two cores were put in one line: it was found, passing "
             f"{caught * 1000 / ios:,.0f} times in 1,000 I/Os.")
 

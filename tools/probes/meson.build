@@ -2,7 +2,7 @@
 hop_program = executable('hop', 'hop.c', dependencies: tools_dep)
 
 # It is of use only in a build whose c_args have -fsanitize=thread; see sharing.h.
-wrapped = ['memcpy', 'memmove', 'memset', 'memcmp', 'pthread_mutex_lock', 'mmap64', 'core_run']
+wrapped = ['memcpy', 'memmove', 'memset', 'memcmp', 'pthread_mutex_lock', 'mmap64', 'core_post']
 executable(
   'braidd',
   'planted.c',

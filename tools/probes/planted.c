@@ -2,13 +2,13 @@
 #include "reactor/core.h"
 #include "tools/probes/sharing.h"
 
-bool __real_core_run(struct core *core);
-bool __wrap_core_run(struct core *core);
+void __real_core_post(struct core *core, const struct message *message);
+void __wrap_core_post(struct core *core, const struct message *message);
 
-bool __wrap_core_run(struct core *core)
+void __wrap_core_post(struct core *core, const struct message *message)
 {
-    static _Alignas(64) volatile uint8_t turns[CORES_MAX];
+    static _Alignas(64) volatile uint8_t arrivals[CORES_MAX];
     if (sharing_is_planted())
-        turns[core->index]++;
-    return __real_core_run(core);
+        arrivals[core->index]++;
+    __real_core_post(core, message);
 }
