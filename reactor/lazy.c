@@ -12,8 +12,10 @@ struct lazy_copies *lazy_create(void *memory, uint32_t page_count)
 
 void lazy_destroy(struct lazy_copies *lazy)
 {
-    if (lazy != NULL)
-        free(lazy->sources);
+    if (lazy == NULL)
+        return;
+    free(lazy->owed);
+    free(lazy->pages);
     free(lazy);
 }
 
@@ -34,39 +36,51 @@ static size_t end_page_of(const struct lazy_copies *lazy, const void *memory, si
     return MIN(page_of(lazy, (const uint8_t *)memory + bytes - 1) + 1, lazy->page_count);
 }
 
+static void owe(struct lazy_copies *lazy, uint32_t number, const uint8_t *source)
+{
+    struct lazy_page *page = &lazy->pages[number];
+    if (page->source == NULL) {
+        page->position = lazy->pages_owed++;
+        lazy->owed[page->position] = number;
+    }
+    page->source = source;
+}
+
 void lazy_copy(struct lazy_copies *lazy, void *to, const void *from, size_t bytes)
 {
     size_t first = page_of(lazy, to);
-    if (first >= lazy->page_count || ((uintptr_t)to | bytes) % LAZY_PAGE_BYTES != 0 ||
-        lazy->count == LAZY_COPIES_MAX) {
+    if (first >= lazy->page_count || ((uintptr_t)to | bytes) % LAZY_PAGE_BYTES != 0) {
         lazy_settle(lazy, to, bytes);
         memcpy(to, from, bytes);
         return;
     }
     assert(bytes / LAZY_PAGE_BYTES <= lazy->page_count - first);
-    if (lazy->sources == NULL)
-        lazy->sources = allocate(lazy->page_count, sizeof(*lazy->sources));
-    for (size_t i = 0; i < bytes / LAZY_PAGE_BYTES; i++) {
-        lazy->pages_owed += lazy->sources[first + i] == NULL;
-        lazy->sources[first + i] = (const uint8_t *)from + i * LAZY_PAGE_BYTES;
+    if (lazy->pages == NULL) {
+        lazy->pages = allocate(lazy->page_count, sizeof(*lazy->pages));
+        lazy->owed = allocate(lazy->page_count, sizeof(*lazy->owed));
     }
-    lazy->destinations[lazy->count++] = (struct iovec){to, bytes};
+    for (size_t i = 0; i < bytes / LAZY_PAGE_BYTES; i++)
+        owe(lazy, (uint32_t)(first + i), (const uint8_t *)from + i * LAZY_PAGE_BYTES);
+}
+
+static void end_debt(struct lazy_copies *lazy, size_t number, bool pay)
+{
+    struct lazy_page *page = &lazy->pages[number];
+    if (page->source == NULL)
+        return;
+    if (pay)
+        copy_bytes(lazy->memory + number * LAZY_PAGE_BYTES, page->source, LAZY_PAGE_BYTES);
+    page->source = NULL;
+    uint32_t last = lazy->owed[--lazy->pages_owed];
+    lazy->owed[page->position] = last;
+    lazy->pages[last].position = page->position;
 }
 
 static void end_debts(struct lazy_copies *lazy, const void *memory, size_t bytes, bool pay)
 {
     size_t end = end_page_of(lazy, memory, bytes);
-    for (size_t page = page_of(lazy, memory); page < end && lazy->pages_owed > 0; page++) {
-        const uint8_t *source = lazy->sources[page];
-        if (source == NULL)
-            continue;
-        lazy->sources[page] = NULL;
-        lazy->pages_owed--;
-        if (pay)
-            copy_bytes(lazy->memory + page * LAZY_PAGE_BYTES, source, LAZY_PAGE_BYTES);
-    }
-    if (lazy->pages_owed == 0)
-        lazy->count = 0;
+    for (size_t number = page_of(lazy, memory); number < end && lazy->pages_owed > 0; number++)
+        end_debt(lazy, number, pay);
 }
 
 void lazy_settle(struct lazy_copies *lazy, const void *memory, size_t bytes)
@@ -81,15 +95,13 @@ void lazy_cancel(struct lazy_copies *lazy, const void *memory, size_t bytes)
 
 void lazy_settle_all(struct lazy_copies *lazy)
 {
-    for (uint32_t i = 0; i < lazy->count; i++)
-        lazy_settle(lazy, lazy->destinations[i].iov_base, lazy->destinations[i].iov_len);
-    assert(lazy->pages_owed == 0);
+    while (lazy->pages_owed > 0)
+        end_debt(lazy, lazy->owed[lazy->pages_owed - 1], true);
 }
 
 static const uint8_t *content_at(const struct lazy_copies *lazy, const uint8_t *memory)
 {
-    size_t page = page_of(lazy, memory);
-    const uint8_t *source = lazy->sources[page];
+    const uint8_t *source = lazy->pages[page_of(lazy, memory)].source;
     return source == NULL ? memory : source + (uintptr_t)memory % LAZY_PAGE_BYTES;
 }
 

@@ -13,17 +13,18 @@
 #include <sys/uio.h>
 
 enum {
-    LAZY_PAGE_BYTES = 4096,
-    LAZY_COPIES_MAX = 256,
+    LAZY_PAGE_BYTES = 4096
 };
 
 struct lazy_copies {
     uint8_t *memory; /* the core's buffers */
     uint32_t page_count;
     uint32_t pages_owed;
-    const uint8_t **sources; /* by page; NULL unless it is owed */
-    uint32_t count;          /* since they were last all settled */
-    struct iovec destinations[LAZY_COPIES_MAX];
+    uint32_t *owed; /* their numbers, in any order */
+    struct lazy_page {
+        const uint8_t *source; /* NULL unless it is owed */
+        uint32_t position;     /* in `owed` */
+    } * pages;
 };
 
 /* The library's memcpy(). A compiler that knows the length to be a page makes a slower one. */
@@ -32,7 +33,7 @@ void copy_bytes(void *to, const void *from, size_t bytes);
 struct lazy_copies *lazy_create(void *memory, uint32_t page_count);
 void lazy_destroy(struct lazy_copies *lazy);
 
-/* As memcpy(). It is put off if it fills whole pages of this core's buffers, and there is room. */
+/* As memcpy(). It is put off if it fills whole pages of this core's buffers. */
 void lazy_copy(struct lazy_copies *lazy, void *to, const void *from, size_t bytes);
 
 /* Both take any memory, and act on the pages of this core's buffers that it touches. */

@@ -1,6 +1,9 @@
 #include "reactor/real/loop.h"
 #include "reactor/real/ram.h"
 
+#include <errno.h>
+#include <string.h>
+
 enum {
     PREFETCHED_MAX = 32,
     RESOLVED_VECTORS_MAX = 2 * OPERATION_VECTORS_MAX,
@@ -12,11 +15,24 @@ static bool is_in_memory(const struct loop *loop, const struct operation *operat
            (*loop_handle_flags(loop, operation->handle) & HANDLE_RAM);
 }
 
+bool instant_must_send(const struct loop *loop, const struct operation *operation)
+{
+    const struct lazy_copies *lazy = loop->core.buffers.lazy;
+    if (operation->kind != OPERATION_SEND || lazy->pages_owed == 0)
+        return false;
+    for (uint32_t i = 0; i < operation->vector_count; i++) {
+        struct iovec part = lazy_resolve(lazy, operation->vectors[i]);
+        if (memcmp(&part, &operation->vectors[i], sizeof(part)) != 0)
+            return true;
+    }
+    return false;
+}
+
 bool instant_take(struct loop *loop, struct job *job)
 {
     struct instant_jobs *jobs = &loop->instant;
     const struct operation *operation = job_operation(job);
-    if (operation->kind == OPERATION_SEND && loop->core.buffers.lazy->pages_owed > 0)
+    if (instant_must_send(loop, operation))
         list_append(&jobs->sequels, &job->link);
     else if (is_in_memory(loop, operation))
         list_append(operation->kind == OPERATION_WRITE && jobs->prefetched > 0 ? &jobs->sequels
@@ -58,8 +74,7 @@ static int use_drive(struct loop *loop, const struct operation *operation)
     return result < 0 ? result : ram_execute(*ram, operation, loop->core.buffers.lazy);
 }
 
-/* The bytes sent. Anything else is left to the ordinary way, which can wait. */
-static ssize_t send_resolved(const struct loop *loop, const struct operation *operation)
+int64_t instant_send(const struct loop *loop, const struct operation *operation)
 {
     struct iovec vectors[RESOLVED_VECTORS_MAX];
     struct msghdr header = {.msg_iov = vectors};
@@ -72,7 +87,8 @@ static ssize_t send_resolved(const struct loop *loop, const struct operation *op
                 (struct iovec){(char *)rest.iov_base + part.iov_len, rest.iov_len - part.iov_len};
         }
     }
-    return sendmsg(operation->handle, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+    ssize_t bytes = sendmsg(operation->handle, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return bytes < 0 ? -errno : bytes;
 }
 
 void instant_step(struct loop *loop)
@@ -83,7 +99,7 @@ void instant_step(struct loop *loop)
         core_complete(&loop->core, operation, use_drive(loop, operation));
         return;
     }
-    ssize_t bytes = send_resolved(loop, operation);
+    int64_t bytes = instant_send(loop, operation);
     if (bytes > 0)
         core_complete(&loop->core, operation, bytes);
     else

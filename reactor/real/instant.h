@@ -1,6 +1,7 @@
 /*
  * The operations that a core does itself, within its turn: those on drives in memory, and the sends
- * of what they have read. The rest of that is copied when the turn ends; see reactor/lazy.h.
+ * of what they have read. The kernel must not be left to do such a send later, as by then the drive
+ * may have been written. See reactor/lazy.h.
  */
 #pragma once
 
@@ -14,6 +15,11 @@ struct instant_jobs {
 
 /* False, leaving it alone, unless it is such a job. */
 bool instant_take(struct loop *loop, struct job *job);
+
+bool instant_must_send(const struct loop *loop, const struct operation *operation);
+
+/* The result of a send, or -EAGAIN. */
+int64_t instant_send(const struct loop *loop, const struct operation *operation);
 
 /* Does the next one, and runs its handler. */
 void instant_step(struct loop *loop);

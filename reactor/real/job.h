@@ -10,6 +10,7 @@ struct job {
     struct list_link link;
     struct loop *loop;
     int64_t result;
+    bool awaits_socket; /* in an io_uring, which then does nothing else for it */
     union {
         struct msghdr header; /* while in an io_uring */
         ev_io readiness;      /* while in libev */

@@ -89,7 +89,6 @@ static bool handle(struct loop *loop)
 
 static void send_off(struct loop *loop)
 {
-    lazy_settle_all(loop->core.buffers.lazy);
     for (uint32_t i = 0; i < loop->core.core_count; i++)
         if (i != loop->core.index && ring_publish(loop->outbound[i]))
             wake(loop->runtime->loops[i]);

@@ -45,7 +45,7 @@ static void await_socket(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
     if (loop->runtime->uses_io_uring) {
-        uring_add(&loop->uring, job);
+        uring_await(&loop->uring, job);
         return;
     }
     ev_io_init(&job->readiness, on_ready, operation->handle,
@@ -56,7 +56,8 @@ static void await_socket(struct loop *loop, struct job *job)
 static void attempt(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
-    int64_t result = socket_attempt(operation);
+    int64_t result = instant_must_send(loop, operation) ? instant_send(loop, operation)
+                                                        : socket_attempt(operation);
     if (result == -EAGAIN)
         await_socket(loop, job);
     else if (operation->kind == OPERATION_ACCEPT)
@@ -82,12 +83,15 @@ void operations_forget_handle(struct runtime *runtime, int32_t handle)
 static void start(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
-    if (operation->kind == OPERATION_CLOSE)
+    if (operation->kind == OPERATION_CLOSE) {
+        lazy_settle_all(loop->core.buffers.lazy);
         operations_forget_handle(loop->runtime, operation->handle);
+    }
     if (operation_on_stream(operation) &&
         (*loop_handle_flags(loop, operation->handle) & HANDLE_SHUT))
         finish(job, -ESHUTDOWN);
-    else if (loop->runtime->uses_io_uring && moves_data(operation))
+    else if (loop->runtime->uses_io_uring && moves_data(operation) &&
+             !instant_must_send(loop, operation))
         uring_add(&loop->uring, job);
     else if (operation_on_stream(operation))
         attempt(loop, job);
@@ -111,7 +115,7 @@ static void conclude(struct loop *loop, struct job *job)
 {
     const struct operation *operation = job_operation(job);
     bool interrupted = job->result == -EAGAIN || job->result == -EINTR;
-    if (interrupted || (job->result >= 0 && !moves_data(operation)))
+    if (interrupted || (job->result >= 0 && job->awaits_socket))
         list_append(&loop->submitted, &job->link);
     else if (job->result < 0 || operation_on_stream(operation))
         finish(job, job->result);
@@ -176,6 +180,7 @@ static void real_forward(struct seam *seam, const struct message *message)
 {
     struct loop *loop = loop_of(seam);
     assert(actor_core_index(message->to) < loop->core.core_count);
+    lazy_settle_all(loop->core.buffers.lazy);
     ring_send(loop->outbound[actor_core_index(message->to)], message);
 }
 

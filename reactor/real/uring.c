@@ -87,20 +87,34 @@ static void prepare_vectored(struct io_uring_sqe *entry, struct operation *opera
                              operation->offset_bytes);
 }
 
+static struct io_uring_sqe *next_entry(struct uring *uring)
+{
+    struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
+    assert(entry != NULL);
+    uring->in_flight++;
+    return entry;
+}
+
 void uring_add(struct uring *uring, struct job *job)
 {
     struct operation *operation = job_operation(job);
-    struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
-    assert(entry != NULL);
-    if (operation->kind == OPERATION_ACCEPT || operation->kind == OPERATION_CONNECT)
-        io_uring_prep_poll_add(entry, operation->handle,
-                               operation_awaits_input(operation) ? POLLIN : POLLOUT);
-    else if (operation->vector_count == 1)
+    struct io_uring_sqe *entry = next_entry(uring);
+    if (operation->vector_count == 1)
         prepare_plain(entry, operation);
     else
         prepare_vectored(entry, operation);
     io_uring_sqe_set_data(entry, job);
-    uring->in_flight++;
+    job->awaits_socket = false;
+}
+
+void uring_await(struct uring *uring, struct job *job)
+{
+    const struct operation *operation = job_operation(job);
+    struct io_uring_sqe *entry = next_entry(uring);
+    io_uring_prep_poll_add(entry, operation->handle,
+                           operation_awaits_input(operation) ? POLLIN : POLLOUT);
+    io_uring_sqe_set_data(entry, job);
+    job->awaits_socket = true;
 }
 
 static bool kernel_holds_completions(const struct uring *uring)
@@ -130,11 +144,9 @@ void uring_ring_bell(struct uring *uring)
 void uring_sleep(struct uring *uring, uint64_t duration_ns)
 {
     if (!uring->listening) {
-        struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
-        assert(entry != NULL);
+        struct io_uring_sqe *entry = next_entry(uring);
         io_uring_prep_read(entry, uring->bell, &uring->rings, sizeof(uring->rings), 0);
         io_uring_sqe_set_data(entry, NULL);
-        uring->in_flight++;
         uring->listening = true;
     }
     struct io_uring_cqe *first = NULL;

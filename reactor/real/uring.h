@@ -23,8 +23,11 @@ void uring_start(struct uring *uring);
 /* Whether one more job may be added. A full queue is submitted to make room. */
 bool uring_make_room(struct uring *uring);
 
-/* A receive, send, read or write. For an accept or a connect it only awaits the socket. */
+/* A receive, send, read or write. */
 void uring_add(struct uring *uring, struct job *job);
+
+/* Ends when the job's socket is ready for it. */
+void uring_await(struct uring *uring, struct job *job);
 
 /* One system call, or none if there is nothing to tell the kernel. */
 void uring_submit(struct uring *uring);
