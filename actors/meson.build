@@ -18,6 +18,7 @@ sources += files(
   'shard_request.c',
   'shard_scrub.c',
   'shard_vouch.c',
+  'shard_write.c',
   'shard_zero.c',
   'volume.c',
   'volume_members.c',

@@ -21,6 +21,12 @@ void shard_call(struct shard *shard, struct call call, struct member_command com
     attachment_send(&shard->actor, &shard->members[call.slot], command, call.data, index);
 }
 
+void shard_send_job(struct shard *shard, const struct stripe_request *job)
+{
+    uint32_t core = geometry_lane(&shard->geometry, job->stripe) % shard->actor.core->core_count;
+    SEND_BODY(&shard->actor, shard->siblings[core], stripe_request, job);
+}
+
 /* What the member did is now unknown, and only the volume's recovery can find out. */
 static void lose_member(struct shard *shard, uint32_t slot, uint16_t status)
 {
@@ -52,10 +58,18 @@ static void call_answered(struct shard *shard, const struct io_done *done)
         zeroing_found(shard, slab_at(&shard->requests, call.caller), done);
 }
 
+static void job_answered(struct shard *shard, const struct io_done *done)
+{
+    struct shard_request *request = slab_at(&shard->requests, (uint32_t)done->tag);
+    if ((done->tag & TAG_JOINT) != 0)
+        request_part_done(shard, request->predecessor, done->status);
+    request_part_done(shard, request, done->status);
+}
+
 static void answered(struct shard *shard, const struct io_done *done)
 {
     if ((done->tag & TAG_STRIPE) != 0)
-        request_part_done(shard, slab_at(&shard->requests, (uint32_t)done->tag), done->status);
+        job_answered(shard, done);
     else
         call_answered(shard, done);
 }

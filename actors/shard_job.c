@@ -14,7 +14,11 @@ static slice column_data(const struct shard *shard, const struct job *job, uint3
     if (job->body.data == 0)
         return 0;
     uint32_t start_bytes = column * shard->geometry.chunk_bytes + job->band.row_bytes;
-    return slice_part(job->body.data, start_bytes - job->body.start_bytes, job->band.height_bytes);
+    uint32_t at_bytes = start_bytes - job->body.start_bytes;
+    uint32_t first_bytes = slice_bytes(job->body.data);
+    return at_bytes < first_bytes
+               ? slice_part(job->body.data, at_bytes, job->band.height_bytes)
+               : slice_part(job->body.more_data, at_bytes - first_bytes, job->band.height_bytes);
 }
 
 static slice role_data(const struct shard *shard, const struct job *job, uint32_t role)

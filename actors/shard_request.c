@@ -20,12 +20,15 @@ void request_send_stripes(struct shard *shard, struct shard_request *request,
         uint64_t stripe = (offset_bytes + done_bytes) / stripe_bytes;
         uint32_t start_bytes = (uint32_t)((offset_bytes + done_bytes) % stripe_bytes);
         uint32_t bytes = (uint32_t)MIN(length_bytes - done_bytes, stripe_bytes - start_bytes);
-        uint32_t core = geometry_lane(&shard->geometry, stripe) % shard->actor.core->core_count;
-        SEND(&shard->actor, shard->siblings[core], stripe_request,
-             .tag = TAG_STRIPE | request->index,
-             .data = data == 0 ? 0 : slice_part(data, (uint32_t)done_bytes, bytes),
-             .stripe = stripe, .operation = operation, .start_bytes = start_bytes,
-             .end_bytes = start_bytes + bytes);
+        shard_send_job(shard,
+                       &(struct stripe_request){
+                           .tag = TAG_STRIPE | request->index,
+                           .data = data == 0 ? 0 : slice_part(data, (uint32_t)done_bytes, bytes),
+                           .stripe = stripe,
+                           .operation = operation,
+                           .start_bytes = start_bytes,
+                           .end_bytes = start_bytes + bytes,
+                       });
         request->pending++;
         done_bytes += bytes;
     }
@@ -46,8 +49,7 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
     request->body = *body;
     request->arrived_ns = shard->actor.core->now_ns;
     if (body->operation == VOLUME_WRITE) {
-        request_send_stripes(shard, request, STRIPE_WRITE, body->offset_bytes, body->length_bytes,
-                             body->data);
+        write_start(shard, request);
     } else {
         list_append(&shard->arrived, &request->link);
         actor_defer(&shard->actor);
@@ -187,7 +189,9 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
     /* "Inaccessible" wins, as the host will then try all of it again. */
     if (request->status == STATUS_OK || status == STATUS_INACCESSIBLE)
         request->status = status;
-    if (--request->pending > 0)
+    if (--request->pending == 0 && request->tail_bytes != 0 && request->status == STATUS_OK)
+        write_send_tail(shard, request);
+    if (request->pending > 0)
         return;
 
     enum volume_operation operation = request->body.operation;

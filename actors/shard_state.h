@@ -14,6 +14,10 @@
 /* After this a host is told to try again, well before it would reset the whole controller. */
 #define PATIENCE_NS (15 * SECOND_NS)
 
+enum {
+    STREAMS_MAX = 32
+};
+
 struct shard_request {
     struct list_link link;
     uint32_t index;
@@ -23,6 +27,10 @@ struct shard_request {
     uint64_t clock; /* answers to calls made at this clock or later are newer than the request */
     uint32_t pending;
     uint16_t status;
+
+    /* While writing. */
+    uint32_t tail_bytes;               /* that it keeps back */
+    struct shard_request *predecessor; /* whose tail went with its head */
 
     /* While zeroing. */
     uint64_t cursor_bytes;
@@ -118,6 +126,9 @@ struct shard {
     struct slab requests;
     struct list arrived;   /* reads and zeroings that wait to start */
     struct list unvouched; /* reads that have their data */
+    struct list tails;     /* writes that keep theirs back */
+    uint64_t stream_ends_bytes[STREAMS_MAX];
+    uint32_t streams_begun;
 
     struct slab jobs;
     struct list *lanes; /* this shard's: every core_count-th */
@@ -131,6 +142,7 @@ struct shard {
 
 /* Tags of stripe requests, which are a request's index, as opposed to those of calls. */
 #define TAG_STRIPE (UINT64_C(1) << 32)
+#define TAG_JOINT (UINT64_C(1) << 33) /* it is for the predecessor too */
 
 /* Whether it is the volume's own work, and no host's. */
 static inline bool job_repairs(const struct job *job)
@@ -156,6 +168,7 @@ static inline slice job_read_column(const struct job *job, uint32_t index)
 
 /* shard.c */
 void shard_call(struct shard *shard, struct call call, struct member_command command);
+void shard_send_job(struct shard *shard, const struct stripe_request *job);
 
 /* shard_request.c */
 void request_arrived(struct shard *shard, actor_id from, const struct volume_request *body);
@@ -169,6 +182,10 @@ void request_send_stripes(struct shard *shard, struct shard_request *request,
                           enum stripe_operation operation, uint64_t offset_bytes,
                           uint64_t length_bytes, slice data);
 void request_answer(struct shard *shard, struct shard_request *request);
+
+/* shard_write.c */
+void write_start(struct shard *shard, struct shard_request *request);
+void write_send_tail(struct shard *shard, struct shard_request *request);
 
 /* shard_vouch.c */
 void vouch_received(struct shard *shard, uint32_t role, uint64_t clock);

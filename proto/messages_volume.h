@@ -76,13 +76,14 @@ SCHEMA_RECORD(shard_polled, SHARD_ROUND_FIELDS)
 SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
 
 /* To the shard that has the stripe's lane, which answers io_done. The range is of its data. */
-#define STRIPE_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(tag, U64)                               \
-    FIELD(data, U64)                              \
-    FIELD(stripe, U64)                            \
-    FIELD(operation, ENUM(stripe_operation))      \
-    FIELD(start_bytes, U32)                       \
-    FIELD(end_bytes, U32)                         \
+#define STRIPE_REQUEST_FIELDS(FIELD, ARRAY, LIST)                  \
+    FIELD(tag, U64)                                                \
+    FIELD(data, U64)                                               \
+    FIELD(more_data, U64) /* follows that, from a chunk's start */ \
+    FIELD(stripe, U64)                                             \
+    FIELD(operation, ENUM(stripe_operation))                       \
+    FIELD(start_bytes, U32)                                        \
+    FIELD(end_bytes, U32)                                          \
     FIELD(slots, U64) /* all in one group */
 SCHEMA_RECORD(stripe_request, STRIPE_REQUEST_FIELDS)
 

@@ -4,6 +4,7 @@ scenarios = [
   'blackout',
   'clock-drift',
   'create-and-delete',
+  'crowded-core',
   'damaged-records',
   'degraded-owner-crash',
   'deposed-reader',

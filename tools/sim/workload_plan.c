@@ -53,9 +53,31 @@ static void aim_at_spoilt_row(struct workload *workload, struct block_access *re
                                  MIN(stripe_bytes, SWEEP_BYTES) / model->block_bytes);
 }
 
+/* Now and then, writes of a few whole chunks follow one another, as those of a large file do. */
+static void follow_stream(struct workload *workload, struct block_access *write)
+{
+    const struct shape *shape = &workload->world->shape;
+    uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
+    if (workload->stream_writes == 0) {
+        if (write->blocks == 2 * chunk_blocks && write->first_block % chunk_blocks == 0)
+            workload->stream_writes = 3;
+    } else {
+        workload->stream_writes--;
+        uint64_t blocks = chunk_blocks * random_between(&workload->dice, 2, 4) -
+                          random_percent(&workload->dice, 20);
+        if (workload->stream_block + blocks <= workload->blocks &&
+            blocks * shape->block_bytes <= TRANSFER_BYTES_MAX)
+            *write = (struct block_access){.kind = ACCESS_WRITE,
+                                           .first_block = workload->stream_block,
+                                           .blocks = (uint32_t)blocks};
+    }
+    workload->stream_block = write->first_block + write->blocks;
+}
+
 void command_plan_random(struct workload *workload, struct command *command)
 {
-    uint64_t luck = workload->probe_wanted ? 0 : random_below(&workload->dice, 100);
+    bool must_write = workload->probe_wanted || workload->stream_writes > 0;
+    uint64_t luck = must_write ? 0 : random_below(&workload->dice, 100);
     enum access_kind kind = luck < 52 ? ACCESS_WRITE : luck < 90 ? ACCESS_READ : ACCESS_ZERO;
     command->request.operation = kind == ACCESS_WRITE  ? VOLUME_WRITE
                                  : kind == ACCESS_READ ? VOLUME_READ
@@ -64,6 +86,8 @@ void command_plan_random(struct workload *workload, struct command *command)
     command->range_count = luck < 98 ? 1 : RANGES_MAX;
     for (uint32_t i = 0; i < command->range_count; i++)
         command->ranges[i] = pick_range(workload, kind);
+    if (kind == ACCESS_WRITE)
+        follow_stream(workload, &command->ranges[0]);
     if (kind == ACCESS_READ && random_percent(&workload->dice, 30))
         aim_at_spoilt_row(workload, &command->ranges[0]);
     for (uint32_t i = 0; i < command->range_count; i++)

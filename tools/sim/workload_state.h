@@ -35,7 +35,9 @@ struct workload {
     enum sweep_kind sweep_kind;
     uint64_t sweep_block; /* the next */
     uint64_t sweep_end;
-    uint64_t last_block; /* where the last command began */
+    uint64_t last_block;    /* where the last command began */
+    uint32_t stream_writes; /* that are yet to follow one another */
+    uint64_t stream_block;  /* where the next begins */
     uint32_t in_flight;
     struct command commands[DEPTH_MAX];
 };
