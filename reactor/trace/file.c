@@ -99,7 +99,24 @@ static void unmap_window(struct trace_writer *writer)
     writer->window_bytes = 0;
 }
 
-/* Its space is reserved first, as a store to a mapping has no good way to say "disk full". */
+/*
+ * Space is reserved before it is mapped, as a store has no good way to say "disk full". Writing
+ * also brings it into the page cache, at a third of the cost of faulting it in after a fallocate().
+ */
+static int reserve(const struct trace_file *file, uint64_t offset_bytes, size_t bytes)
+{
+    static uint8_t zeroes[WINDOW_CHUNKS_MAX * CHUNK_BYTES_MIN];
+    for (size_t done_bytes = 0; done_bytes < bytes;) {
+        ssize_t part_bytes =
+            pwrite(file->descriptor, zeroes, MIN(bytes - done_bytes, sizeof(zeroes)),
+                   (off_t)(offset_bytes + done_bytes));
+        if (part_bytes <= 0)
+            return part_bytes < 0 ? errno : ENOSPC;
+        done_bytes += (size_t)part_bytes;
+    }
+    return 0;
+}
+
 static int map_window(struct trace_writer *writer)
 {
     struct trace_file *file = writer->file;
@@ -109,7 +126,7 @@ static int map_window(struct trace_writer *writer)
         return EFBIG;
     size_t bytes =
         MIN(chunks, (file->size_max_bytes - offset_bytes) / file->chunk_bytes) * file->chunk_bytes;
-    int error = posix_fallocate(file->descriptor, (off_t)offset_bytes, (off_t)bytes);
+    int error = reserve(file, offset_bytes, bytes);
     if (error != 0)
         return error;
     void *window = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor,
