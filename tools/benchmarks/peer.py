@@ -7,7 +7,7 @@ from . import processes
 from .failure import Failure, note
 from .load import IoFailure, Workload
 from .part import KIB, MIB, Part, Settings
-from .peer_findings import BRAID, FILES, ONE_DRIVE, SPDK, Findings
+from .peer_findings import BRAID, FILES, ONE_DRIVE, SPDK, UNTUNED, Findings
 from .perf import SpdkPerf, choose_generator
 from .results import Goal, Row, Table
 from .spdk import Tuning
@@ -18,7 +18,8 @@ READING = Tuning({"zcopy": True})
 # Its receive buffer is as large as eight capsules.
 WRITING = Tuning({"in_capsule_data_size": 16 * KIB})
 # raid5f takes only whole stripes, which are over the default size of an I/O.
-STRIPING = Tuning({"max_io_size": MIB},
+WHOLE_STRIPES = Tuning({"max_io_size": MIB})
+STRIPING = Tuning(WHOLE_STRIPES.transport,
                   {"enable_quickack": True, "recv_buf_size": 4 * MIB, "send_buf_size": 4 * MIB})
 
 
@@ -70,6 +71,10 @@ class Arena:
         if self.perf:
             wanted[SPDK] = spdk_serving(self.perf, port + 1, cpus, raid5, tuning,
                                         settings.volume_bytes)
+        if self.perf and tuning != Tuning() and baseline == SPDK:
+            wanted[UNTUNED] = spdk_serving(self.perf, port + 4, cpus, raid5,
+                                           WHOLE_STRIPES if raid5 else Tuning(),
+                                           settings.volume_bytes)
         wanted[FILES] = braid_serving(settings, port + 2, cpus, raid5, ram=False)
         if baseline == ONE_DRIVE:
             wanted[ONE_DRIVE] = braid_serving(settings, port + 3, cpus, raid5=False, ram=True)
@@ -119,6 +124,7 @@ class Arena:
             notes.append(f"SPDK runs {'with' if self.perf.tree.uses_huge_pages else 'without'} "
                          "huge pages, on posix sockets, with its defaults but for any named here.")
             notes += [f"- {contest.title}: {contest.tuning}" for contest in contests]
+            notes.append(f"Untuned, it has only what raid5f cannot do without: {WHOLE_STRIPES}.")
         return notes
 
 

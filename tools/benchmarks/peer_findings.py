@@ -3,6 +3,7 @@ from .results import Goal, Row
 from .targets import Sample
 
 BRAID, SPDK, FILES, ONE_DRIVE = "braid", "SPDK", "braid, tmpfs files", "braid, one drive"
+UNTUNED = "SPDK, untuned"
 SATURATED_PERCENT = 90
 
 

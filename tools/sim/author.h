@@ -102,6 +102,7 @@ void hang_up_on_owner(struct author *author);
 
 /* episodes_drives.c */
 void hang_drive(struct author *author);
+void hang_owners_drive(struct author *author);
 void break_drive(struct author *author);
 void hamper_drive(struct author *author);
 void spoil_chunks(struct author *author);

@@ -38,6 +38,16 @@ void hang_drive(struct author *author)
                   lasting ? between_ms(author, 8000, 22000) : any_time_ns(author));
 }
 
+/* An owner reaches that one without a network, so no connection times out. */
+void hang_owners_drive(struct author *author)
+{
+    struct victim victim = any_member(author);
+    add(author, short_time_ns(author), ACTION_MOVE, victim.node)->volume = victim.volume;
+    author->moved = true;
+    add_to_drive(author, between_ms(author, 100, 600), ACTION_HANG, victim);
+    add_to_drive(author, between_ms(author, 4000, 9000), ACTION_MEND, victim);
+}
+
 void break_drive(struct author *author)
 {
     trouble_drive(author, ACTION_BREAK, any_time_ns(author));

@@ -108,6 +108,7 @@ static episode *const KINDS[] = {
     leave_owner_one_member,
     delay_writes,
     hang_drive,
+    hang_owners_drive,
     break_drive,
     hamper_drive,
     spoil_chunks,
