@@ -79,10 +79,12 @@ static bool handle(struct loop *loop)
     for (struct job *job = job_pop(&loop->finished); job != NULL; job = job_pop(&loop->finished))
         core_complete(&loop->core, job_operation(job), job->result);
     for (uint32_t step = 0; step < STEPS_PER_TURN; step++) {
-        if (instant_has_work(&loop->instant) && loop->core.mailbox.count == 0)
+        /* Instant jobs can beget one another without end, so half a turn is kept from them. */
+        if (instant_has_work(&loop->instant) && loop->core.mailbox.count == 0 &&
+            step < STEPS_PER_TURN / 2)
             instant_step(loop);
         else if (!core_step(&loop->core))
-            return false;
+            return instant_has_work(&loop->instant);
     }
     return true;
 }

@@ -27,6 +27,7 @@ unit_tests = [
   'reactor',
   'poll',
   'ram',
+  'lazy',
   'real_seam',
   'runtime',
   'store_directory',
