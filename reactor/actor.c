@@ -9,7 +9,8 @@ void *actor_spawn(struct core *core, const struct actor_class *class)
     struct actor **entry = slab_take(&core->actors, &slot);
     assert(entry != NULL);
 
-    struct actor *actor = allocate(1, class->state_bytes);
+    /* With a gap, as at the start one thread spawns the actors of all cores side by side. */
+    struct actor *actor = allocate(1, class->state_bytes + CACHE_LINE_BYTES);
     actor->class = class;
     actor->core = core;
     actor->id = (uint64_t)++core->actors_spawned << 32 | core->index << 24 | slot;

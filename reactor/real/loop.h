@@ -23,10 +23,8 @@ enum handle_flag {
 struct loop {
     struct seam seam;
     struct core core;
-    struct runtime *runtime;
     pthread_t thread;
 
-    struct ev_loop *events;
     ev_timer alarm;
     struct uring uring;
     struct poll poll;
@@ -40,7 +38,9 @@ struct loop {
     uint32_t random_count;
     uint64_t random[RANDOM_BATCH];
 
-    /* Other threads touch only what follows. */
+    /* Other threads touch only what follows. The first two they only read. */
+    alignas(CACHE_LINE_BYTES) struct runtime *runtime;
+    struct ev_loop *events;
     alignas(CACHE_LINE_BYTES) _Atomic bool sleeping;
     ev_async bell;
     pthread_mutex_t inbox_mutex;

@@ -10,8 +10,7 @@
 #include <stdatomic.h>
 
 enum {
-    RING_SLOTS = 256,
-    CACHE_LINE_BYTES = 128, /* processors fetch lines of 64 in pairs */
+    RING_SLOTS = 256
 };
 
 struct ring {

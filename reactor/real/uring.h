@@ -4,13 +4,14 @@
 #include "reactor/real/job.h"
 
 #include <liburing.h>
+#include <stdalign.h>
 
 struct uring {
     struct io_uring ring;
     uint32_t in_flight;
-    int bell;
     bool listening; /* a read of the bell is in flight */
     uint64_t rings;
+    alignas(CACHE_LINE_BYTES) int bell; /* other threads read it */
 };
 
 /* 0 or a negated errno. */
