@@ -28,6 +28,12 @@ if host_machine.cpu_family() == 'x86_64'
   add_project_arguments('-mpopcnt', language: 'c')
 endif
 
+# braidd alone is optimised across files. For each of the tests, that would take too long.
+whole_program = meson.get_compiler('c').get_id() == 'gcc' and get_option('optimization') in ['2', '3']
+if whole_program
+  add_project_link_arguments('-fno-lto', language: 'c')
+endif
+
 libraries = [
   dependency('threads'),
   dependency('libev', fallback: ['libev', 'libev_dep']),
@@ -49,7 +55,13 @@ subdir('cluster')
 subdir('transports')
 subdir('actors')
 
-braid_library = static_library('braid', sources, include_directories: root, dependencies: libraries)
+braid_library = static_library(
+  'braid',
+  sources,
+  c_args: whole_program ? ['-flto=auto', '-ffat-lto-objects'] : [],
+  include_directories: root,
+  dependencies: libraries,
+)
 braid_dep = declare_dependency(
   link_with: braid_library,
   include_directories: root,

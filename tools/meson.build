@@ -126,6 +126,12 @@ tools_dep = declare_dependency(
 )
 
 braid_program = executable('braid', 'braid/main.c', dependencies: tools_dep, install: true)
-braidd_program = executable('braidd', 'braidd/main.c', dependencies: tools_dep, install: true)
+braidd_program = executable(
+  'braidd',
+  'braidd/main.c',
+  link_args: whole_program ? ['-flto', '-flto=auto'] : [], # only the first undoes -fno-lto
+  dependencies: tools_dep,
+  install: true,
+)
 
 subdir('probes')

@@ -15,7 +15,7 @@ TARGET_MIB, GENERATOR_MIB = 2048, 512
 class SpdkTree:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.uses_huge_pages = (TARGET_MIB + GENERATOR_MIB) * MIB <= usable_huge_bytes(
+        self.uses_huge_pages = (2 * TARGET_MIB + GENERATOR_MIB) * MIB <= usable_huge_bytes(
             Path("/proc/meminfo").read_text(), Path("/proc/mounts").read_text())
 
     @contextmanager
