@@ -161,7 +161,7 @@ static bool next_chunk(struct trace_writer *writer)
         unmap_window(writer);
         writer->chunk = NULL;
         int error = map_window(writer);
-        if (error != 0) {
+        if (writer->window == NULL) {
             writer->file->error = error;
             return false;
         }
@@ -275,9 +275,8 @@ static size_t run_bytes(const uint8_t *bytes, size_t size_bytes, bool zero)
 
 void trace_write_bytes(struct trace_writer *writer, const void *memory, size_t bytes)
 {
-    uint64_t *echo = trace_echo(&writer->echoes, bytes);
-    if (echo != NULL) {
-        write_echo(writer, echo, memory, bytes);
+    if (trace_is_echoed(bytes)) {
+        write_echo(writer, trace_echo(&writer->echoes, bytes), memory, bytes);
         return;
     }
     trace_write(writer, TRACE_BYTES, bytes, 0);

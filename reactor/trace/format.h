@@ -88,11 +88,15 @@ struct trace_echoes {
     uint64_t words[TRACE_ECHO_WORDS_MAX][TRACE_ECHO_WORDS_MAX];
 };
 
-/* NULL if so many bytes are not written as an echo. */
+static inline bool trace_is_echoed(size_t bytes)
+{
+    return bytes > 0 && bytes % TRACE_WORD_BYTES == 0 &&
+           bytes / TRACE_WORD_BYTES <= TRACE_ECHO_WORDS_MAX;
+}
+
 static inline uint64_t *trace_echo(struct trace_echoes *echoes, size_t bytes)
 {
-    size_t row = bytes / TRACE_WORD_BYTES - 1;
-    return bytes % TRACE_WORD_BYTES == 0 && row < TRACE_ECHO_WORDS_MAX ? echoes->words[row] : NULL;
+    return echoes->words[bytes / TRACE_WORD_BYTES - 1];
 }
 
 /* Every stream begins with the time. On core 0 this follows, and then the program's own setup. */

@@ -133,9 +133,8 @@ static enum trace_read read_echo(struct trace_cursor *cursor, uint64_t *echo, vo
 
 enum trace_read trace_read_runs(struct trace_cursor *cursor, void *memory, size_t bytes)
 {
-    uint64_t *echo = trace_echo(&cursor->echoes, bytes);
-    if (echo != NULL)
-        return read_echo(cursor, echo, memory, bytes);
+    if (trace_is_echoed(bytes))
+        return read_echo(cursor, trace_echo(&cursor->echoes, bytes), memory, bytes);
     for (uint8_t *next = memory; bytes > 0;) {
         struct trace_record run;
         enum trace_read read = trace_read(cursor, &run);
