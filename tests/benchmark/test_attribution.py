@@ -51,6 +51,7 @@ class Layers(unittest.TestCase):
         for stack, layer in (([Frame("[kernel.kallsyms]"), seam], layers.KERNEL),
                              ([in_braidd(place("raid/plan.c")), seam], layers.RAID),
                              ([Frame("libc.so.6"), copier], layers.COPIES),
+                             ([in_braidd(place("reactor/lazy.c", "memcpy(a, b"))], layers.COPIES),
                              ([Frame("[kernel.kallsyms]"), poller], layers.POLLING),
                              ([Frame("libc.so.6")], layers.OTHER)):
             self.assertEqual(layer_of(stack), layer)

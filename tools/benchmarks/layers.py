@@ -22,6 +22,7 @@ FILES = (
     (ACTORS, ("actors/", "cluster/")),
     (RAID, ("raid/",)),
 )
+SEAM_FUNCTIONS = ("actor_send", "instant_take", "is_in_memory")
 TAP_OR_MESSAGE_COPY = re.compile(r"\b(tap|observe)\b|= \*(message|oldest)\b")
 COPY = re.compile(r"\bmem(cpy|move|set)\(")
 
@@ -34,9 +35,11 @@ class Frame:
 
 def layer_of_place(place: Place) -> str:
     layer = next((layer for layer, starts in FILES if place.file.startswith(starts)), OTHER)
-    if layer == SCHEDULING and (place.function == "actor_send"
-                                or TAP_OR_MESSAGE_COPY.search(place.text)):
+    if place.function in SEAM_FUNCTIONS or (layer == SCHEDULING
+                                            and TAP_OR_MESSAGE_COPY.search(place.text)):
         return SEAM
+    if place.file == "reactor/lazy.c" and COPY.search(place.text):
+        return COPIES
     return layer
 
 

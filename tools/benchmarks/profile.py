@@ -86,9 +86,10 @@ def measure_layers(settings: Settings) -> list[Table]:
             "A sample counts for its source line, also if that was inlined; one in a library "
             "counts for the line that called it, but ISA-L for raid."]),
         Table("The seam and the schema", verdicts, charted=False, notes=[
-            "Counted: reactor/seam.[ch], all of reactor/real/operations.c, the checks for a tap "
-            "and the flight recorder, all of actor_send, the copying of messages into and out of "
-            "mailboxes, actors/send.h, and proto's schema, codec and frames."])]
+            "Counted: reactor/seam.[ch], all of reactor/real/operations.c and instant_take, "
+            "the checks for a tap and the flight recorder, all of actor_send, the copying of "
+            "messages into and out of mailboxes, actors/send.h, and proto's schema, codec and "
+            "frames."])]
 
 
 MEASURES = {"layers": measure_layers, "trace": measure_tracing}
