@@ -98,9 +98,11 @@ static char *next_note(struct volume_status *status)
 static void note_owner(const struct outlook *outlook, const struct map_volume *volume,
                        struct volume_status *status)
 {
-    bool holds = map_roles_on(outlook->map, volume, volume->owner) != 0;
+    uint32_t own = map_roles_on(outlook->map, volume, volume->owner);
+    bool holds = own != 0;
+    bool exposed = holds && own != bits_below(volume->spec.layout.members_count);
     const char *rule = holds ? "holds one of its members, against placement rule 1" : "stands in";
-    const char *cost = holds && status->raid != RAID_0 ? ", so its writes are journalled" : "";
+    const char *cost = exposed && status->raid != RAID_0 ? ", so its writes are journalled" : "";
     if (volume->owner != volume->home)
         ADD_NOTE(status, "its owner %s %s%s until it can go home to %s", status->owner, rule, cost,
                  status->home);

@@ -67,6 +67,16 @@ START_TEST(only_a_live_owner_at_the_maps_epoch_counts)
     assert_mentions(look()->note, "holds one of its members");
 }
 
+START_TEST(a_volume_wholly_on_its_owner_is_not_said_to_be_journalled)
+{
+    fixture->map.drives[1].node = 1;
+    assert_mentions(look()->note, "journalled");
+    for (uint32_t i = 0; i < fixture->map.drives_count; i++)
+        fixture->map.drives[i].node = 1;
+    assert_mentions(look()->note, "placement rule 1");
+    ck_assert_ptr_null(strstr(look()->note, "journalled"));
+}
+
 START_TEST(drive_faults_are_explained)
 {
     fixture->reports[2].drives[0].fault = FAULT_IO;
@@ -214,6 +224,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_wait_for_the_store_and_a_forced_journal_are_explained);
     tcase_add_test(tests, a_dead_member_shows_before_the_owner_says_so);
     tcase_add_test(tests, only_a_live_owner_at_the_maps_epoch_counts);
+    tcase_add_test(tests, a_volume_wholly_on_its_owner_is_not_said_to_be_journalled);
     tcase_add_test(tests, drive_faults_are_explained);
     tcase_add_test(tests, a_peers_nonsense_is_not_passed_on);
     tcase_add_test(tests, a_store_outage_warns_and_deleted_volumes_are_hidden);
