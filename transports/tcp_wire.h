@@ -16,7 +16,7 @@
 #include <isa-l/crc.h>
 
 enum {
-    WIRE_STAGING_BYTES = 64 * 1024,
+    WIRE_STAGING_BYTES = 128 * 1024,
     WIRE_HEADERS_BYTES = 8 * 1024,
     WIRE_TAGS = 2, /* completion tags that a wire uses, from its first_tag */
 };
