@@ -11,8 +11,7 @@ void request_finish(struct drive *drive, struct drive_request *request, uint16_t
     list_remove(&request->link);
     if (request->member != NULL)
         request->member->requests_active--;
-    if (request->admitted)
-        drive->admitted_bytes -= request->data_bytes;
+    drive->admitted_bytes -= request->admitted_bytes;
     if (request->header_page != NULL) {
         *(void **)request->header_page = drive->spare_pages;
         drive->spare_pages = request->header_page;
@@ -204,6 +203,15 @@ static void execute(struct drive *drive, struct drive_request *request)
         start_on_member(drive, member, request);
 }
 
+/* A replay brings no data, but takes as much memory as a write. Its length is checked later. */
+static uint32_t memory_bytes(const struct drive_request *request)
+{
+    uint64_t blocks = (uint64_t)request->command.blocks_less_one + 1;
+    return request->command.opcode == MEMBER_REPLAY
+               ? (uint32_t)MIN(blocks * BACKEND_BLOCK_BYTES, CHUNK_BYTES_MAX)
+               : request->data_bytes;
+}
+
 /* A device that hangs keeps the buffers that it was given, so it gets only a share of them. */
 void requests_admit(struct drive *drive)
 {
@@ -211,8 +219,8 @@ void requests_admit(struct drive *drive)
     while (drive->unadmitted.count > 0 && drive->admitted_bytes < share_bytes) {
         struct drive_request *request =
             LIST_ITEM(list_pop(&drive->unadmitted), struct drive_request, link);
-        request->admitted = true;
-        drive->admitted_bytes += request->data_bytes;
+        request->admitted_bytes = memory_bytes(request);
+        drive->admitted_bytes += request->admitted_bytes;
         execute(drive, request);
     }
 }
@@ -236,7 +244,8 @@ void request_start(struct drive *drive, actor_id from, const struct nvme_request
     memcpy(&request->command, body->command, sizeof(request->command));
     device_io_init(&request->io, IO_REQUEST, index);
 
-    if (request->command.opcode == MEMBER_READ || request->command.opcode == MEMBER_WRITE) {
+    if (request->command.opcode == MEMBER_READ || request->command.opcode == MEMBER_WRITE ||
+        request->command.opcode == MEMBER_REPLAY) {
         if (request->command.mode != WRITE_REPAIR)
             drive->host_io_ns = request->arrived_ns;
         list_append(&drive->unadmitted, &request->link);

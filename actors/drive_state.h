@@ -131,7 +131,7 @@ struct drive_request {
     uint16_t status;
     void *data;
     uint32_t data_bytes;
-    bool admitted;
+    uint32_t admitted_bytes;
     uint64_t table_writes_needed;
     void *header_page;  /* from the drive's spare pages */
     void *replay_pages; /* its own */

@@ -3,7 +3,7 @@
  * each with all that it has gathered. Were they all let in at once, their answers would mingle, and
  * every queue would end up sending and receiving one command at a time, through cold buffers.
  *
- * Only recent commands count, so a volume that has stalled does not hold up the others.
+ * Only recent commands count, so a volume that has stalled holds up the others only briefly.
  */
 #pragma once
 

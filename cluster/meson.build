@@ -21,6 +21,7 @@ sources += files(
   'map.c',
   'map_check.c',
   'outlook.c',
+  'peek.c',
   'placement.c',
   'quantity.c',
   'status.c',

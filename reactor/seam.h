@@ -61,7 +61,8 @@ enum operation_kind {
     /*
      * Each of these needs the device to itself. To open is to claim, and writes nothing. It gives
      * -EBUSY for a device that is mounted or otherwise in use, -ENOTBLK for what is neither file
-     * nor block device, and -EDEADLK for one that is, or lies on, a braid volume.
+     * nor block device, -EDEADLK for one that is, or lies on, a braid volume, and -EMEDIUMTYPE for
+     * a drive in memory that is not on tmpfs.
      */
     OPERATION_OPEN,  /* opening; gives the handle and sets the facts */
     OPERATION_WIPE,  /* handle; erases every signature, and gives 0 */

@@ -12,6 +12,8 @@
 #include <emmintrin.h>
 #endif
 
+#define TAIL_MAGIC UINT64_C(0x6c69617464696172) /* "raidtail" */
+
 enum {
     SECTOR_BYTES = 512,
     RAM_PAGE_BYTES = 4096,
@@ -22,7 +24,8 @@ enum {
 /* A kill can stop a copy anywhere. So each page goes here first, and a successor repeats it. */
 struct tail {
     uint8_t page[RAM_PAGE_BYTES];
-    alignas(RAM_PAGE_BYTES) uint64_t offset_bytes;
+    alignas(RAM_PAGE_BYTES) uint64_t magic;
+    uint64_t offset_bytes;
     _Atomic uint64_t bytes; /* 0 unless the page is whole here, and on its way there */
 };
 static_assert(sizeof(struct tail) == RAM_TAIL_BYTES, "in the file");
@@ -145,8 +148,14 @@ int ram_execute(struct ram *ram, const struct operation *operation, struct lazy_
 static int repeat_cut_copy(struct ram *ram)
 {
     int result = back(ram, ram->size_bytes, RAM_TAIL_BYTES);
-    if (result < 0 || ram->tail->bytes == 0)
+    if (result < 0)
         return result;
+    if (ram->tail->magic != TAIL_MAGIC) {
+        note_copy(ram->tail, 0);
+        ram->tail->magic = TAIL_MAGIC;
+    }
+    if (ram->tail->bytes == 0)
+        return 0;
     if (ram->tail->bytes > RAM_PAGE_BYTES || ram->tail->offset_bytes % SECTOR_BYTES != 0)
         return -EIO;
     result = ensure_backed(ram, ram->tail->offset_bytes, ram->tail->bytes);

@@ -22,6 +22,15 @@ static int create_ring(struct uring *uring, unsigned flags)
     return io_uring_queue_init_params(SUBMISSION_ENTRIES, &uring->ring, &parameters);
 }
 
+/* A filter of system calls may allow all but this one, by which the ring is started. */
+static bool can_register(struct uring *uring)
+{
+    struct io_uring_probe *probe = io_uring_get_probe_ring(&uring->ring);
+    bool allowed = probe != NULL;
+    io_uring_free_probe(probe);
+    return allowed;
+}
+
 /* A completion never interrupts a busy core. From Linux 6.1 they are also finished in batches. */
 int uring_init(struct uring *uring)
 {
@@ -31,6 +40,10 @@ int uring_init(struct uring *uring)
     int result = create_ring(uring, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
     if (result == -EINVAL)
         result = create_ring(uring, 0);
+    if (result == 0 && !can_register(uring)) {
+        io_uring_queue_exit(&uring->ring);
+        result = -EPERM;
+    }
     if (result < 0)
         close(uring->bell);
     return result;

@@ -47,6 +47,17 @@ rm lab/up.conf lab/node1/braid.conf
 refused 1 "another cluster's map" braid up lab --ram "${lone[@]}" --detach
 rm -r lab
 
+step "a volume on a drive that was added keeps its map"
+braid up lab --ram "${lone[@]}" --drive-size 32M --detach >/dev/null
+truncate -s 32M lasting.img
+braid -C lab drive add "node1:$PWD/lasting.img" --name lasting >/dev/null
+braid -C lab volume create kept --size 4M --raid 0 --data 1 --drives node1:lasting &>/dev/null
+refused 1 'nothing is discarded, as kept lies on drives that were added' braid down lab
+braid up lab --detach >/dev/null
+braid -C lab volume delete kept --yes >/dev/null
+prints 'data is gone' braid down lab
+rm -r lab
+
 step "memory that has vanished is not replaced silently, and a link in its place is not followed"
 braid up lab --ram "${lone[@]}" --drive-size 32M --detach >/dev/null
 memory=$(memory_of lab)

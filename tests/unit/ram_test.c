@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -121,6 +122,20 @@ START_TEST(a_kill_tears_no_page)
     }
 }
 
+START_TEST(what_a_file_held_before_is_not_taken_for_a_write_to_finish)
+{
+    const uint64_t words[] = {0, 0, PAGE, PAGE};
+    ck_assert_int_eq(execute(OPERATION_WRITE, 0, sent[0], PAGE), 0);
+    ram_unmap(ram);
+    int file = open("memory/drive.img", O_WRONLY | O_CLOEXEC);
+    ck_assert_int_eq(pwrite(file, sent[1], PAGE, FILE_BYTES - 2 * PAGE), PAGE);
+    ck_assert_int_eq(pwrite(file, words, sizeof(words), FILE_BYTES - PAGE), sizeof(words));
+    close(file);
+    ck_assert_int_eq(ram_map(device.handle, &ram), 0);
+    ck_assert_int_eq(execute(OPERATION_READ, 0, got, PAGE), 0);
+    ck_assert_mem_eq(got, sent[0], PAGE);
+}
+
 START_TEST(only_a_file_on_tmpfs_can_be_one)
 {
     struct device other;
@@ -137,5 +152,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, it_writes_zeroes_and_reads_by_the_sector);
     tcase_add_test(tests, a_full_tmpfs_is_an_error_until_space_is_given_back);
     tcase_add_test(tests, a_kill_tears_no_page);
+    tcase_add_test(tests, what_a_file_held_before_is_not_taken_for_a_write_to_finish);
     tcase_add_test(tests, only_a_file_on_tmpfs_can_be_one);
 }

@@ -1,5 +1,8 @@
 #include "tools/braid/ram.h"
 
+#include "cluster/peek.h"
+#include "cluster/store_directory.h"
+#include "proto/codec.h"
 #include "tools/braid/command.h"
 #include "tools/braid/text_file.h"
 #include "tools/units.h"
@@ -118,10 +121,45 @@ static bool free_memory(const struct shape *shape, struct problem *problem)
     return true;
 }
 
+/* Only a drive that was added has its path in the map. */
+static bool outlasts_memory(const struct cluster_map *map, const struct map_volume *volume)
+{
+    const struct layout *layout = &volume->spec.layout;
+    uint32_t roles = 0;
+    for (uint32_t role = 0; role < layout->members_count; role++) {
+        const struct map_drive *drive = map_member_drive(map, volume, role);
+        roles |= drive != NULL && drive->path[0] != '\0' ? bit_of(role) : 0;
+    }
+    return roles_suffice(layout_grouping(layout), roles);
+}
+
+static bool check_nothing_lasts(const char *directory, struct problem *problem)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/store", directory);
+    struct store_backend *store = store_directory_open(path);
+    if (store == NULL)
+        return true;
+    struct cluster_map map;
+    peek_at_map(store, &map);
+    store->destroy(store);
+    bool nothing = true;
+    for (uint32_t i = 0; i < map.volumes_count && nothing; i++)
+        if (outlasts_memory(&map, &map.volumes[i]))
+            nothing = refuse(problem,
+                             "the nodes are stopped, but nothing is discarded, as %s lies on "
+                             "drives that were added; start them and delete it first",
+                             map.volumes[i].spec.name);
+    record_free(cluster_map_schema(), &map);
+    return nothing;
+}
+
 /* The shape goes last, so that the next `down` finishes an interrupted one. */
 bool ram_discard(const char *directory, const struct shape *shape, struct problem *problem)
 {
     char path[PATH_MAX];
+    if (!check_nothing_lasts(directory, problem))
+        return false;
     if (ram_exists(directory, shape) && !free_memory(shape, problem))
         return false;
     for (uint32_t index = 0; index < shape->nodes; index++)

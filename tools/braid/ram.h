@@ -21,5 +21,6 @@ const char *ram_image_path(const struct shape *shape, uint32_t index, uint32_t d
                            char path[PATH_MAX]);
 
 /* Frees the memory, and removes the map, config files and shape, which mean nothing without it.
- * Logs and traces stay. The caller holds the lock, and has stopped the nodes. */
+ * It refuses if a volume would outlast the memory. Logs and traces stay. The caller holds the lock,
+ * and has stopped the nodes. */
 bool ram_discard(const char *directory, const struct shape *shape, struct problem *problem);

@@ -1,6 +1,7 @@
 #include "tools/braidd/drives.h"
 
 #include "cluster/enrol.h"
+#include "cluster/peek.h"
 #include "cluster/text.h"
 #include "raid/pages.h"
 #include "raid/seal.h"
@@ -110,19 +111,6 @@ static bool claim_drive(const struct config_drive *drive, struct drive_setup *se
         log_line(LOG_LEVEL_WARNING, "drive %s (%s) has no direct I/O; using the page cache",
                  drive->name, drive->path);
     return true;
-}
-
-/* Leaves it empty if there is none to be had: the node will say why. */
-static void peek_at_map(struct store_backend *store, struct cluster_map *map)
-{
-    struct iovec room = {allocate(1, STORE_VALUE_BYTES_MAX), STORE_VALUE_BYTES_MAX};
-    uint64_t revision = 0;
-    struct problem problem;
-    int64_t bytes = store->get(store, room, &revision);
-    if (bytes <= 0 || !frame_unpack(cluster_map_schema(), MAP_VERSION, map, room.iov_base,
-                                    (size_t)bytes, &problem))
-        *map = (struct cluster_map){0};
-    free(room.iov_base);
 }
 
 bool drives_claim(const struct config *config, struct store_backend *store,
