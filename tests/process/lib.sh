@@ -181,8 +181,8 @@ compare_without_each_node() {
 
 # start_load VOLUME...: writes and reads of odd sizes, which go on until end_load.
 start_load() {
-    braid bench "$@" --rw randrw --bs 20K --depth "${load_depth:-8}" --ramp 0 --time 100m \
-        --verify --json >load.json &
+    braid bench "$@" --rw randrw --bs "${load_size:-20K}" --depth "${load_depth:-8}" --ramp 0 \
+        --time 100m --verify --json >load.json &
     load=$!
     loaded=("$@")
     eventually holds 'any(.nodes[]; .hosts > 0)'

@@ -4,8 +4,9 @@
 # shellcheck source=tests/process/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-load_depth=16
-stripes_max=$((2 * load_depth)) # a request may straddle two
+# Whole stripes: a smaller write reads each member first, so a frozen one stops it before it tears.
+load_depth=16 load_size=384K
+stripes_max=$load_depth
 
 stripes_repaired() {
     awk '/recomputing the parity of/ { sub(/.*parity of /, ""); sum += $1 } END { print sum + 0 }' \

@@ -32,7 +32,7 @@ steps_shown() {
 # The blocks 4 to 7 of vol1 are the second chunk of stripe 0: on node3, with their parity on node5.
 cat >scenario <<END
 cores 2
-size 1M
+size 384K
 chunk 16K
 block-size 4096
 at 1s crash node4
