@@ -145,7 +145,7 @@ static bool poll_if_busy(struct loop *loop)
         return false;
     bool found = false;
     while (!found && poll_continue(poll))
-        found = uring_has_work(&loop->uring) || has_work_from_others(loop);
+        found = uring_look_for_work(&loop->uring) || has_work_from_others(loop);
     atomic_store_explicit(&loop->core.polled_ns, poll->total_ns, memory_order_relaxed);
     return found;
 }

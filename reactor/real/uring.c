@@ -188,8 +188,14 @@ struct job *uring_reap(struct uring *uring)
 
 bool uring_has_work(const struct uring *uring)
 {
-    return io_uring_cq_ready(&uring->ring) > 0 || io_uring_sq_ready(&uring->ring) > 0 ||
-           kernel_holds_completions(uring);
+    return io_uring_cq_ready(&uring->ring) > 0 || io_uring_sq_ready(&uring->ring) > 0;
+}
+
+/* Linux can leave its flag up with nothing behind it, so that only ever earns a look. */
+bool uring_look_for_work(struct uring *uring)
+{
+    uring_submit(uring);
+    return uring_has_work(uring);
 }
 
 void uring_drain(struct uring *uring)

@@ -40,7 +40,9 @@ void uring_ring_bell(struct uring *uring); /* from any thread */
 /* The next job that has ended, with its result set, or NULL. */
 struct job *uring_reap(struct uring *uring);
 
+/* The first sees only what the kernel has handed over. A sleep ends at once for the rest. */
 bool uring_has_work(const struct uring *uring);
+bool uring_look_for_work(struct uring *uring);
 
 /* Cancels what can be cancelled and waits for the rest. Call it on the thread that submitted. */
 void uring_drain(struct uring *uring);

@@ -98,7 +98,9 @@ read_answer() {
   fail "the guest has crashed, or gave no answer in $COMMAND_SECONDS s"
 }
 
-# guest_boot [QEMU_FLAG...]
+# A test may first add to these.
+qemu_flags=()
+
 guest_boot() {
   local processor=(-accel tcg -cpu "$emulated_cpu")
   if [[ -w /dev/kvm ]] && grep -qw -e vmx -e svm /proc/cpuinfo; then
@@ -112,7 +114,8 @@ guest_boot() {
     -kernel "$kernel/vmlinuz" -initrd initramfs.cpio \
     -append 'console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check' \
     -serial file:console.log -serial pipe:agent -nic user,model=virtio-net-pci \
-    -virtfs local,path=/,mount_tag=machine,readonly=on,security_model=none,multidevs=remap "$@" &
+    -virtfs local,path=/,mount_tag=machine,readonly=on,security_model=none,multidevs=remap \
+    "${qemu_flags[@]}" &
   qemu_pid=$!
   read_answer
 }

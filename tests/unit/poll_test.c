@@ -1,5 +1,6 @@
-/* When a core polls, by made-up gaps between its work. */
+/* When a core polls, by made-up gaps between its work; and that it can stop. */
 #include "reactor/real/poll.h"
+#include "reactor/real/uring.h"
 #include "tests/unit/unit.h"
 
 #define LIMIT_NS (100 * MICROSECOND_NS)
@@ -40,8 +41,20 @@ START_TEST(a_limit_of_zero_or_a_shared_processor_means_never)
     ck_assert_uint_eq(pass_gaps(&shared, 100, 1), 0);
 }
 
+/* Another processor may raise the flag just after its work has been taken. */
+START_TEST(a_flag_that_the_kernel_left_up_is_no_work)
+{
+    struct uring uring;
+    ck_assert_msg(uring_init(&uring) == 0, "this test needs io_uring");
+    uring_start(&uring);
+    *uring.ring.sq.kflags |= IORING_SQ_TASKRUN;
+    ck_assert(!uring_has_work(&uring) && !uring_look_for_work(&uring));
+    uring_destroy(&uring);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_flag_that_the_kernel_left_up_is_no_work);
     tcase_add_test(tests, it_polls_only_while_work_comes_soon);
     tcase_add_test(tests, the_short_exchanges_of_an_idle_node_start_no_polling);
     tcase_add_test(tests, a_limit_of_zero_or_a_shared_processor_means_never);
