@@ -146,4 +146,4 @@ def run(settings: Settings) -> list[Table]:
 
 
 PART = Part("peer", "one core against SPDK; without --spdk, braid alone", run,
-            rows=(*CONTESTS, "idle"), seconds=2, tries=5)
+            rows=(*CONTESTS, "idle"), seconds=1, tries=9)
