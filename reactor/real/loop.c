@@ -145,15 +145,20 @@ static bool poll_if_busy(struct loop *loop)
         return false;
     bool found = false;
     while (!found && poll_continue(poll))
-        found = uring_look_for_work(&loop->uring) || has_work_from_others(loop);
+        found = operations_try_favourite(loop) || uring_look_for_work(&loop->uring) ||
+                has_work_from_others(loop);
     atomic_store_explicit(&loop->core.polled_ns, poll->total_ns, memory_order_relaxed);
     return found;
 }
 
 static void wait_with_io_uring(struct loop *loop)
 {
-    if (!poll_if_busy(loop))
-        (void)sleep_if_idle(loop);
+    if (!poll_if_busy(loop)) {
+        operations_drop_favourite(loop);
+        operations_start(loop);
+        if (!has_own_work(loop))
+            (void)sleep_if_idle(loop);
+    }
     poll_end_gap(&loop->poll, clock_now_ns());
 }
 

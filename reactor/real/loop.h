@@ -32,6 +32,8 @@ struct loop {
     struct list submitted; /* jobs to start at the end of this turn */
     struct list receives;  /* and those to start after them */
     struct list finished;  /* jobs to report at the start of the next */
+    /* A lone receive that a polling core tries by itself, which is sooner than being told. */
+    struct job *favourite;
     struct instant_jobs instant;
     struct ring *inbound[CORES_MAX];
     struct ring *outbound[CORES_MAX];
@@ -86,5 +88,7 @@ void loop_stop_all(struct runtime *runtime, int exit_status);
 struct seam operations_seam(enum log_level log_level);
 void operations_start(struct loop *loop);
 void operations_forget_handle(struct runtime *runtime, int32_t handle); /* before it is closed */
+bool operations_try_favourite(struct loop *loop);  /* true if it has finished */
+void operations_drop_favourite(struct loop *loop); /* it is started in the ordinary way */
 void operations_reap(struct loop *loop);
 void operations_on_worked(struct job *job); /* on the worker's thread */

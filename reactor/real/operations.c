@@ -99,16 +99,40 @@ static void start(struct loop *loop, struct job *job)
         workers_add(loop->runtime->workers, job);
 }
 
+bool operations_try_favourite(struct loop *loop)
+{
+    struct job *job = loop->favourite;
+    int64_t result = job != NULL ? socket_attempt(job_operation(job)) : -EAGAIN;
+    if (result == -EAGAIN || result == -EINTR)
+        return false;
+    loop->favourite = NULL;
+    bool shut = *loop_handle_flags(loop, job_operation(job)->handle) & HANDLE_SHUT;
+    finish(job, shut ? -ESHUTDOWN : result);
+    return true;
+}
+
+void operations_drop_favourite(struct loop *loop)
+{
+    if (loop->favourite != NULL)
+        list_append(&loop->submitted, &loop->favourite->link);
+    loop->favourite = NULL;
+}
+
 /* Receives go last: while the sends are made, more arrives for them to take at once. */
 void operations_start(struct loop *loop)
 {
     bool uses_io_uring = loop->runtime->uses_io_uring;
+    if (loop->receives.count > 0)
+        operations_drop_favourite(loop);
+    if (loop->receives.count == 1 && poll_is_wanted(&loop->poll, loop->core.now_ns))
+        loop->favourite = job_pop(&loop->receives);
     while (loop->receives.count > 0)
         list_append(&loop->submitted, list_pop(&loop->receives));
     while (loop->submitted.count > 0 && (!uses_io_uring || uring_make_room(&loop->uring)))
         start(loop, job_pop(&loop->submitted));
     if (uses_io_uring)
         uring_submit(&loop->uring);
+    (void)operations_try_favourite(loop);
 }
 
 static void conclude(struct loop *loop, struct job *job)

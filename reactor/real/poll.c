@@ -28,11 +28,16 @@ static bool offer_is_taken(void)
     return times_displaced() != before;
 }
 
+bool poll_is_wanted(const struct poll *poll, uint64_t now_ns)
+{
+    return poll->short_gaps >= SHORT_GAPS_TO_POLL && now_ns >= poll->shared_until_ns;
+}
+
 bool poll_begin(struct poll *poll, uint64_t now_ns, uint64_t deadline_ns)
 {
     poll->gap_start_ns = poll->now_ns = now_ns;
     poll->until_ns = MIN(now_ns + poll->limit_ns, deadline_ns);
-    return poll->short_gaps >= SHORT_GAPS_TO_POLL && now_ns >= poll->shared_until_ns;
+    return poll_is_wanted(poll, now_ns);
 }
 
 bool poll_continue(struct poll *poll)

@@ -19,6 +19,8 @@ struct poll {
     uint64_t shared_until_ns;
 };
 
+bool poll_is_wanted(const struct poll *poll, uint64_t now_ns);
+
 /* Work has run out, and a timer is due at `deadline_ns`. Returns whether to poll. */
 bool poll_begin(struct poll *poll, uint64_t now_ns, uint64_t deadline_ns);
 

@@ -71,8 +71,9 @@ static void play(bool without_io_uring, void (*script)(void))
     for (size_t i = 0; i < sizeof(sent); i++)
         sent[i] = (char)(1 + i % 251);
     struct store_backend *store = store_directory_open("store");
-    struct runtime *runtime = runtime_create(&(struct runtime_options){
-        1, .reserves = buffer_reserves_for(0), without_io_uring, LOG_LEVEL_WARNING, store});
+    struct runtime *runtime = runtime_create(
+        &(struct runtime_options){1, .reserves = buffer_reserves_for(0), without_io_uring,
+                                  LOG_LEVEL_WARNING, store, .poll_ns = 10 * MILLISECOND_NS});
     actor = actor_spawn(runtime_cores(runtime)[0], &class);
     actor_defer(actor);
     sem_init(&script_turn, 0, 0);
