@@ -16,9 +16,9 @@ def contest(ours: list[float], theirs: list[float], goal: Goal) -> Row:
 
 
 class Verdicts(unittest.TestCase):
-    def test_the_ratio_is_of_medians(self) -> None:
-        row = contest([900, 100, 250], [100, 300, 1, 5000], Goal("at least", 1.25))
-        self.assertEqual((row.ratio, row.verdict), (1.25, "met"))
+    def test_a_machine_that_changes_speed_within_a_turn_decides_nothing(self) -> None:
+        row = contest([110, 220, 220], [100, 100, 200], Goal("at least", 1.25))
+        self.assertEqual((row.ratio, row.verdict), (1.1, "missed"))
 
     def test_a_ratio_is_judged_before_it_is_rounded(self) -> None:
         self.assertEqual(contest([1249], [1000], Goal("at least", 1.25)).verdict, "missed")
@@ -52,10 +52,12 @@ class Reports(unittest.TestCase):
                                    remark=AWKWARD)], [AWKWARD])]
 
     def test_markdown_has_median_spread_ratio_and_verdict(self) -> None:
-        table = Table("Speed", [contest([3000, 1000, 2000], [4000], Goal("at least", 1))])
+        table = Table("Speed", [contest([3000, 1000, 2000], [4000, 3000, 4000],
+                                        Goal("at least", 1))])
         self.assertIn("| Measure | Unit | ours | theirs | Ratio | Goal | Verdict |\n"
                       "| --- | --- | --: | --: | --: | --- | --- |\n"
-                      "| Reads | IOPS | 2,000 (1,000 to 3,000) | 4,000 | 0.50 × | at least 1 × "
+                      "| Reads | IOPS | 2,000 (1,000 to 3,000) | 4,000 (3,000 to 4,000) "
+                      "| 0.50 × | at least 1 × "
                       "| missed |\n", as_markdown("a machine", [table]))
 
     def test_text_stays_text_in_markdown(self) -> None:
@@ -73,7 +75,7 @@ class Reports(unittest.TestCase):
         self.assertIn('<b> & "a|b" \\ [c]  d', [text.text for text in chart.findall(".//{*}text")])
 
     def test_bars_are_in_proportion(self) -> None:
-        table = Table("Speed", [contest([1, 100, 300], [400], Goal("at least", 1))])
+        table = Table("Speed", [contest([1, 100, 300], [400] * 3, Goal("at least", 1))])
         bars = ElementTree.fromstring(as_svg("", [table])).findall("{*}g/{*}rect")
         ours, theirs = (float(bar.attrib["width"]) for bar in bars)
         self.assertEqual(theirs / ours, 4)

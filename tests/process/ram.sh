@@ -53,7 +53,14 @@ truncate -s 32M lasting.img
 braid -C lab drive add "node1:$PWD/lasting.img" --name lasting >/dev/null
 braid -C lab volume create kept --size 4M --raid 0 --data 1 --drives node1:lasting &>/dev/null
 refused 1 'nothing is discarded, as kept lies on drives that were added' braid down lab
+rm -r "$(memory_of lab)" # as a reboot would
+mv lab/store/map map
+echo damaged >lab/store/map
+braid down lab 2>error && die "down discarded a map that it could not read"
+grep -q 'nothing is discarded, as .*map cannot be read' error
+mv map lab/store/map
 braid up lab --detach >/dev/null
+braid -C lab volume wait kept >/dev/null
 braid -C lab volume delete kept --yes >/dev/null
 prints 'data is gone' braid down lab
 rm -r lab

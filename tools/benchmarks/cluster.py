@@ -214,7 +214,7 @@ COMPARISONS = [
                rate_rows("queues", "512 queues against 4, each 32 deep",
                          {"randread": 0.9, "randwrite": 0.9}) |
                rate_rows("queues-thin", "512 queues against 4, 512 requests in all",
-                         {"randread": None, "randwrite": None}),
+                         {"randread": 0.9, "randwrite": 0.9}),
                "The queues lead to two owners, half to each."),
     Comparison(many_volumes_or_one,
                rate_rows("volumes", "100 volumes against 1", {"randread": 0.9, "randwrite": 0.9}),

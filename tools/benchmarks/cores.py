@@ -46,7 +46,7 @@ def measure_hop(settings: Settings) -> list[Table]:
             sleeping.add(name, 2 * clock_ns)
             waking.add(name, work_ns)
     rows = [batched, polling, sleeping, waking]
-    return [Table("A hop between cores", rows, charted=False, notes=[
+    return [Table("A hop between cores", rows, notes=[
         "Two actors on braidd's runtime return each other's messages of 80 bytes, without payload.",
         "CPU time is that of both cores, less the time that they poll in vain."])]
 

@@ -48,7 +48,7 @@ def measure_load(settings: Settings) -> list[Table]:
                     cluster.require_health()
                     rates[pattern].add(storage, rate_of(pattern, outcome))
                     latencies[pattern].add(storage, outcome.mean_us / 1000)
-    return [Table("Five volumes at once", [*rates.values(), *latencies.values()], charted=False,
+    return [Table("Five volumes at once", [*rates.values(), *latencies.values()],
                   notes=["The nodes and braid bench share all CPUs. Each volume has 4 large or 32 "
                          f"small requests in flight, for {settings.seconds} s."])]
 
@@ -67,7 +67,7 @@ def measure_idle(settings: Settings) -> list[Table]:
             for node, seconds in before.items():
                 share.add(storage, 100 * (cluster.cpu_seconds([node]) - seconds) / settings.seconds)
                 memory.add(storage, processes.resident_bytes(cluster.pid(node)) / MIB)
-    return [Table("An idle node of five, after load", [share, memory], charted=False,
+    return [Table("An idle node of five, after load", [share, memory],
                   notes=["Each node is a sample."])]
 
 
@@ -113,7 +113,7 @@ def measure_redundancy(settings: Settings) -> list[Table]:
                 seconds, stripes = crash_large_volume(cluster, settings.seconds)
             elapsed.add(storage, 1000 * seconds)
             repaired.add(storage, stripes)
-    return [Table("Redundancy after an owner's crash", [elapsed, repaired], charted=False, notes=[
+    return [Table("Redundancy after an owner's crash", [elapsed, repaired], notes=[
         f"The owner of a sparse volume of 100 GiB is killed after {settings.seconds} s of random "
         "4K writes across all of it. It holds no member."])]
 

@@ -89,7 +89,7 @@ def run(settings: Settings) -> list[Table]:
                     lose(cluster, node, row, signal.SIGKILL if event == "crash" else signal.SIGSTOP)
                 cluster.await_volumes()
             rows.append(row)
-    return [Table("The longest pause", rows, charted=False, notes=[
+    return [Table("The longest pause", rows, notes=[
         f"Each of {settings.tries} tries gives the longest write of a verifying writer that has "
         "one 4K write in flight on each of five volumes, on drives in memory.",
         "A node that is lost owns one of them, and holds a member of the four others. A try of a "

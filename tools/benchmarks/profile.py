@@ -80,12 +80,12 @@ def measure_layers(settings: Settings) -> list[Table]:
     verdicts = [Row(case.title, "%", {SEAM: rows[SEAM].samples[case.title]}, more_is_better=False,
                     goal=Goal("under", 5)) for case in cases]
     return [
-        Table("A core's time by layer", list(rows.values()), charted=False, notes=[
+        Table("A core's time by layer", list(rows.values()), notes=[
             "Shares of perf's cpu-clock samples of one node with one core, in user space and in "
             "the kernel, leaving out those in which it polls for work.",
             "A sample counts for its source line, also if that was inlined; one in a library "
             "counts for the line that called it, but ISA-L for raid."]),
-        Table("The seam and the schema", verdicts, charted=False, notes=[
+        Table("The seam and the schema", verdicts, notes=[
             "Counted: reactor/seam.[ch], all of reactor/real/operations.c and instant_take, "
             "the checks for a tap and the flight recorder, all of actor_send, the copying of "
             "messages into and out of mailboxes, actors/send.h, and proto's schema, codec and "

@@ -39,11 +39,14 @@ class Row:
 
     @property
     def ratio(self) -> float | None:
-        """Of the medians."""
+        """The median of each turn's own ratio, as the machine drifts from turn to turn."""
         if self.compare is None or not all(map(self.samples.get, self.compare)):
             return None
-        subject, baseline = map(self.median, self.compare)
-        return subject / baseline if baseline > 0 else None
+        subjects, baselines = (self.samples[name] for name in self.compare)
+        if min(baselines) <= 0:
+            return None
+        turns = zip(subjects, baselines, strict=True)
+        return statistics.median(ours / theirs for ours, theirs in turns)
 
     @property
     def judged_figure(self) -> float | None:

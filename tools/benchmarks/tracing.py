@@ -49,7 +49,7 @@ def measure_tracing(settings: Settings) -> list[Table]:
                         keys={"trace": str(trace), "trace-max": "1T"}) as traced):
             rows = [row for case in (RAID_READ, ONE_WRITE, RAID_WRITE, RAID_STRIPES)
                     for row in measure_case(settings, case, {PLAIN: plain, TRACED: traced}, trace)]
-    return [Table("Recording a trace", rows, charted=False, notes=[
+    return [Table("Recording a trace", rows, notes=[
         "Two nodes with one core take turns on the same CPU; one records to a file on "
         f"{processes.file_system(settings.disk)}.",
         "The kernel's later writing of that file is not in the node's CPU time."])]

@@ -133,17 +133,23 @@ static bool outlasts_memory(const struct cluster_map *map, const struct map_volu
     return roles_suffice(layout_grouping(layout), roles);
 }
 
-static bool check_nothing_lasts(const char *directory, struct problem *problem)
+bool ram_holds_all(const char *directory, struct problem *problem)
 {
     char path[PATH_MAX];
+    if (access(local_map_path(directory, path), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
+        return true;
     snprintf(path, sizeof(path), "%s/store", directory);
     struct store_backend *store = store_directory_open(path);
-    if (store == NULL)
-        return true;
-    struct cluster_map map;
-    peek_at_map(store, &map);
-    store->destroy(store);
-    bool nothing = true;
+    struct cluster_map map = {0};
+    if (store != NULL) {
+        peek_at_map(store, &map);
+        store->destroy(store);
+    }
+    bool nothing =
+        !uuid_is_zero(&map.uuid) || refuse(problem,
+                                           "nothing is discarded, as %s cannot be read; if no "
+                                           "volume lies on drives that were added, remove it",
+                                           local_map_path(directory, path));
     for (uint32_t i = 0; i < map.volumes_count && nothing; i++)
         if (outlasts_memory(&map, &map.volumes[i]))
             nothing = refuse(problem,
@@ -158,7 +164,7 @@ static bool check_nothing_lasts(const char *directory, struct problem *problem)
 bool ram_discard(const char *directory, const struct shape *shape, struct problem *problem)
 {
     char path[PATH_MAX];
-    if (!check_nothing_lasts(directory, problem))
+    if (!ram_holds_all(directory, problem))
         return false;
     if (ram_exists(directory, shape) && !free_memory(shape, problem))
         return false;

@@ -20,7 +20,10 @@ bool ram_exists(const char *directory, const struct shape *shape);
 const char *ram_image_path(const struct shape *shape, uint32_t index, uint32_t drive,
                            char path[PATH_MAX]);
 
+/* False if a volume could serve from drives that were added, or the map cannot tell. */
+bool ram_holds_all(const char *directory, struct problem *problem);
+
 /* Frees the memory, and removes the map, config files and shape, which mean nothing without it.
- * It refuses if a volume would outlast the memory. Logs and traces stay. The caller holds the lock,
+ * It refuses unless ram_holds_all(). Logs and traces stay. The caller holds the lock,
  * and has stopped the nodes. */
 bool ram_discard(const char *directory, const struct shape *shape, struct problem *problem);

@@ -95,11 +95,15 @@ static bool check_existing(const struct invocation *call, const struct shape *as
         return refuse(problem,
                       "%s was made without --ram; leave that out, or choose another directory",
                       directory);
-    if (shape->ram != 0 && shape->laid_out && !ram_exists(directory, shape))
+    bool gone = shape->ram != 0 && shape->laid_out && !ram_exists(directory, shape);
+    if (gone && ram_holds_all(directory, problem))
         return refuse(problem,
                       "the drives of %s were in memory, and are gone; to start afresh, first run: "
                       "braid down %s",
                       directory, directory);
+    /* The nodes then run without their drives in memory, whose names nobody else may take. */
+    if (gone && !ram_make(directory, shape, problem))
+        return false;
     return number_agrees(call, "nodes", shape->nodes, problem) &&
            number_agrees(call, "drives", shape->drives, problem) &&
            number_agrees(call, "port", shape->frontend.port, problem) &&
