@@ -23,11 +23,6 @@ add_project_arguments(
   language: 'c',
 )
 
-# Sets of members are bit masks, and are counted on every I/O.
-if host_machine.cpu_family() == 'x86_64'
-  add_project_arguments('-mpopcnt', language: 'c')
-endif
-
 # braidd alone is optimised across files. For each of the tests, that would take too long.
 whole_program = meson.get_compiler('c').get_id() == 'gcc' and get_option('optimization') in ['2', '3']
 if whole_program
