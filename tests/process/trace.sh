@@ -31,7 +31,7 @@ prints 'cut short' braid replay lab/node1/trace.old --check
 prints '[0-9]{5} steps match' braid replay lab/node*/trace lab/node1/trace.old --check
 prints 'node3/link.* -> node./path.* network: write' \
   braid replay lab/node*/trace lab/node1/trace.old -e 'follow block vol3 0 write'
-grep -q a-secret-of-host lab/node2/drive*.img lab/node3/drive*.img
+grep -q a-secret-of-host lab/node*/drive*.img # which nodes depends on the order of their joining
 grep -qE 'secret-of|braidbv1' lab/node*/trace* && die "a trace holds host data"
 
 step "a trace reaches its cap, one is emptied, and one has no place; the nodes serve on"

@@ -92,16 +92,23 @@ START_TEST(a_full_tmpfs_is_an_error_until_space_is_given_back)
     ck_assert_int_eq(execute(OPERATION_WRITE, 0, sent[0], SPAN_BYTES), -ENOSPC);
 }
 
+static void write_until_killed(int begun)
+{
+    for (uint32_t round = 0; round < 1000000; round++)
+        if (execute(OPERATION_WRITE, 0, sent[round % 2], SPAN_BYTES) != 0 ||
+            (round == 2 && write(begun, "", 1) != 1))
+            break;
+    _exit(EXIT_FAILURE);
+}
+
 static void kill_a_writer(void)
 {
     int begun[2];
     ck_assert_int_eq(pipe(begun), 0);
     pid_t writer = fork();
     ck_assert_int_ge(writer, 0);
-    for (uint32_t round = 0; writer == 0; round++)
-        if (execute(OPERATION_WRITE, 0, sent[round % 2], SPAN_BYTES) != 0 || round > 1000000 ||
-            (round == 2 && write(begun[1], "", 1) != 1))
-            _exit(EXIT_FAILURE);
+    if (writer == 0)
+        write_until_killed(begun[1]);
     char byte = 0;
     ck_assert_int_eq(read(begun[0], &byte, 1), 1);
     usleep(100);
