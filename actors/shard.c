@@ -62,8 +62,9 @@ static void job_answered(struct shard *shard, const struct io_done *done)
 {
     struct shard_request *request = slab_at(&shard->requests, (uint32_t)done->tag);
     if ((done->tag & TAG_JOINT) != 0)
-        request_part_done(shard, request->predecessor, done->status);
-    request_part_done(shard, request, done->status);
+        write_joint_done(shard, request, done->status);
+    else
+        request_part_done(shard, request, done->status);
 }
 
 static void answered(struct shard *shard, const struct io_done *done)

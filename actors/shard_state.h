@@ -185,6 +185,7 @@ void request_answer(struct shard *shard, struct shard_request *request);
 
 /* shard_write.c */
 void write_start(struct shard *shard, struct shard_request *request);
+void write_joint_done(struct shard *shard, struct shard_request *request, uint16_t status);
 void write_send_tail(struct shard *shard, struct shard_request *request);
 
 /* shard_vouch.c */

@@ -95,3 +95,21 @@ void write_send_tail(struct shard *shard, struct shard_request *request)
     list_remove(&request->link);
     request->tail_bytes = 0;
 }
+
+/* A media error may be the fault of either's blocks, so each then tries its own part alone. */
+void write_joint_done(struct shard *shard, struct shard_request *request, uint16_t status)
+{
+    struct shard_request *before = request->predecessor;
+    if (status == STATUS_WRITE_FAULT) {
+        uint32_t stripe_bytes = geometry_stripe_bytes(&shard->geometry);
+        before->tail_bytes = end_of(before) % stripe_bytes;
+        uint32_t bytes =
+            (uint32_t)MIN(request->body.length_bytes, stripe_bytes - before->tail_bytes);
+        write_send_tail(shard, before);
+        request_send_stripes(shard, request, STRIPE_WRITE, request->body.offset_bytes, bytes,
+                             slice_part(request->body.data, 0, bytes));
+        status = STATUS_OK;
+    }
+    request_part_done(shard, before, status);
+    request_part_done(shard, request, status);
+}

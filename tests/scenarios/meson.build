@@ -63,6 +63,9 @@ endforeach
 seeds = get_option('b_sanitize') == 'none' ? ['250', '--require-coverage'] : ['50']
 test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeout: 900)
 
+# A write there shares its stripe with one that must fail on a bad block.
+test('joined-fault', braid_program, args: ['sim', '--seed', '3111'], suite: 'sim', timeout: 300)
+
 foreach name : ['repeats', 'catches', 'partitions', 'failbacks', 'volumes', 'aborts']
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
 endforeach
