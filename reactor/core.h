@@ -1,6 +1,6 @@
 /*
  * One core's reactor: its actors, mailbox, timers and buffers. It makes no system call. A driver
- * (the real loop, or the simulator) sets the time, hands in completions and calls core_run().
+ * (the real loop, or the simulator) sets the time, hands in completions and has it take steps.
  */
 #pragma once
 
