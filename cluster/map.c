@@ -57,7 +57,7 @@ struct map_volume *map_volume(const struct cluster_map *map, const struct uuid *
 struct map_volume *map_volume_named(const struct cluster_map *map, const char *name)
 {
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (volume_exists(&map->volumes[i]) && strcmp(map->volumes[i].spec.name, name) == 0)
+        if (volume_is_shown(&map->volumes[i]) && strcmp(map->volumes[i].spec.name, name) == 0)
             return &map->volumes[i];
     return NULL;
 }

@@ -92,3 +92,15 @@ static inline bool volume_exists(const struct map_volume *volume)
 {
     return volume->phase != PHASE_DELETING;
 }
+
+/* A layout that a volume is migrating to, or has left: see cluster/migration.h. */
+static inline bool volume_is_destination(const struct map_volume *volume)
+{
+    return !uuid_is_zero(&volume->spec.destination_of);
+}
+
+/* Whether hosts and operators know it as a volume. */
+static inline bool volume_is_shown(const struct map_volume *volume)
+{
+    return volume_exists(volume) && !volume_is_destination(volume);
+}

@@ -51,6 +51,7 @@ sources += files(
   'metrics_node.c',
   'metrics_volume.c',
   'tally.c',
+  'migration.c',
   'outlook.c',
   'peek.c',
   'placement.c',

@@ -36,6 +36,9 @@ enum {
     VALUE(ADMIN_VOLUME_RESIZE, "volume-resize")                                      \
     VALUE(ADMIN_VOLUME_SET, "volume-set")                                            \
     VALUE(ADMIN_VOLUME_SCRUB, "volume-scrub")                                        \
+    VALUE(ADMIN_VOLUME_MIGRATE, "volume-migrate")                                    \
+    VALUE(ADMIN_VOLUME_ADOPT, "volume-adopt") /* takes `create` too */               \
+    VALUE(ADMIN_CLUSTER_REBALANCE, "cluster-rebalance")                              \
     VALUE(ADMIN_CLUSTER_SET, "cluster-set")                                          \
     VALUE(ADMIN_CLUSTER_BACKUP, "cluster-backup")                                    \
     VALUE(ADMIN_CLUSTER_RECOVER, "cluster-recover")                                  \
@@ -73,6 +76,8 @@ SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
     ARRAY(drives, TEXT(DRIVE_NAME_BYTES), MEMBERS_MAX)                                       \
     FIELD(journal, ENUM(journal_mode))                                                       \
     FIELD(failure_domain, ENUM(failure_domain))                                              \
+    FIELD(objectives, RECORD(objectives))                                                    \
+    FIELD(limits, RECORD(volume_limits))                                                     \
     FIELD(dry_run, BOOL)
 SCHEMA_RECORD(volume_create, VOLUME_CREATE_FIELDS)
 
@@ -133,6 +138,7 @@ SCHEMA_RECORD(assignments, ASSIGNMENTS_FIELDS)
     FIELD(device, TEXT(DEVICE_PATH_BYTES))                                 \
     FIELD(name, TEXT(NAME_BYTES)) /* by default, made from the device's */ \
     FIELD(spare, BOOL)                                                     \
+    FIELD(tier, TEXT(TIER_BYTES)) /* empty for the default */              \
     FIELD(wipe, BOOL)
 SCHEMA_RECORD(drive_add, DRIVE_ADD_FIELDS)
 

@@ -23,18 +23,28 @@ SCHEMA_RECORD(layout_member, LAYOUT_MEMBER_FIELDS)
  * A member's position in `members` is its role. A newcomer is a member that is being built to take
  * over a role. All of the sizes are per member.
  */
-#define LAYOUT_FIELDS(FIELD, ARRAY, LIST)                                                     \
-    FIELD(level, ENUM(raid_level))                                                            \
-    FIELD(data, U32)                                                                          \
-    FIELD(parity, U32) /* members that it can always lose: of a mirror, the further copies */ \
-    FIELD(chunk_bytes, U32)                                                                   \
-    FIELD(stripes, U64)                                                                       \
-    FIELD(lanes, U32)        /* stripes that can be written at once */                        \
-    FIELD(region_bytes, U64) /* the grain of the dirty and missed records */                  \
-    FIELD(extent_bytes, U64) /* the grain of the unwritten record */                          \
-    ARRAY(members, RECORD(layout_member), MEMBERS_MAX)                                        \
-    ARRAY(newcomers, RECORD(layout_member), MEMBERS_MAX) /* by role; zero where there is none */
+#define LAYOUT_FIELDS(FIELD, ARRAY, LIST)                                                        \
+    FIELD(level, ENUM(raid_level))                                                               \
+    FIELD(data, U32)                                                                             \
+    FIELD(parity, U32) /* members that it can always lose: of a mirror, the further copies */    \
+    FIELD(chunk_bytes, U32)                                                                      \
+    FIELD(stripes, U64)                                                                          \
+    FIELD(lanes, U32)        /* stripes that can be written at once */                           \
+    FIELD(region_bytes, U64) /* the grain of the dirty and missed records */                     \
+    FIELD(extent_bytes, U64) /* the grain of the unwritten record */                             \
+    ARRAY(members, RECORD(layout_member), MEMBERS_MAX)                                           \
+    ARRAY(newcomers, RECORD(layout_member), MEMBERS_MAX) /* by role; zero where there is none */ \
+    FIELD(uuid, UUID) /* of this set of members; zero in the layout that a volume began with */
 SCHEMA_RECORD(layout, LAYOUT_FIELDS)
+
+/*
+ * Below this stripe of a volume, its destination lacks only regions stamped `stamp` or later. That
+ * stays true whatever happens afterwards, so it need not be stored often.
+ */
+#define WATERMARK_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(stripes, U64)                      \
+    FIELD(stamp, U32)
+SCHEMA_RECORD(watermark, WATERMARK_FIELDS)
 
 enum {
     PARITY_MAX = 4,

@@ -5,6 +5,7 @@
 #include "proto/filesystems.h"
 #include "proto/hosts.h"
 #include "proto/layout.h"
+#include "proto/objectives.h"
 #include "proto/release.h"
 
 enum {
@@ -62,6 +63,7 @@ SCHEMA_RECORD(remote_identity, REMOTE_IDENTITY_FIELDS)
     FIELD(sector_bytes, U32)                                                                     \
     FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */                         \
     FIELD(spare, BOOL)       /* kept for rebuilds */                                             \
+    FIELD(tier, TEXT(TIER_BYTES))                                                                \
     FIELD(order, ENUM(drive_order))                                                              \
     FIELD(replace_with, UUID) /* where its members go first, or zero */                          \
     FIELD(then_remove, BOOL)  /* under ORDER_FAIL: ORDER_REMOVE follows once no volume has it */ \
@@ -87,16 +89,20 @@ SCHEMA_ENUM(journal_mode, JOURNAL_MODES)
 SCHEMA_ENUM(failure_domain, FAILURE_DOMAINS)
 
 /* What a volume is. Its members record this too, so that the drives alone are enough. */
-#define VOLUME_SPEC_FIELDS(FIELD, ARRAY, LIST)                                            \
-    FIELD(uuid, UUID)                                                                     \
-    FIELD(name, TEXT(NAME_BYTES))                                                         \
-    FIELD(nsid, U32)                                                                      \
-    FIELD(size_bytes, U64)                                                                \
-    FIELD(block_bytes, U32)                                                               \
-    FIELD(journal, ENUM(journal_mode))                                                    \
-    FIELD(failure_domain, ENUM(failure_domain))                                           \
-    FIELD(protected, BOOL) /* from deletion, and from the tools' writes */                \
-    FIELD(revision, U32)   /* rises with each change to it, or to map_volume.withdrawn */ \
+#define VOLUME_SPEC_FIELDS(FIELD, ARRAY, LIST)                                              \
+    FIELD(uuid, UUID)                                                                       \
+    FIELD(name, TEXT(NAME_BYTES))                                                           \
+    FIELD(nsid, U32)                                                                        \
+    FIELD(size_bytes, U64)                                                                  \
+    FIELD(block_bytes, U32)                                                                 \
+    FIELD(journal, ENUM(journal_mode))                                                      \
+    FIELD(failure_domain, ENUM(failure_domain))                                             \
+    FIELD(protected, BOOL) /* from deletion, and from the tools' writes */                  \
+    FIELD(revision, U32)   /* rises with each change to it, or to map_volume.withdrawn */   \
+    FIELD(objectives, RECORD(objectives))                                                   \
+    FIELD(source, RECORD(adopted_source))                                                   \
+    FIELD(destination, UUID)    /* the record that it is migrating to, or zero */           \
+    FIELD(destination_of, UUID) /* if not zero, hosts and operators see only that volume */ \
     FIELD(layout, RECORD(layout))
 SCHEMA_RECORD(volume_spec, VOLUME_SPEC_FIELDS)
 
@@ -149,7 +155,10 @@ SCHEMA_RECORD(scrub_record, SCRUB_RECORD_FIELDS)
     FIELD(epoch_floor, U64) /* later epochs lie above it: a lost map may have given out others */  \
     FIELD(unverified, BOOL) /* the least state was lost, and no owner has served since */          \
     FIELD(scrub, RECORD(scrub_record))                                                             \
-    FIELD(erased_members, U64) /* a bit per slot, while deleting */
+    FIELD(limits, RECORD(volume_limits))                                                           \
+    FIELD(rebalancing, U32) /* roles whose newcomers are wanted although their holders are well */ \
+    FIELD(copied, RECORD(watermark)) /* of a destination */                                        \
+    FIELD(erased_members, U64)       /* a bit per slot, while deleting */
 SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)
 
 /* A member that its volume no longer has, until its node has erased it. */

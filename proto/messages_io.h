@@ -19,7 +19,8 @@ SCHEMA_RECORD(nvme_request, NVME_REQUEST_FIELDS)
     VALUE(VOLUME_REGISTER, "register") /* the reservation commands, with their data as in NVMe */ \
     VALUE(VOLUME_ACQUIRE, "acquire")                                                              \
     VALUE(VOLUME_RELEASE, "release")                                                              \
-    VALUE(VOLUME_REPORT, "report")
+    VALUE(VOLUME_REPORT, "report")                                                                \
+    VALUE(VOLUME_INHERIT, "inherit") /* to a destination: its volume's reservations, sealed */
 SCHEMA_ENUM(volume_operation, VOLUME_OPERATIONS)
 
 static inline bool operation_is_reservation(enum volume_operation operation)

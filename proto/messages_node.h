@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/hardware.h"
+#include "proto/layout.h"
 #include "proto/limits.h"
 #include "proto/loss.h"
 #include "proto/schema.h"
@@ -127,6 +128,7 @@ SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
     FIELD(promoted, U32)       /* the roles that the newcomers of that revision hold for good */   \
     FIELD(newcomers, U32)      /* the roles whose newcomers are attached */                        \
     FIELD(stamp_to_store, U32) /* it waits until the map has this as least_stamp, at its epoch */  \
+    FIELD(in_step, BOOL)       /* its destination has all that it has, and may take its place */   \
     FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */
 SCHEMA_RECORD(volume_report, VOLUME_REPORT_FIELDS)
 
@@ -159,6 +161,13 @@ SCHEMA_RECORD(volume_pace, VOLUME_PACE_FIELDS)
     FIELD(offset_bytes, U64) /* a stripe just left with a mismatch, if the length is not 0 */ \
     FIELD(length_bytes, U64)
 SCHEMA_RECORD(scrub_progress, SCRUB_PROGRESS_FIELDS)
+
+/* From a volume that migrates, about once a second. */
+#define WATERMARK_RISEN_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(nsid, U32)                               \
+    FIELD(destination, UUID)                       \
+    FIELD(copied, RECORD(watermark))
+SCHEMA_RECORD(watermark_risen, WATERMARK_RISEN_FIELDS)
 
 /* To a volume: finish the writes in flight, leave the members clean, and end. */
 #define VOLUME_RELEASE_FIELDS(FIELD, ARRAY, LIST) FIELD(nsid, U32)
@@ -211,6 +220,7 @@ SCHEMA_RECORD(hog_buffers, HOG_BUFFERS_FIELDS)
     MESSAGE(volume_progress)     \
     MESSAGE(volume_pace)         \
     MESSAGE(scrub_progress)      \
+    MESSAGE(watermark_risen)     \
     MESSAGE(volume_loss)         \
     MESSAGE(volume_release)      \
     MESSAGE(volume_ended)        \

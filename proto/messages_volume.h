@@ -30,12 +30,14 @@ SCHEMA_RECORD(shard_sibling, SHARD_ID_FIELDS)
 SCHEMA_RECORD(shard_member, SHARD_MEMBER_FIELDS)
 
 /* To a shard that is idle: start again, with these members. */
-#define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(repairs_only, BOOL)                   \
-    FIELD(resyncing, BOOL)                      \
-    FIELD(journalled, BOOL)                     \
-    FIELD(readable, U32) /* roles */            \
-    FIELD(writable, U64) /* slots */            \
+#define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST)                                             \
+    FIELD(repairs_only, BOOL)                                                               \
+    FIELD(resyncing, BOOL)                                                                  \
+    FIELD(journalled, BOOL)                                                                 \
+    FIELD(destination, U32) /* the nsid that takes every write too, or 0 */                 \
+    FIELD(in_step, BOOL)    /* it may have taken over, so nothing is answered without it */ \
+    FIELD(readable, U32)    /* roles */                                                     \
+    FIELD(writable, U64)    /* slots */                                                     \
     FIELD(round, U32)
 SCHEMA_RECORD(shard_resume, SHARD_RESUME_FIELDS)
 
@@ -48,9 +50,10 @@ SCHEMA_RECORD(shard_trouble, SHARD_TROUBLE_FIELDS)
     FIELD(closing, BOOL) /* for good: also refuse and answer every request first */
 SCHEMA_RECORD(shard_pause, SHARD_PAUSE_FIELDS)
 
-#define SHARD_IDLE_FIELDS(FIELD, ARRAY, LIST)                                            \
-    FIELD(lost, U64)     /* the members that failed a command since the shard resumed */ \
-    FIELD(detached, U64) /* those that answered, but no longer know the token */
+#define SHARD_IDLE_FIELDS(FIELD, ARRAY, LIST)                                             \
+    FIELD(lost, U64)      /* the members that failed a command since the shard resumed */ \
+    FIELD(detached, U64)  /* those that answered, but no longer know the token */         \
+    FIELD(diverged, BOOL) /* the destination failed to take something */
 SCHEMA_RECORD(shard_idle, SHARD_IDLE_FIELDS)
 
 /* To a shard: until it resumes, send hosts elsewhere rather than keep them waiting. */
@@ -65,13 +68,15 @@ SCHEMA_RECORD(shard_exit, SHARD_ORDER_FIELDS)
 SCHEMA_RECORD(shard_poll, SHARD_ROUND_FIELDS)
 SCHEMA_RECORD(shard_polled, SHARD_ROUND_FIELDS)
 
-#define STRIPE_OPERATIONS(VALUE)                                                               \
-    VALUE(STRIPE_READ, "read")     /* within one chunk */                                      \
-    VALUE(STRIPE_WRITE, "write")   /* zeroes, if no data */                                    \
-    VALUE(STRIPE_REPAIR, "repair") /* these rows of `slots`, or else they become bad blocks */ \
-    VALUE(STRIPE_MEND, "mend")     /* the same, or else nothing */                             \
-    VALUE(STRIPE_RESYNC, "resync") /* these rows of the checks among `slots`, from the data */ \
-    VALUE(STRIPE_SCRUB, "scrub")   /* these rows of `slots` */                                 \
+#define STRIPE_OPERATIONS(VALUE)                                                                  \
+    VALUE(STRIPE_READ, "read")   /* within one chunk */                                           \
+    VALUE(STRIPE_WRITE, "write") /* zeroes, if no data */                                         \
+    VALUE(STRIPE_SPOIL, "spoil") /* makes them lost blocks; refused unless the volume is whole */ \
+    VALUE(STRIPE_COPY, "copy")   /* to the destination, by way of the data buffer */              \
+    VALUE(STRIPE_REPAIR, "repair") /* these rows of `slots`, or else they become bad blocks */    \
+    VALUE(STRIPE_MEND, "mend")     /* the same, or else nothing */                                \
+    VALUE(STRIPE_RESYNC, "resync") /* these rows of the checks among `slots`, from the data */    \
+    VALUE(STRIPE_SCRUB, "scrub")   /* these rows of `slots` */                                    \
     VALUE(STRIPE_SCRUB_REPAIR, "scrub-repair")
 SCHEMA_ENUM(stripe_operation, STRIPE_OPERATIONS)
 

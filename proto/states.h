@@ -54,5 +54,7 @@ SCHEMA_ENUM(volume_wait, VOLUME_WAITS)
     VALUE(ACTIVITY_RESYNC, "resync")                                              \
     VALUE(ACTIVITY_REBUILD, "rebuild") /* of stale members and newcomers alike */ \
     VALUE(ACTIVITY_SCRUB, "scrub")                                                \
+    VALUE(ACTIVITY_MIGRATE, "migrate")                                            \
+    VALUE(ACTIVITY_ADOPT, "adopt")                                                \
     VALUE(ACTIVITY_UNKNOWN, "unknown") /* of a later release */
 SCHEMA_ENUM(activity, ACTIVITIES)

@@ -57,6 +57,7 @@ SCHEMA_RECORD(node_status, NODE_STATUS_FIELDS)
     FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not ok, or empty */               \
     FIELD(atomic_bytes, U32)                                                          \
     FIELD(spare, BOOL)                                                                \
+    FIELD(tier, TEXT(TIER_BYTES))                                                     \
     FIELD(order, ENUM(drive_order))                                                   \
     FIELD(then_remove, BOOL) /* once it is empty, although its order is to fail */    \
     FIELD(replace_with, TEXT(DRIVE_NAME_BYTES))                                       \
@@ -102,6 +103,9 @@ SCHEMA_ENUM(work_hold, WORK_HOLDS)
     FIELD(failure_domain, ENUM(failure_domain))                                        \
     FIELD(has_bad_blocks, BOOL)                                                        \
     FIELD(protected, BOOL)                                                             \
+    FIELD(objectives, RECORD(objectives))                                              \
+    FIELD(limits, RECORD(volume_limits))                                               \
+    FIELD(source, RECORD(adopted_source))                                              \
     FIELD(filesystem, TEXT(NAME_BYTES)) /* that it is part of, or empty */             \
     FIELD(target_size_bytes, U64)       /* above size_bytes while it grows */          \
     FIELD(activity, ENUM(activity))                                                    \

@@ -29,6 +29,7 @@ enum {
     FIELD(journalled, BOOL) /* so are all transactions since the floor */                      \
     FIELD(resyncing, BOOL)  /* dirty regions may be torn, though older than the floor */       \
     FIELD(absentees, BOOL)  /* some member is not attached, so every write is a missed one */  \
+    FIELD(in_step, BOOL)    /* its destination may have taken its place since */               \
     ARRAY(stale_since, U32, MEMBERS_MAX) /* by role: a stamp, or 0 if the member is current */ \
     FIELD(spec, RECORD(volume_spec))
 SCHEMA_INLINE_RECORD(volume_state, VOLUME_STATE_FIELDS)
