@@ -81,6 +81,21 @@ SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
     FIELD(dry_run, BOOL)
 SCHEMA_RECORD(volume_create, VOLUME_CREATE_FIELDS)
 
+/*
+ * In `to`, the name is the volume's, and the size, block size and limits do not count. What is zero
+ * or empty there stays as it is, unless a flag here says that it is meant.
+ */
+#define VOLUME_MIGRATE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(to, RECORD(volume_create))              \
+    FIELD(sets_level, BOOL)                       \
+    FIELD(sets_journal, BOOL)                     \
+    FIELD(sets_failure_domain, BOOL)              \
+    FIELD(sets_tiers, BOOL)                       \
+    FIELD(sets_confinement, BOOL)                 \
+    FIELD(sets_local_copy, BOOL)                  \
+    FIELD(cancel, BOOL) /* instead: end the one that is under way */
+SCHEMA_RECORD(volume_migrate, VOLUME_MIGRATE_FIELDS)
+
 #define VOLUME_DELETE_FIELDS(FIELD, ARRAY, LIST) FIELD(name, TEXT(NAME_BYTES))
 SCHEMA_RECORD(volume_delete, VOLUME_DELETE_FIELDS)
 
@@ -164,6 +179,7 @@ SCHEMA_RECORD(node_change, NODE_CHANGE_FIELDS)
     FIELD(start, RECORD(volume_start))           \
     FIELD(resize, RECORD(volume_resize))         \
     FIELD(scrub, RECORD(volume_scrub))           \
+    FIELD(migrate, RECORD(volume_migrate))       \
     FIELD(set, RECORD(assignments))              \
     FIELD(add, RECORD(drive_add))                \
     FIELD(node, RECORD(node_change))             \

@@ -47,6 +47,9 @@ enum {
     VALUE(KIND_REBUILD_STARTED, "rebuild-started")                                    \
     VALUE(KIND_REBUILD_FINISHED, "rebuild-finished")                                  \
     VALUE(KIND_REBUILD_DROPPED, "rebuild-dropped")                                    \
+    VALUE(KIND_MIGRATION_STARTED, "migration-started")                                \
+    VALUE(KIND_MIGRATION_FINISHED, "migration-finished")                              \
+    VALUE(KIND_MIGRATION_CANCELLED, "migration-cancelled")                            \
     VALUE(KIND_SCRUB_STARTED, "scrub-started")                                        \
     VALUE(KIND_SCRUB_FINISHED, "scrub-finished")                                      \
     VALUE(KIND_SCRUB_MISMATCHES, "scrub-mismatches") /* finished, and found some */   \

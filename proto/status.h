@@ -81,6 +81,33 @@ SCHEMA_RECORD(member_status, MEMBER_STATUS_FIELDS)
     VALUE(HOLD_QUEUED, "queued") /* behind less protected volumes */
 SCHEMA_ENUM(work_hold, WORK_HOLDS)
 
+#define MIGRATION_STATES(VALUE)                                          \
+    VALUE(MIGRATION_NONE, "none")                                        \
+    VALUE(MIGRATION_RUNNING, "running")                                  \
+    VALUE(MIGRATION_HELD, "held")       /* paused, or behind a repair */ \
+    VALUE(MIGRATION_STALLED, "stalled") /* by a fault */
+SCHEMA_ENUM(migration_state, MIGRATION_STATES)
+
+/* What a volume is migrating to, and how far it has got. */
+#define MIGRATION_STATUS_FIELDS(FIELD, ARRAY, LIST)                                                \
+    FIELD(state, ENUM(migration_state))                                                            \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it stands still or cannot end, or empty */           \
+    FIELD(layout_uuid, UUID)           /* the volume's, once it is done */                         \
+    FIELD(raid, ENUM(raid_level))                                                                  \
+    FIELD(data, U32)                                                                               \
+    FIELD(parity, U32)                                                                             \
+    FIELD(chunk_bytes, U32)                                                                        \
+    FIELD(member_bytes, U64)                                                                       \
+    FIELD(failure_domain, ENUM(failure_domain))                                                    \
+    FIELD(objectives, RECORD(objectives))                                                          \
+    FIELD(home, TEXT(NAME_BYTES))                                                                  \
+    ARRAY(members, RECORD(member_status), MEMBERS_MAX)                                             \
+    FIELD(space_bytes, U64)  /* that the new members take of their drives */                       \
+    FIELD(move_bytes, U64)   /* of the volume, at most: space that was never written is skipped */ \
+    FIELD(done_bytes, U64)   /* of those */                                                        \
+    FIELD(seconds_left, U64) /* 0 if that is not known */
+SCHEMA_RECORD(migration_status, MIGRATION_STATUS_FIELDS)
+
 #define VOLUME_STATUS_FIELDS(FIELD, ARRAY, LIST)                                       \
     FIELD(name, TEXT(NAME_BYTES))                                                      \
     FIELD(nsid, U32)                                                                   \
@@ -105,6 +132,8 @@ SCHEMA_ENUM(work_hold, WORK_HOLDS)
     FIELD(protected, BOOL)                                                             \
     FIELD(objectives, RECORD(objectives))                                              \
     FIELD(limits, RECORD(volume_limits))                                               \
+    FIELD(layout_uuid, UUID) /* zero until it has migrated */                          \
+    FIELD(migration, RECORD(migration_status))                                         \
     FIELD(source, RECORD(adopted_source))                                              \
     FIELD(filesystem, TEXT(NAME_BYTES)) /* that it is part of, or empty */             \
     FIELD(target_size_bytes, U64)       /* above size_bytes while it grows */          \
