@@ -25,41 +25,42 @@ enum {
     ASSIGNMENTS_MAX = 16,
 };
 
-#define ADMIN_VERBS(VALUE)                                                           \
-    VALUE(ADMIN_NONE, "none") /* always refused */                                   \
-    VALUE(ADMIN_STATUS, "status")                                                    \
-    VALUE(ADMIN_VOLUME_CREATE, "volume-create")                                      \
-    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")                                      \
-    VALUE(ADMIN_VOLUME_MOVE, "volume-move")                                          \
-    VALUE(ADMIN_VOLUME_BAD_BLOCKS, "volume-bad-blocks")                              \
-    VALUE(ADMIN_VOLUME_START, "volume-start")                                        \
-    VALUE(ADMIN_VOLUME_RESIZE, "volume-resize")                                      \
-    VALUE(ADMIN_VOLUME_SET, "volume-set")                                            \
-    VALUE(ADMIN_VOLUME_SCRUB, "volume-scrub")                                        \
-    VALUE(ADMIN_VOLUME_MIGRATE, "volume-migrate")                                    \
-    VALUE(ADMIN_VOLUME_ADOPT, "volume-adopt") /* takes `create` too */               \
-    VALUE(ADMIN_CLUSTER_REBALANCE, "cluster-rebalance")                              \
-    VALUE(ADMIN_CLUSTER_SET, "cluster-set")                                          \
-    VALUE(ADMIN_CLUSTER_BACKUP, "cluster-backup")                                    \
-    VALUE(ADMIN_CLUSTER_RECOVER, "cluster-recover")                                  \
-    VALUE(ADMIN_CLUSTER_SHUTDOWN, "cluster-shutdown")                                \
-    VALUE(ADMIN_CLUSTER_UPGRADE, "cluster-upgrade")                                  \
-    VALUE(ADMIN_NODE_DRAIN, "node-drain") /* this and the next two take `node` */    \
-    VALUE(ADMIN_NODE_RESUME, "node-resume")                                          \
-    VALUE(ADMIN_NODE_REMOVE, "node-remove")                                          \
-    VALUE(ADMIN_HOST_ALLOW, "host-allow") /* this and the next take `host` */        \
-    VALUE(ADMIN_HOST_DENY, "host-deny")                                              \
-    VALUE(ADMIN_HOST_LIST, "host-list")                                              \
-    VALUE(ADMIN_DRIVE_ADD, "drive-add")                                              \
-    VALUE(ADMIN_DRIVE_FAIL, "drive-fail") /* this and the next three take `drive` */ \
-    VALUE(ADMIN_DRIVE_RESTORE, "drive-restore")                                      \
-    VALUE(ADMIN_DRIVE_REPLACE, "drive-replace")                                      \
-    VALUE(ADMIN_DRIVE_REMOVE, "drive-remove")                                        \
-    VALUE(ADMIN_DRIVE_SCAN, "drive-scan") /* this and the next take `query` */       \
-    VALUE(ADMIN_DRIVE_LOCATE, "drive-locate")                                        \
-    VALUE(ADMIN_FS_CREATE, "fs-create")                                              \
-    VALUE(ADMIN_FS_CHANGE, "fs-change") /* takes `fs` */                             \
-    VALUE(ADMIN_TRAFFIC, "traffic")                                                  \
+#define ADMIN_VERBS(VALUE)                                                          \
+    VALUE(ADMIN_NONE, "none") /* always refused */                                  \
+    VALUE(ADMIN_STATUS, "status")                                                   \
+    VALUE(ADMIN_VOLUME_CREATE, "volume-create")                                     \
+    VALUE(ADMIN_VOLUME_DELETE, "volume-delete")                                     \
+    VALUE(ADMIN_VOLUME_MOVE, "volume-move")                                         \
+    VALUE(ADMIN_VOLUME_BAD_BLOCKS, "volume-bad-blocks")                             \
+    VALUE(ADMIN_VOLUME_START, "volume-start")                                       \
+    VALUE(ADMIN_VOLUME_RESIZE, "volume-resize")                                     \
+    VALUE(ADMIN_VOLUME_SET, "volume-set")                                           \
+    VALUE(ADMIN_VOLUME_SCRUB, "volume-scrub")                                       \
+    VALUE(ADMIN_VOLUME_MIGRATE, "volume-migrate")                                   \
+    VALUE(ADMIN_VOLUME_ADOPT, "volume-adopt") /* takes `create` too */              \
+    VALUE(ADMIN_CLUSTER_REBALANCE, "cluster-rebalance")                             \
+    VALUE(ADMIN_CLUSTER_SET, "cluster-set")                                         \
+    VALUE(ADMIN_CLUSTER_BACKUP, "cluster-backup")                                   \
+    VALUE(ADMIN_CLUSTER_RECOVER, "cluster-recover")                                 \
+    VALUE(ADMIN_CLUSTER_SHUTDOWN, "cluster-shutdown")                               \
+    VALUE(ADMIN_CLUSTER_UPGRADE, "cluster-upgrade")                                 \
+    VALUE(ADMIN_NODE_DRAIN, "node-drain") /* this and the next two take `node` */   \
+    VALUE(ADMIN_NODE_RESUME, "node-resume")                                         \
+    VALUE(ADMIN_NODE_REMOVE, "node-remove")                                         \
+    VALUE(ADMIN_HOST_ALLOW, "host-allow") /* this and the next take `host` */       \
+    VALUE(ADMIN_HOST_DENY, "host-deny")                                             \
+    VALUE(ADMIN_HOST_LIST, "host-list")                                             \
+    VALUE(ADMIN_DRIVE_ADD, "drive-add")                                             \
+    VALUE(ADMIN_DRIVE_FAIL, "drive-fail") /* this and the next four take `drive` */ \
+    VALUE(ADMIN_DRIVE_RESTORE, "drive-restore")                                     \
+    VALUE(ADMIN_DRIVE_REPLACE, "drive-replace")                                     \
+    VALUE(ADMIN_DRIVE_REMOVE, "drive-remove")                                       \
+    VALUE(ADMIN_DRIVE_SET, "drive-set")                                             \
+    VALUE(ADMIN_DRIVE_SCAN, "drive-scan") /* this and the next take `query` */      \
+    VALUE(ADMIN_DRIVE_LOCATE, "drive-locate")                                       \
+    VALUE(ADMIN_FS_CREATE, "fs-create")                                             \
+    VALUE(ADMIN_FS_CHANGE, "fs-change") /* takes `fs` */                            \
+    VALUE(ADMIN_TRAFFIC, "traffic")                                                 \
     VALUE(ADMIN_EVENTS, "events")
 SCHEMA_ENUM(admin_verb, ADMIN_VERBS)
 
@@ -126,15 +127,18 @@ SCHEMA_RECORD(volume_resize, VOLUME_RESIZE_FIELDS)
 SCHEMA_RECORD(volume_scrub, VOLUME_SCRUB_FIELDS)
 
 /* Values are in the units of struct cluster_settings; else 0 or 1, or an enum's position. */
-#define SETTING_KEYS(VALUE)                                        \
-    VALUE(KEY_NONE, "none")           /* always refused */         \
-    VALUE(KEY_PROTECTED, "protected") /* of a volume */            \
-    VALUE(KEY_JOURNAL, "journal")                                  \
-    VALUE(KEY_REBUILD_AFTER, "rebuild-after") /* of the cluster */ \
-    VALUE(KEY_REBUILD_FLOOR, "rebuild-floor")                      \
-    VALUE(KEY_REBUILD_CAP, "rebuild-cap")                          \
-    VALUE(KEY_REBUILD_PAUSED, "rebuild-paused")                    \
-    VALUE(KEY_STANDBY_PATHS, "standby-paths")                      \
+#define SETTING_KEYS(VALUE)                                                               \
+    VALUE(KEY_NONE, "none")           /* always refused */                                \
+    VALUE(KEY_PROTECTED, "protected") /* of a volume */                                   \
+    VALUE(KEY_JOURNAL, "journal")                                                         \
+    VALUE(KEY_TIER, "tier") /* this and the next two have their values in `objectives` */ \
+    VALUE(KEY_CONFINE_TO, "confine-to")                                                   \
+    VALUE(KEY_LOCAL_COPY, "local-copy")                                                   \
+    VALUE(KEY_REBUILD_AFTER, "rebuild-after") /* of the cluster */                        \
+    VALUE(KEY_REBUILD_FLOOR, "rebuild-floor")                                             \
+    VALUE(KEY_REBUILD_CAP, "rebuild-cap")                                                 \
+    VALUE(KEY_REBUILD_PAUSED, "rebuild-paused")                                           \
+    VALUE(KEY_STANDBY_PATHS, "standby-paths")                                             \
     VALUE(KEY_SCRUB_EVERY, "scrub-every")
 SCHEMA_ENUM(setting_key, SETTING_KEYS)
 
@@ -145,6 +149,7 @@ SCHEMA_RECORD(assignment, ASSIGNMENT_FIELDS)
 
 #define ASSIGNMENTS_FIELDS(FIELD, ARRAY, LIST)                        \
     FIELD(name, TEXT(NAME_BYTES)) /* of the volume, if it is one's */ \
+    FIELD(objectives, RECORD(objectives))                             \
     ARRAY(values, RECORD(assignment), ASSIGNMENTS_MAX)
 SCHEMA_RECORD(assignments, ASSIGNMENTS_FIELDS)
 
@@ -157,8 +162,9 @@ SCHEMA_RECORD(assignments, ASSIGNMENTS_FIELDS)
     FIELD(wipe, BOOL)
 SCHEMA_RECORD(drive_add, DRIVE_ADD_FIELDS)
 
-#define DRIVE_CHANGE_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(name, TEXT(DRIVE_NAME_BYTES))         \
+#define DRIVE_CHANGE_FIELDS(FIELD, ARRAY, LIST)         \
+    FIELD(name, TEXT(DRIVE_NAME_BYTES))                 \
+    FIELD(tier, TEXT(TIER_BYTES))       /* to be set */ \
     FIELD(with, TEXT(DRIVE_NAME_BYTES)) /* for a replacement; empty for any */
 SCHEMA_RECORD(drive_change, DRIVE_CHANGE_FIELDS)
 

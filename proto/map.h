@@ -64,6 +64,7 @@ SCHEMA_RECORD(remote_identity, REMOTE_IDENTITY_FIELDS)
     FIELD(atomic_bytes, U32) /* the most that a power cut cannot tear */                         \
     FIELD(spare, BOOL)       /* kept for rebuilds */                                             \
     FIELD(tier, TEXT(TIER_BYTES))                                                                \
+    FIELD(tier_given, BOOL) /* by a command; otherwise it follows braid.conf */                  \
     FIELD(order, ENUM(drive_order))                                                              \
     FIELD(replace_with, UUID) /* where its members go first, or zero */                          \
     FIELD(then_remove, BOOL)  /* under ORDER_FAIL: ORDER_REMOVE follows once no volume has it */ \
