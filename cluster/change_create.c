@@ -44,8 +44,8 @@ static void shape_layout(const struct volume_create *request, struct layout *lay
     layout->chunk_bytes = or_default(request->chunk_bytes, DEFAULT_CHUNK_BYTES);
 }
 
-static bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
-                      struct problem *problem)
+bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
+               struct problem *problem)
 {
     memcpy(spec->name, request->name, NAME_BYTES);
     spec->journal = request->journal;
@@ -78,17 +78,12 @@ static bool pick_nsid(const struct cluster_map *map, uint32_t *nsid, struct prob
                   VOLUMES_MAX);
 }
 
-static bool plan_volume(const struct edit *edit, struct map_volume *volume)
+bool edit_plan_volume(const struct edit *edit, const struct volume_create *request,
+                      struct map_volume *volume)
 {
     const struct change *change = edit->change;
-    const struct volume_create *request = &edit->request->create;
     *volume = (struct map_volume){
         .spec.uuid = change->fresh_uuids[0], .epoch = 1, .scrub.ended_unix_s = change->unix_s};
-    if (!name_check("volume", request->name, edit->problem))
-        return false;
-    if (map_volume_named(edit->draft, request->name) != NULL)
-        return refuse(edit->problem, "volume %s already exists; choose another name",
-                      request->name);
     if (!plan_spec(request, &volume->spec, edit->problem) ||
         !pick_nsid(edit->draft, &volume->spec.nsid, edit->problem) ||
         !placement_choose(edit->outlook, request, volume, edit->problem))
@@ -99,17 +94,28 @@ static bool plan_volume(const struct edit *edit, struct map_volume *volume)
     return true;
 }
 
+bool edit_admit_volume(const struct edit *edit, const struct map_volume *volume)
+{
+    edit->draft->last_nsid = volume->spec.nsid;
+    return map_packed_bytes(edit->draft) <= MAP_BYTES_FOR_VOLUMES ||
+           refuse(edit->problem,
+                  "the cluster map is as large as the store allows; delete a volume");
+}
+
 bool change_create(const struct edit *edit)
 {
-    struct cluster_map *draft = edit->draft;
-    struct map_volume volume;
-    if (!plan_volume(edit, &volume))
+    const struct volume_create *request = &edit->request->create;
+    if (!name_check("volume", request->name, edit->problem))
         return false;
-    *RECORD_APPEND(draft, volumes) = volume;
-    draft->last_nsid = volume.spec.nsid;
-    if (map_packed_bytes(draft) > MAP_BYTES_FOR_VOLUMES)
-        return refuse(edit->problem,
-                      "the cluster map is as large as the store allows; delete a volume");
+    if (map_volume_named(edit->draft, request->name) != NULL)
+        return refuse(edit->problem, "volume %s already exists; choose another name",
+                      request->name);
+    struct map_volume volume;
+    if (!edit_plan_volume(edit, request, &volume))
+        return false;
+    *RECORD_APPEND(edit->draft, volumes) = volume;
+    if (!edit_admit_volume(edit, &volume))
+        return false;
     edit->change->target = volume.spec.uuid;
     return true;
 }

@@ -17,6 +17,15 @@ struct map_volume *edit_volume(const struct edit *edit, const char *name);
 /* change_create.c */
 bool change_create(const struct edit *edit);
 
+/* The record of a new volume or of a destination, with its drives; and its spec without them. */
+bool edit_plan_volume(const struct edit *edit, const struct volume_create *request,
+                      struct map_volume *volume);
+bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
+               struct problem *problem);
+
+/* Once the draft has that record. Refuses if the map has grown too large. */
+bool edit_admit_volume(const struct edit *edit, const struct map_volume *volume);
+
 /* change_volume.c */
 bool change_delete(const struct edit *edit);
 bool change_move(const struct edit *edit);

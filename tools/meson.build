@@ -43,6 +43,7 @@ tool_sources = files(
   'braid/host_name.c',
   'braid/kernel_paths.c',
   'braid/launch.c',
+  'braid/layout_flags.c',
   'braid/list.c',
   'braid/local.c',
   'braid/options.c',
