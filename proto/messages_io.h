@@ -15,7 +15,8 @@ SCHEMA_RECORD(nvme_request, NVME_REQUEST_FIELDS)
     VALUE(VOLUME_WRITE, "write")                                                                  \
     VALUE(VOLUME_ZERO, "zero")             /* no data */                                          \
     VALUE(VOLUME_DEALLOCATE, "deallocate") /* data is a list of struct nvme_dsm_range */          \
-    VALUE(VOLUME_FLUSH, "flush")           /* no data; it only asks whether the host may write */ \
+    VALUE(VOLUME_SPOIL, "spoil") /* no data, and never from a host: they become lost blocks */    \
+    VALUE(VOLUME_FLUSH, "flush") /* no data; it only asks whether the host may write */           \
     VALUE(VOLUME_REGISTER, "register") /* the reservation commands, with their data as in NVMe */ \
     VALUE(VOLUME_ACQUIRE, "acquire")                                                              \
     VALUE(VOLUME_RELEASE, "release")                                                              \
