@@ -174,6 +174,32 @@ SCHEMA_RECORD(drive_change, DRIVE_CHANGE_FIELDS)
     FIELD(rebuild_after_ms, U64) /* 0 for the default */
 SCHEMA_RECORD(node_change, NODE_CHANGE_FIELDS)
 
+#define CLUSTER_REBALANCE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(dry_run, BOOL)                             \
+    FIELD(stop, BOOL)
+SCHEMA_RECORD(cluster_rebalance, CLUSTER_REBALANCE_FIELDS)
+
+enum {
+    REBALANCE_MOVES_MAX = 1024 /* of members, in one run */
+};
+
+/* Of a member between drives, or of a home between nodes. */
+#define REBALANCE_MOVE_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(volume, TEXT(NAME_BYTES))               \
+    FIELD(from, TEXT(DRIVE_NAME_BYTES))           \
+    FIELD(to, TEXT(DRIVE_NAME_BYTES))             \
+    FIELD(bytes, U64) /* at most: space that was never written is skipped */
+SCHEMA_RECORD(rebalance_move, REBALANCE_MOVE_FIELDS)
+
+/* As JSON, this is `braid cluster rebalance --json`. */
+#define REBALANCE_REPORT_FIELDS(FIELD, ARRAY, LIST)                       \
+    LIST(members, RECORD(rebalance_move), REBALANCE_MOVES_MAX)            \
+    LIST(owners, RECORD(rebalance_move), VOLUMES_MAX)                     \
+    FIELD(bytes, U64)                                                     \
+    FIELD(under_way, BOOL) /* these are what is left of an earlier run */ \
+    FIELD(partial, BOOL)   /* another run may do more, once this one has ended */
+SCHEMA_RECORD(rebalance_report, REBALANCE_REPORT_FIELDS)
+
 /* `command` says which of the records after it counts. */
 #define ADMIN_REQUEST_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(version, U32)                          \
@@ -186,6 +212,7 @@ SCHEMA_RECORD(node_change, NODE_CHANGE_FIELDS)
     FIELD(resize, RECORD(volume_resize))         \
     FIELD(scrub, RECORD(volume_scrub))           \
     FIELD(migrate, RECORD(volume_migrate))       \
+    FIELD(rebalance, RECORD(cluster_rebalance))  \
     FIELD(set, RECORD(assignments))              \
     FIELD(add, RECORD(drive_add))                \
     FIELD(node, RECORD(node_change))             \
@@ -208,6 +235,7 @@ SCHEMA_RECORD(admin_request, ADMIN_REQUEST_FIELDS)
     LIST(losses, RECORD(volume_loss), VOLUME_LOSSES_MAX) /* for ADMIN_VOLUME_BAD_BLOCKS */         \
     FIELD(added, TEXT(DRIVE_NAME_BYTES))                 /* for ADMIN_DRIVE_ADD */                 \
     FIELD(scan, RECORD(drive_scan))                      /* for ADMIN_DRIVE_SCAN */                \
+    FIELD(rebalance, RECORD(rebalance_report))           /* for ADMIN_CLUSTER_REBALANCE */         \
     FIELD(hosts, RECORD(host_list))                      /* for ADMIN_HOST_LIST */                 \
     FIELD(sealed, BYTES(SEALED_SECRETS_BYTES)) /* for ADMIN_HOST_ALLOW: those in force */          \
     LIST(backup, RECORD(map_copy), 1)          /* for ADMIN_CLUSTER_BACKUP */                      \

@@ -47,6 +47,9 @@ enum {
     VALUE(KIND_REBUILD_STARTED, "rebuild-started")                                    \
     VALUE(KIND_REBUILD_FINISHED, "rebuild-finished")                                  \
     VALUE(KIND_REBUILD_DROPPED, "rebuild-dropped")                                    \
+    VALUE(KIND_REBALANCE_STARTED, "rebalance-started")                                \
+    VALUE(KIND_REBALANCE_FINISHED, "rebalance-finished")                              \
+    VALUE(KIND_REBALANCE_DROPPED, "rebalance-dropped")                                \
     VALUE(KIND_MIGRATION_STARTED, "migration-started")                                \
     VALUE(KIND_MIGRATION_FINISHED, "migration-finished")                              \
     VALUE(KIND_MIGRATION_CANCELLED, "migration-cancelled")                            \

@@ -158,6 +158,7 @@ SCHEMA_RECORD(scrub_record, SCRUB_RECORD_FIELDS)
     FIELD(scrub, RECORD(scrub_record))                                                             \
     FIELD(limits, RECORD(volume_limits))                                                           \
     FIELD(rebalancing, U32) /* roles whose newcomers are wanted although their holders are well */ \
+    FIELD(next_home, U16)   /* once those have all been promoted; or 0 */                          \
     FIELD(copied, RECORD(watermark)) /* of a destination */                                        \
     FIELD(erased_members, U64)       /* a bit per slot, while deleting */
 SCHEMA_RECORD(map_volume, MAP_VOLUME_FIELDS)

@@ -108,47 +108,48 @@ SCHEMA_ENUM(migration_state, MIGRATION_STATES)
     FIELD(seconds_left, U64) /* 0 if that is not known */
 SCHEMA_RECORD(migration_status, MIGRATION_STATUS_FIELDS)
 
-#define VOLUME_STATUS_FIELDS(FIELD, ARRAY, LIST)                                           \
-    FIELD(name, TEXT(NAME_BYTES))                                                          \
-    FIELD(nsid, U32)                                                                       \
-    FIELD(size_bytes, U64) /* that hosts see */                                            \
-    FIELD(state, ENUM(volume_health))                                                      \
-    FIELD(owner, TEXT(NAME_BYTES))                                                         \
-    FIELD(epoch, U64)                                                                      \
-    FIELD(failures_tolerated, U32) /* further members that it can lose */                  \
-    ARRAY(members, RECORD(member_status), MEMBERS_MAX)                                     \
-    FIELD(home, TEXT(NAME_BYTES))                                                          \
-    FIELD(uuid, UUID)                                                                      \
-    FIELD(raid, ENUM(raid_level))                                                          \
-    FIELD(data, U32)                                                                       \
-    FIELD(parity, U32)                                                                     \
-    FIELD(chunk_bytes, U32)                                                                \
-    FIELD(block_bytes, U32)                                                                \
-    FIELD(member_bytes, U64) /* what each member takes, before rounding to segments */     \
-    FIELD(journal, ENUM(journal_mode))                                                     \
-    FIELD(journalled, BOOL) /* whether its writes are, at present */                       \
-    FIELD(failure_domain, ENUM(failure_domain))                                            \
-    FIELD(has_bad_blocks, BOOL)                                                            \
-    FIELD(protected, BOOL)                                                                 \
-    FIELD(objectives, RECORD(objectives))                                                  \
-    FIELD(unmet_objective, TEXT(PROBLEM_BYTES)) /* how it falls short of them, or empty */ \
-    FIELD(limits, RECORD(volume_limits))                                                   \
-    FIELD(layout_uuid, UUID) /* zero until it has migrated */                              \
-    FIELD(migration, RECORD(migration_status))                                             \
-    FIELD(source, RECORD(adopted_source))                                                  \
-    FIELD(filesystem, TEXT(NAME_BYTES)) /* that it is part of, or empty */                 \
-    FIELD(target_size_bytes, U64)       /* above size_bytes while it grows */              \
-    FIELD(activity, ENUM(activity))                                                        \
-    FIELD(hold, ENUM(work_hold))                                                           \
-    FIELD(repair_done_bytes, U64) /* of any activity, in bytes of one member */            \
-    FIELD(repair_total_bytes, U64)                                                         \
-    FIELD(repair_bytes_per_second, U64)                                                    \
-    FIELD(repair_seconds_left, U64) /* 0 if that is not known */                           \
-    FIELD(rebuild_in_seconds, U64)  /* unless an absent node returns first; or 0 */        \
-    FIELD(rebuild_lacks_room, BOOL)                                                        \
-    FIELD(reservation, RECORD(reservation_status)) /* as its owner reports it */           \
-    FIELD(scrub, RECORD(scrub_record))                                                     \
-    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */                \
+#define VOLUME_STATUS_FIELDS(FIELD, ARRAY, LIST)                                               \
+    FIELD(name, TEXT(NAME_BYTES))                                                              \
+    FIELD(nsid, U32)                                                                           \
+    FIELD(size_bytes, U64) /* that hosts see */                                                \
+    FIELD(state, ENUM(volume_health))                                                          \
+    FIELD(owner, TEXT(NAME_BYTES))                                                             \
+    FIELD(epoch, U64)                                                                          \
+    FIELD(failures_tolerated, U32) /* further members that it can lose */                      \
+    ARRAY(members, RECORD(member_status), MEMBERS_MAX)                                         \
+    FIELD(home, TEXT(NAME_BYTES))                                                              \
+    FIELD(uuid, UUID)                                                                          \
+    FIELD(raid, ENUM(raid_level))                                                              \
+    FIELD(data, U32)                                                                           \
+    FIELD(parity, U32)                                                                         \
+    FIELD(chunk_bytes, U32)                                                                    \
+    FIELD(block_bytes, U32)                                                                    \
+    FIELD(member_bytes, U64) /* what each member takes, before rounding to segments */         \
+    FIELD(journal, ENUM(journal_mode))                                                         \
+    FIELD(journalled, BOOL) /* whether its writes are, at present */                           \
+    FIELD(failure_domain, ENUM(failure_domain))                                                \
+    FIELD(has_bad_blocks, BOOL)                                                                \
+    FIELD(protected, BOOL)                                                                     \
+    FIELD(objectives, RECORD(objectives))                                                      \
+    FIELD(unmet_objective, TEXT(PROBLEM_BYTES)) /* how it falls short of them, or empty */     \
+    FIELD(limits, RECORD(volume_limits))                                                       \
+    FIELD(layout_uuid, UUID) /* zero until it has migrated */                                  \
+    FIELD(migration, RECORD(migration_status))                                                 \
+    FIELD(source, RECORD(adopted_source))                                                      \
+    FIELD(filesystem, TEXT(NAME_BYTES)) /* that it is part of, or empty */                     \
+    FIELD(target_size_bytes, U64)       /* above size_bytes while it grows */                  \
+    FIELD(activity, ENUM(activity))                                                            \
+    FIELD(hold, ENUM(work_hold))                                                               \
+    FIELD(repair_done_bytes, U64) /* of any activity, in bytes of one member */                \
+    FIELD(repair_total_bytes, U64)                                                             \
+    FIELD(repair_bytes_per_second, U64)                                                        \
+    FIELD(repair_seconds_left, U64) /* 0 if that is not known */                               \
+    FIELD(rebuild_in_seconds, U64)  /* unless an absent node returns first; or 0 */            \
+    FIELD(rebalancing, BOOL) /* it has newcomers that are only there to even out the drives */ \
+    FIELD(rebuild_lacks_room, BOOL)                                                            \
+    FIELD(reservation, RECORD(reservation_status)) /* as its owner reports it */               \
+    FIELD(scrub, RECORD(scrub_record))                                                         \
+    FIELD(reason, TEXT(PROBLEM_BYTES)) /* why it is not online, or empty */                    \
     FIELD(note, TEXT(PROBLEM_BYTES))   /* worth knowing, but no fault; or empty */
 SCHEMA_RECORD(volume_status, VOLUME_STATUS_FIELDS)
 
