@@ -5,6 +5,7 @@
 #include "cluster/change_parts.h"
 #include "cluster/duty.h"
 #include "cluster/handover.h"
+#include "cluster/objectives.h"
 
 #define REBUILD_AFTER_DEFAULT_MS UINT64_C(3600000)
 #define REBUILD_AFTER_MAX_MS (REBUILD_AFTER_DEFAULT_MS * 24 * 3650)
@@ -103,6 +104,10 @@ static bool relieve_of(const struct edit *edit, struct handover *handover, uint3
     if (!volume_exists(volume) ||
         (volume->owner != node && slots_on(outlook->map, volume, node) == 0))
         return true;
+    if (objectives_pinned_node(outlook->map, volume) == node) {
+        refuse_pinned(outlook->map, volume, edit->problem);
+        return refuse(edit->problem, "%s, or stop the node and let its I/O wait", edit->problem->text);
+    }
     struct affected affected = {volume, .report = outlook_owner_report(outlook, volume)};
     if (!check_volume(edit, node, &affected))
         return refuse(edit->problem, "volume %s cannot do without %s %s", volume->spec.name,

@@ -97,6 +97,10 @@ static bool rehouse(const struct edit *edit, struct handover *handover, uint32_t
     bool housed_here = volume->owner == node || volume->home == node;
     if (!volume_exists(volume) || (!housed_here && map_roles_on(edit->draft, volume, node) == 0))
         return true;
+    if (objectives_pinned_node(edit->draft, volume) == node) {
+        refuse_pinned(edit->draft, volume, edit->problem);
+        return refuse(edit->problem, "%s, or delete it", edit->problem->text);
+    }
     if (!outlook_serving(edit->outlook, volume)) {
         edit->change->refusal_may_pass = true;
         return refuse(edit->problem,

@@ -2,6 +2,7 @@
 #include "cluster/change_parts.h"
 #include "cluster/filesystems.h"
 #include "cluster/placement.h"
+#include "cluster/relocation.h"
 #include "cluster/scrub.h"
 #include "cluster/settings.h"
 #include "cluster/text.h"
@@ -26,13 +27,37 @@ bool change_delete(const struct edit *edit)
     return true;
 }
 
+static bool has_room_for_local_copy(const struct outlook *outlook, struct map_volume volume,
+                                    uint16_t home)
+{
+    struct relocation relocation = relocation_begin(outlook);
+    volume.home = home;
+    bool fits = relocation_can_meet(&relocation, &volume);
+    relocation_end(&relocation);
+    return fits;
+}
+
+static bool check_objectives_follow(const struct edit *edit, const struct map_volume *volume,
+                                    const struct map_node *to)
+{
+    uint16_t pinned = objectives_pinned_node(edit->draft, volume);
+    if (pinned != 0 && pinned != to->id)
+        return refuse_pinned(edit->draft, volume, edit->problem);
+    return !volume->spec.objectives.local_copy || volume->home == to->id ||
+           has_room_for_local_copy(edit->outlook, *volume, to->id) ||
+           refuse(edit->problem,
+                  "no drive inside %s can take the local copy of %s; add one, or run braid volume "
+                  "set %s local-copy=false",
+                  to->name, volume->spec.name, volume->spec.name);
+}
+
 bool change_move(const struct edit *edit)
 {
     const struct volume_move *request = &edit->request->move;
     struct map_volume *volume = edit_volume(edit, request->name);
     const struct map_node *to =
         volume == NULL ? NULL : placement_owner_named(edit->outlook, request->to, edit->problem);
-    if (to == NULL)
+    if (to == NULL || !check_objectives_follow(edit, volume, to))
         return false;
     struct problem pathless;
     bool strands = volume->owner != to->id &&
@@ -40,7 +65,8 @@ bool change_move(const struct edit *edit)
     edit->change->refusal_may_pass = strands;
     if (strands && !request->force)
         return refuse(edit->problem, "%s", pathless.text);
-    volume->home = to->id;
+    if (!objectives_confine(&volume->spec.objectives))
+        volume->home = to->id;
     if (volume->owner != to->id)
         map_set_owner(volume, to->id, edit->outlook->liveness[volume->owner] == LIVENESS_UP, 0);
     if (strands)

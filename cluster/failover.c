@@ -1,6 +1,7 @@
 #include "cluster/failover.h"
 
 #include "cluster/duty.h"
+#include "cluster/objectives.h"
 
 #define LAPSE_NS (100 * MILLISECOND_NS)
 #define HEALING_NS (2 * SECOND_NS)
@@ -22,7 +23,8 @@ static bool may_suffice(const struct map_volume *volume, slot_set slots)
 static bool could_own(const struct outlook *outlook, uint16_t node, const struct map_volume *volume,
                       const struct member_sites *sites, uint32_t members_min)
 {
-    if (node == volume->owner || !outlook_staying(outlook, node) ||
+    uint16_t pinned = objectives_pinned_node(outlook->map, volume);
+    if (node == volume->owner || (pinned != 0 && node != pinned) || !outlook_staying(outlook, node) ||
         outlook->reports[node].store_lost)
         return false;
     slot_set reach = outlook_reach_of_sites(outlook, node, sites);
@@ -37,15 +39,15 @@ static bool can_own(const struct outlook *outlook, uint16_t node, const struct m
 
 /*
  * The lowest goes first: the home, then nodes that hold no member, then the least loaded. Those
- * that hosts do not reach go last.
+ * that hosts do not reach go last. For a local copy, it is better to hold a member.
  */
 static uint64_t precedence(const struct failover_round *round, uint16_t node,
                            const struct map_volume *volume, const struct member_sites *sites)
 {
     uint64_t away = node != volume->home;
-    uint64_t holds = sites_have_holder_on(sites, node);
+    uint64_t unsuited = sites_have_holder_on(sites, node) != volume->spec.objectives.local_copy;
     uint64_t cut = round->outlook->reports[node].frontend_cut;
-    return cut << 34 | away << 33 | holds << 32 | (uint64_t)round->loads[node] << 16 | node;
+    return cut << 34 | away << 33 | unsuited << 32 | (uint64_t)round->loads[node] << 16 | node;
 }
 
 struct succession {

@@ -7,13 +7,17 @@
 enum fitness fitness_of(const struct outlook *outlook, const struct volume_spec *spec,
                         const struct map_drive *drive, const struct drive_usage *usage)
 {
+    if (!objectives_allow_node(outlook->map, &spec->objectives, drive))
+        return UNFIT_CONFINEMENT;
+    if (!objectives_allow_tier(&spec->objectives, drive))
+        return UNFIT_TIER;
     if (drive->order != ORDER_USE)
         return UNFIT_ORDER;
     if (!duty_serves(outlook->map, drive->node))
         return UNFIT_DUTY;
     if (!outlook_staying(outlook, drive->node) || outlook_drive_health(outlook, drive) != DRIVE_OK)
         return UNFIT_HEALTH;
-    if (spec->failure_domain == DOMAIN_RACK && map_node(outlook->map, drive->node)->rack[0] == '\0')
+    if (failure_domain_of(spec) == DOMAIN_RACK && map_node(outlook->map, drive->node)->rack[0] == '\0')
         return UNFIT_RACK;
     if (drive->sector_bytes > spec->block_bytes)
         return UNFIT_SECTOR;
@@ -37,9 +41,13 @@ bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
         [UNFIT_SPARE] = "is a spare, which is kept for rebuilds; add drives without --spare",
         [UNFIT_REACH] = "is out of the reach of the volume's owner; check the network",
         [UNFIT_OCCUPIED] = "already has a member of the volume; choose another drive",
+        [UNFIT_COPY] = "would not leave one copy inside the volume's home and the rest on other nodes; choose another drive",
     };
     char name[DRIVE_NAME_BYTES];
     map_drive_name(map, drive, name);
+    if (fitness == UNFIT_CONFINEMENT || fitness == UNFIT_TIER)
+        return refuse(problem, "%s is outside the volume's objectives (%s); see braid drive list",
+                      name, OBJECTIVES_TEXT(&spec->objectives));
     if (fitness == UNFIT_SPACE)
         return refuse(problem,
                       "%s has too little free space for a member of %" PRIu64
@@ -52,7 +60,7 @@ bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
                       name);
     if (fitness != UNFIT_DOMAIN)
         return refuse(problem, "%s %s", name, texts[fitness]);
-    const char *domain = failure_domain_name(spec->failure_domain);
+    const char *domain = failure_domain_name(failure_domain_of(spec));
     return refuse(problem,
                   "%s breaks rule 2 (no %s holds more than %u of the members%s); pick a drive in "
                   "another %s",

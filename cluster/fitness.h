@@ -1,10 +1,13 @@
 /* Whether a drive can take a member of a volume, be it a new volume or a newcomer. */
 #pragma once
 
+#include "cluster/objectives.h"
 #include "cluster/outlook.h"
 
 enum fitness {
     FIT,
+    UNFIT_CONFINEMENT,
+    UNFIT_TIER,
     UNFIT_ORDER,
     UNFIT_DUTY,
     UNFIT_HEALTH,
@@ -17,6 +20,7 @@ enum fitness {
     UNFIT_OCCUPIED, /* by another member of the volume */
     UNFIT_DOMAIN,   /* rule 2 */
     UNFIT_TARGET,   /* rule 2, for the target of network drives */
+    UNFIT_COPY, /* its mirror needs the local copy, or has it already */
     FITNESS_COUNT,
 };
 

@@ -1,6 +1,7 @@
 #include "cluster/handover.h"
 
 #include "cluster/duty.h"
+#include "cluster/objectives.h"
 
 void handover_begin(struct handover *handover, const struct outlook *outlook, uint16_t from)
 {
@@ -14,7 +15,8 @@ static bool can_serve(const struct handover *handover, uint16_t node,
                       uint32_t usable_roles)
 {
     const struct outlook *outlook = handover->outlook;
-    return node != handover->from && duty_serves(outlook->map, node) &&
+    uint16_t pinned = objectives_pinned_node(outlook->map, volume);
+    return node != handover->from && (pinned == 0 || node == pinned) && duty_serves(outlook->map, node) &&
            outlook_staying(outlook, node) && !outlook->reports[node].store_lost &&
            roles_suffice(layout_grouping(&volume->spec.layout),
                          roles_in(outlook_reach_of_sites(outlook, node, sites)) & usable_roles);
@@ -48,8 +50,8 @@ static uint64_t precedence(const struct handover *handover, uint16_t node,
                            const struct map_volume *volume, const struct member_sites *sites)
 {
     uint64_t away = node != volume->home;
-    uint64_t holds = sites_have_holder_on(sites, node);
-    return away << 33 | holds << 32 | (uint64_t)handover->loads[node] << 16 | node;
+    uint64_t unsuited = sites_have_holder_on(sites, node) != volume->spec.objectives.local_copy;
+    return away << 33 | unsuited << 32 | (uint64_t)handover->loads[node] << 16 | node;
 }
 
 uint16_t handover_pick(struct handover *handover, const struct map_volume *volume,

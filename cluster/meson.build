@@ -52,6 +52,7 @@ sources += files(
   'metrics_volume.c',
   'tally.c',
   'migration.c',
+  'objectives.c',
   'outlook.c',
   'peek.c',
   'placement.c',

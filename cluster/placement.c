@@ -40,7 +40,7 @@ static uint32_t chosen_beside(const struct placement *plan, const struct map_dri
 {
     uint32_t chosen = 0;
     for (uint32_t i = 0; i < plan->count; i++)
-        if (same_domain(plan->map, plan->spec->failure_domain, plan->chosen[i], drive))
+        if (same_domain(plan->map, failure_domain_of(plan->spec), plan->chosen[i], drive))
             chosen |= bit_of(i);
     return chosen;
 }
@@ -50,7 +50,7 @@ static uint32_t chosen_on_target(const struct placement *plan, const struct map_
 {
     uint32_t chosen = 0;
     for (uint32_t i = 0; drive->remote.host != 0 && i < plan->count; i++)
-        if (same_target(plan->spec->failure_domain, plan->chosen[i], drive))
+        if (same_target(failure_domain_of(plan->spec), plan->chosen[i], drive))
             chosen |= bit_of(i);
     return chosen;
 }
@@ -85,17 +85,26 @@ static bool is_better_drive(const struct placement *plan, const struct map_drive
     return is_cheaper_drive(plan->map, a, b, costs, COUNT_OF(costs));
 }
 
+/* The local copies are picked first, and nothing else is picked on the owner. */
+static bool suits_turn(const struct placement *plan, const struct map_drive *drive, uint16_t owner)
+{
+    if (owner != 0 && plan->spec->objectives.local_copy && plan->count < plan->grouping.groups)
+        return drive_is_inside(drive, owner);
+    return drive->node != owner;
+}
+
 /*
  * The rules only cap domains, so picking greedily finds a placement whenever there is one. Targets
- * cut across domains, and with them it may miss one, which --drives can then give.
+ * cut across domains, and with them it may miss one, which --drives can then give. With an
+ * `owner` of 0, any node will do.
  */
-static bool pick_drives(struct placement *plan, uint16_t node_to_avoid)
+static bool pick_drives(struct placement *plan, uint16_t owner)
 {
     for (plan->count = 0; plan->count < plan->spec->layout.members_count; plan->count++) {
         const struct map_drive *best = NULL;
         for (uint32_t i = 0; i < plan->map->drives_count; i++) {
             const struct map_drive *drive = &plan->map->drives[i];
-            if (drive->node != node_to_avoid && judge(plan, drive) == FIT &&
+            if (suits_turn(plan, drive, owner) && judge(plan, drive) == FIT &&
                 !is_chosen(plan, drive) && !domain_is_full(plan, drive) &&
                 (best == NULL || is_better_drive(plan, drive, best)))
                 best = drive;
@@ -146,10 +155,18 @@ static void swap_roles(struct placement *plan, uint32_t a, uint32_t b)
     plan->chosen[b] = drive;
 }
 
+/* Having been picked first, they were dealt first. */
+static bool is_local_copy(const struct placement *plan, uint32_t role)
+{
+    return plan->spec->objectives.local_copy && role % plan->grouping.members == 0;
+}
+
 static bool swap_for_the_better(struct placement *plan, uint32_t crowded)
 {
     EACH_BIT (role, crowded)
         for (uint32_t other = 0; other < plan->count; other++) {
+            if (is_local_copy(plan, role) || is_local_copy(plan, other))
+                continue;
             swap_roles(plan, role, other);
             if (count_bits(crowded_roles(plan)) < count_bits(crowded))
                 return true;
@@ -178,7 +195,7 @@ static const struct map_drive *typical_unfit_drive(const struct placement *plan)
     for (uint32_t i = 0; i < plan->map->drives_count; i++) {
         const struct map_drive *drive = &plan->map->drives[i];
         enum fitness fitness = judge(plan, drive);
-        if (fitness != FIT && !domain_is_full(plan, drive) &&
+        if (fitness > UNFIT_TIER && !domain_is_full(plan, drive) &&
             ++counts[fitness] > counts[commonest]) {
             commonest = fitness;
             example = drive;
@@ -211,7 +228,7 @@ static bool refuse_too_few(const struct placement *plan, struct problem *problem
 {
     const struct layout *layout = &plan->spec->layout;
     const char *domain =
-        is_limited_by_target(plan) ? "target" : failure_domain_name(plan->spec->failure_domain);
+        is_limited_by_target(plan) ? "target" : failure_domain_name(failure_domain_of(plan->spec));
     bool ruled_out = could_take_more(plan);
     struct problem cause;
     if (ruled_out)
@@ -280,26 +297,39 @@ static bool is_better_owner(const struct placement *plan, const struct map_node 
     return strverscmp(a->name, b->name) < 0;
 }
 
-static bool meets_rule_1(struct placement *plan, uint16_t owner)
+static bool has_local_copies(const struct placement *plan, uint16_t owner)
 {
-    return plan->request->drives_count > 0 ? chosen_on(plan, owner) == 0 : pick_drives(plan, owner);
+    uint32_t inside = 0;
+    for (uint32_t role = 0; role < plan->count; role++)
+        if (drive_is_inside(plan->chosen[role], owner))
+            inside |= group_of(plan->grouping, role);
+    return inside == bits_below(plan->count) && chosen_on(plan, owner) == plan->grouping.groups;
+}
+
+/* It holds no member, under rule 1, or else just the local copies. */
+static bool suits_as_owner(struct placement *plan, uint16_t owner)
+{
+    if (plan->request->drives_count == 0)
+        return pick_drives(plan, owner);
+    return plan->spec->objectives.local_copy ? has_local_copies(plan, owner)
+                                             : chosen_on(plan, owner) == 0;
 }
 
 static const struct map_node *pick_owner(struct placement *plan)
 {
     const struct map_node *best = NULL;
-    bool best_meets_rule = false;
+    bool best_suits = false;
     for (uint32_t i = 0; i < plan->map->nodes_count; i++) {
         const struct map_node *node = &plan->map->nodes[i];
         if (node->duty.order != NODE_ORDER_SERVE || !outlook_staying(plan->outlook, node->id))
             continue;
         bool better = best == NULL || is_better_owner(plan, node, best);
-        if (best_meets_rule && !better)
+        if (best_suits && !better)
             continue;
-        bool meets_rule = meets_rule_1(plan, node->id);
-        if (meets_rule || (better && !best_meets_rule)) {
+        bool suits = suits_as_owner(plan, node->id);
+        if (suits || (better && !best_suits)) {
             best = node;
-            best_meets_rule = meets_rule;
+            best_suits = suits;
         }
     }
     assert(best != NULL); /* a chosen drive's node is a candidate */
@@ -310,10 +340,10 @@ static const struct map_node *pick_owner(struct placement *plan)
 static bool apply_rule_1(struct placement *plan, const struct map_node *owner,
                          struct problem *problem)
 {
-    if (meets_rule_1(plan, owner->id))
+    if (suits_as_owner(plan, owner->id))
         return true;
     const struct map_node *other = pick_owner(plan);
-    if (plan->spec->failure_domain != DOMAIN_DRIVE && meets_rule_1(plan, other->id))
+    if (failure_domain_of(plan->spec) != DOMAIN_DRIVE && suits_as_owner(plan, other->id))
         return refuse(problem,
                       "owner %s breaks rule 1 (the owner holds no member); give --owner %s, or "
                       "leave it out",
@@ -321,22 +351,59 @@ static bool apply_rule_1(struct placement *plan, const struct map_node *owner,
     return plan->request->drives_count > 0 || pick_drives(plan, 0);
 }
 
+static bool settle_owner(struct placement *plan, const struct map_node *owner,
+                         struct problem *problem)
+{
+    const struct objectives *objectives = &plan->spec->objectives;
+    if (!objectives->local_copy)
+        return objectives_confine(objectives) || apply_rule_1(plan, owner, problem);
+    if (suits_as_owner(plan, owner->id))
+        return true;
+    if (plan->request->drives_count > 0)
+        return refuse(problem, "--drives does not give each mirror one copy inside its owner and "
+                               "the rest on other nodes; list other drives, or leave it out");
+    if (plan->count < plan->grouping.groups)
+        return refuse(problem,
+                      "the local copy needs %u of %s's own drives, and %u can take a member; "
+                      "choose another --owner or --tier, or add drives",
+                      plan->grouping.groups, owner->name, plan->count);
+    return refuse(problem,
+                  "too few drives outside %s can take the remote copies; add drives or tiers",
+                  owner->name);
+}
+
+/* Leaves `owner` as it is if nothing names one. */
+static bool find_named_owner(const struct placement *plan, const struct map_node **owner,
+                             struct problem *problem)
+{
+    const char *asked = plan->request->owner;
+    const char *confined_to = plan->spec->objectives.confined_to;
+    if (asked[0] != '\0' && confined_to[0] != '\0' && strcmp(asked, confined_to) != 0)
+        return refuse(problem, "a volume confined to %s cannot have %s as its owner; leave out --owner",
+                      confined_to, asked);
+    const char *name = asked[0] != '\0' ? asked : confined_to;
+    return name[0] == '\0' || (*owner = placement_owner_named(plan->outlook, name, problem)) != NULL;
+}
+
 static bool place(struct placement *plan, struct map_volume *volume, struct problem *problem)
 {
     const struct map_node *owner = NULL;
     bool listed = plan->request->drives_count > 0;
-    if (plan->request->owner[0] != '\0') {
-        owner = placement_owner_named(plan->outlook, plan->request->owner, problem);
-        if (owner == NULL)
-            return false;
-    }
+    const struct objectives *objectives = &plan->spec->objectives;
+    if (!objectives_check(plan->map, objectives, &plan->spec->layout, problem) ||
+        !find_named_owner(plan, &owner, problem))
+        return false;
     if (listed && !take_drives(plan, problem))
         return false;
-    if (!listed && !pick_drives(plan, 0))
-        return refuse_too_few(plan, problem);
+    if (!listed && !pick_drives(plan, 0)) {
+        refuse_too_few(plan, problem);
+        if (objectives_exist(objectives))
+            refuse(problem, "within its objectives (%s), %s", OBJECTIVES_TEXT(objectives), problem->text);
+        return false;
+    }
     if (owner == NULL)
         owner = pick_owner(plan);
-    if (!apply_rule_1(plan, owner, problem))
+    if (!settle_owner(plan, owner, problem))
         return false;
     if (!listed)
         deal_roles(plan);

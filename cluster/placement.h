@@ -5,6 +5,8 @@
  *     with failure domain `drive`.
  *  2. No failure domain, and no target of network drives, holds more members of a group than the
  *     level can lose.
+ *
+ * It keeps within the objectives, of which confinement and a local copy set rule 1 aside.
  */
 #pragma once
 

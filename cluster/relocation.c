@@ -23,7 +23,7 @@ static uint32_t roles_beside(const struct cluster_map *map, const struct map_vol
 {
     uint32_t roles = 0;
     EACH_BIT (slot, layout_slots(&volume->spec.layout))
-        if (same_domain(map, volume->spec.failure_domain, map_member_drive(map, volume, slot),
+        if (same_domain(map, failure_domain_of(&volume->spec), map_member_drive(map, volume, slot),
                         drive))
             roles |= bit_of(slot_role(slot));
     return roles & ~bit_of(role);
@@ -34,7 +34,7 @@ static uint32_t roles_on_target(const struct cluster_map *map, const struct map_
 {
     uint32_t roles = 0;
     EACH_BIT (slot, drive->remote.host != 0 ? layout_slots(&volume->spec.layout) : 0)
-        if (same_target(volume->spec.failure_domain, drive, map_member_drive(map, volume, slot)))
+        if (same_target(failure_domain_of(&volume->spec), drive, map_member_drive(map, volume, slot)))
             roles |= bit_of(slot_role(slot));
     return roles & ~bit_of(role);
 }
@@ -50,6 +50,8 @@ enum fitness relocation_fitness(const struct relocation *relocation,
     enum fitness fitness = fitness_of(outlook, &volume->spec, drive, usage_of(relocation, drive));
     if (fitness != FIT)
         return fitness;
+    if (!objectives_allow_copy(outlook->map, volume, role, drive))
+        return UNFIT_COPY;
     if (outlook_staying(outlook, volume->owner) && !outlook_reaches(outlook, volume->owner, drive))
         return UNFIT_REACH;
     uint32_t group = group_of(layout_grouping(layout), role);
@@ -82,7 +84,7 @@ static bool is_better_target(const struct relocation *relocation, const struct m
     return is_cheaper_drive(map, a, b, costs, COUNT_OF(costs));
 }
 
-const struct map_drive *relocation_pick(const struct relocation *relocation,
+static const struct map_drive *best_target(const struct relocation *relocation,
                                         const struct map_volume *volume, uint32_t role)
 {
     const struct cluster_map *map = relocation->outlook->map;
@@ -94,6 +96,60 @@ const struct map_drive *relocation_pick(const struct relocation *relocation,
             best = drive;
     }
     return best;
+}
+
+static bool is_lost(const struct outlook *outlook, const struct map_volume *volume, uint32_t role)
+{
+    const struct map_drive *drive = map_member_drive(outlook->map, volume, role);
+    const struct volume_report *report = outlook_owner_report(outlook, volume);
+    return drive->order == ORDER_FAIL || outlook_drive_health(outlook, drive) != DRIVE_OK ||
+           (report_is_serving(volume, report) &&
+            !has_bit(outlook_sound_roles(outlook, volume, report), role));
+}
+
+const struct map_drive *relocation_pick(const struct relocation *relocation,
+                                        const struct map_volume *volume, uint32_t role)
+{
+    const struct map_drive *best = best_target(relocation, volume, role);
+    if (best != NULL || !objectives_exist(&volume->spec.objectives) ||
+        !is_lost(relocation->outlook, volume, role))
+        return best;
+    struct map_volume yielding = *volume;
+    yielding.spec.objectives.local_copy = false;
+    best = best_target(relocation, &yielding, role);
+    yielding.spec.objectives.tiers_count = 0;
+    return best != NULL ? best : best_target(relocation, &yielding, role);
+}
+
+const struct map_drive *relocation_pick_for_stray(const struct relocation *relocation,
+                                                  const struct map_volume *volume, uint32_t role)
+{
+    return has_bit(objectives_stray_slots(relocation->outlook->map, volume), role)
+               ? best_target(relocation, volume, role)
+               : NULL;
+}
+
+bool relocation_can_meet(const struct relocation *relocation, const struct map_volume *volume)
+{
+    const struct cluster_map *map = relocation->outlook->map;
+    if (objectives_stray_slots(map, volume) == 0)
+        return true;
+    struct map_volume trial = *volume;
+    struct layout *layout = &trial.spec.layout;
+    for (uint32_t role = 0; role < layout->members_count; role++)
+        layout_set_newcomer(layout, role, NULL);
+    for (uint32_t role = 0; role < layout->members_count; role++) {
+        const struct layout_member *newcomer =
+            layout_slot(&volume->spec.layout, newcomer_slot(role));
+        if (newcomer != NULL && !has_bit(volume->withdrawn, role))
+            layout->members[role] = *newcomer;
+    }
+    for (uint32_t role = 0; role < layout->members_count; role++) {
+        const struct map_drive *drive = relocation_pick_for_stray(relocation, &trial, role);
+        if (drive != NULL)
+            layout->members[role].drive = drive->uuid;
+    }
+    return objectives_stray_slots(map, &trial) == 0;
 }
 
 void relocation_take(struct relocation *relocation, const struct map_volume *volume,
