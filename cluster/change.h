@@ -12,6 +12,7 @@ struct change {
     struct admin_request request;
     struct uuid fresh_uuids[1 + MEMBERS_MAX]; /* random, for a new volume and its members */
     uint64_t unix_s;                          /* when it was asked for */
+    struct adopted_source source;             /* as its node has found it, for an adoption */
     struct uuid target;                       /* zero at first; the volume that it was applied to */
     uint64_t fs_term;                         /* of the last draft, if it is a claim */
     struct problem warning;                   /* of the last draft, for the reply */

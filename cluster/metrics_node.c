@@ -18,7 +18,7 @@ void metrics_of_process(struct metrics *metrics, const struct metrics_source *so
         [RESERVE_FRONT] = "front",       [RESERVE_CAPSULE] = "capsule",
         [RESERVE_RECOVERY] = "recovery", [RESERVE_CONTROL] = "control",
         [RESERVE_STRIPE] = "stripe",     [RESERVE_BACK] = "back",
-        [RESERVE_FORWARD] = "forward",
+        [RESERVE_FORWARD] = "forward",   [RESERVE_COPY] = "copy",
     };
     const struct labels *node = &metrics->node;
     PUT(metrics, build_info, WITH(node, "version", BRAID_VERSION), 1);

@@ -53,6 +53,8 @@ enum {
     VALUE(KIND_MIGRATION_STARTED, "migration-started")                                \
     VALUE(KIND_MIGRATION_FINISHED, "migration-finished")                              \
     VALUE(KIND_MIGRATION_CANCELLED, "migration-cancelled")                            \
+    VALUE(KIND_ADOPTION_STARTED, "adoption-started")                                  \
+    VALUE(KIND_ADOPTION_FINISHED, "adoption-finished")                                \
     VALUE(KIND_SCRUB_STARTED, "scrub-started")                                        \
     VALUE(KIND_SCRUB_FINISHED, "scrub-finished")                                      \
     VALUE(KIND_SCRUB_MISMATCHES, "scrub-mismatches") /* finished, and found some */   \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/limits.h"
+#include "proto/objectives.h"
 #include "proto/problem.h"
 #include "proto/schema.h"
 
@@ -74,15 +75,17 @@ SCHEMA_RECORD(drive_sighting, DRIVE_SIGHTING_FIELDS)
     LIST(unscanned_nodes, TEXT(NAME_BYTES), NODES_MAX) /* down, or silent */
 SCHEMA_RECORD(drive_scan, DRIVE_SCAN_FIELDS)
 
-/* A `drive scan`, or with a drive's name a `drive locate`. */
+/* A `drive scan`, with a drive's name a `drive locate`, or with a path a `volume adopt`. */
 #define DRIVE_QUERY_FIELDS(FIELD, ARRAY, LIST)                      \
     FIELD(ticket, U64)            /* given by the node that asks */ \
     FIELD(node, TEXT(NAME_BYTES)) /* empty to scan them all */      \
     FIELD(drive, TEXT(NAME_BYTES))                                  \
+    FIELD(source, TEXT(DEVICE_PATH_BYTES))                          \
     FIELD(light, BOOL)
 SCHEMA_RECORD(drive_query, DRIVE_QUERY_FIELDS)
 
 #define DRIVE_ANSWER_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(ticket, U64)                          \
+    FIELD(source, RECORD(adopted_source))       \
     FIELD(error, TEXT(PROBLEM_BYTES))
 SCHEMA_RECORD(drive_answer, DRIVE_ANSWER_FIELDS)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "proto/messages_adoption.h"
 #include "proto/messages_cluster.h"
 #include "proto/messages_host.h"
 #include "proto/messages_io.h"
@@ -23,7 +24,8 @@
     RESERVATION_MESSAGES(MESSAGE) \
     RECOVERY_MESSAGES(MESSAGE)    \
     HOST_MESSAGES(MESSAGE)        \
-    CLUSTER_MESSAGES(MESSAGE)
+    CLUSTER_MESSAGES(MESSAGE)     \
+    ADOPTION_MESSAGES(MESSAGE)
 
 #define MESSAGE_CONSTANT(name) MESSAGE_##name,
 

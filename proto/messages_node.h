@@ -129,6 +129,8 @@ SCHEMA_RECORD(member_erased, MEMBER_ERASE_FIELDS)
     FIELD(newcomers, U32)      /* the roles whose newcomers are attached */                        \
     FIELD(stamp_to_store, U32) /* it waits until the map has this as least_stamp, at its epoch */  \
     FIELD(in_step, BOOL)       /* its destination has all that it has, and may take its place */   \
+    FIELD(adoption, ENUM(adoption_state))                                                          \
+    FIELD(source_error_number, I32)                                                                \
     FIELD(members, BYTES(MEMBERS_MAX)) /* an enum member_health per role */
 SCHEMA_RECORD(volume_report, VOLUME_REPORT_FIELDS)
 

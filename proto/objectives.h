@@ -7,6 +7,7 @@
 enum {
     TIER_BYTES = 32, /* with the terminator */
     TIERS_MAX = 8,
+    SOURCE_SAMPLES = 16,
 };
 
 #define OBJECTIVES_FIELDS(FIELD, ARRAY, LIST)                                                      \
@@ -22,10 +23,12 @@ SCHEMA_RECORD(objectives, OBJECTIVES_FIELDS)
     FIELD(share, U32)            /* its weight among busy volumes; 0 for the default */
 SCHEMA_RECORD(volume_limits, VOLUME_LIMITS_FIELDS)
 
-/* The device that a volume is being adopted from. All is zero once it has been released. */
-#define ADOPTED_SOURCE_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(node, TEXT(NAME_BYTES))                 \
-    FIELD(path, TEXT(DEVICE_PATH_BYTES))          \
-    FIELD(size_bytes, U64)                        \
-    FIELD(identity, U64) /* a hash that tells it from another device at that path */
+/* The device that a volume is being adopted from. All is zero once the adoption is over. */
+#define ADOPTED_SOURCE_FIELDS(FIELD, ARRAY, LIST)                                     \
+    FIELD(node, TEXT(NAME_BYTES)) /* empty once it has been copied and released */    \
+    FIELD(path, TEXT(DEVICE_PATH_BYTES))                                              \
+    FIELD(size_bytes, U64)                                                            \
+    FIELD(sector_bytes, U32)            /* the block size that its content expects */ \
+    FIELD(modified_ns, U64)             /* of a file */                               \
+    ARRAY(samples, U32, SOURCE_SAMPLES) /* checksums from end to end; 0 where unreadable */
 SCHEMA_RECORD(adopted_source, ADOPTED_SOURCE_FIELDS)

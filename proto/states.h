@@ -58,3 +58,16 @@ SCHEMA_ENUM(volume_wait, VOLUME_WAITS)
     VALUE(ACTIVITY_ADOPT, "adopt")                                                \
     VALUE(ACTIVITY_UNKNOWN, "unknown") /* of a later release */
 SCHEMA_ENUM(activity, ACTIVITIES)
+
+/* How far a volume's owner has got with adopting its source, or what keeps it. */
+#define ADOPTION_STATES(VALUE)                                                                     \
+    VALUE(ADOPTION_NONE, "none")                                                                   \
+    VALUE(ADOPTION_COPYING, "copying")                                                             \
+    VALUE(ADOPTION_COPIED, "copied")             /* and the source is released */                  \
+    VALUE(ADOPTION_WIPED, "wiped")               /* the record of what was copied, too, is gone */ \
+    VALUE(ADOPTION_NO_SOURCE, "no-source")       /* it cannot be opened or read, with an errno */  \
+    VALUE(ADOPTION_OTHER_SOURCE, "other-source") /* or it has changed */                           \
+    VALUE(ADOPTION_BAD_BLOCKS, "bad-blocks")     /* of the source, which the volume cannot list */ \
+    VALUE(ADOPTION_NO_RECORD, "no-record")       /* neither copy of it can be read */              \
+    VALUE(ADOPTION_UNKNOWN, "unknown")           /* of a later release */
+SCHEMA_ENUM(adoption_state, ADOPTION_STATES)

@@ -136,11 +136,12 @@ SCHEMA_RECORD(migration_status, MIGRATION_STATUS_FIELDS)
     FIELD(layout_uuid, UUID) /* zero until it has migrated */                                  \
     FIELD(migration, RECORD(migration_status))                                                 \
     FIELD(source, RECORD(adopted_source))                                                      \
+    FIELD(adoption, ENUM(adoption_state))                                                      \
     FIELD(filesystem, TEXT(NAME_BYTES)) /* that it is part of, or empty */                     \
     FIELD(target_size_bytes, U64)       /* above size_bytes while it grows */                  \
     FIELD(activity, ENUM(activity))                                                            \
     FIELD(hold, ENUM(work_hold))                                                               \
-    FIELD(repair_done_bytes, U64) /* of any activity, in bytes of one member */                \
+    FIELD(repair_done_bytes, U64) /* in bytes of one member, or of an adopted source */        \
     FIELD(repair_total_bytes, U64)                                                             \
     FIELD(repair_bytes_per_second, U64)                                                        \
     FIELD(repair_seconds_left, U64) /* 0 if that is not known */                               \

@@ -20,7 +20,7 @@ struct buffer_page {
 
 struct buffer_reserves buffer_reserves_for(uint64_t core_bytes)
 {
-    /* RESERVE_CONTROL holds only small buffers, so the least is enough for it. */
+    /* The least is enough for RESERVE_CONTROL, whose buffers are small, and for RESERVE_COPY. */
     static const uint8_t twentieths[RESERVE_COUNT] = {
         [RESERVE_FRONT] = 7,   [RESERVE_RECOVERY] = 1, [RESERVE_CAPSULE] = 1,
         [RESERVE_FORWARD] = 1, [RESERVE_STRIPE] = 3,   [RESERVE_BACK] = 7,

@@ -39,6 +39,7 @@ struct nameplate {
 
 struct device_facts {
     uint64_t size_bytes;
+    uint64_t modified_ns; /* of a file that is opened read-only */
     uint32_t sector_bytes;
     uint32_t atomic_bytes;           /* the most that a power cut cannot tear */
     char signature[SIGNATURE_BYTES]; /* of a file system, a partition table or the like; or empty */

@@ -53,7 +53,8 @@ struct device_light {
 
 struct device_opening {
     const char *path;
-    bool seize; /* takes it from Linux, if it is seizable */
+    bool seize;     /* takes it from Linux, if it is seizable */
+    bool read_only; /* a file or a block device, whose last sector is padded with zeroes */
     struct device_facts facts;
 };
 

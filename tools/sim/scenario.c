@@ -28,7 +28,7 @@ const struct schema_names *reserve_words(void)
         [RESERVE_FRONT] = "front",       [RESERVE_CAPSULE] = "capsule",
         [RESERVE_RECOVERY] = "recovery", [RESERVE_CONTROL] = "control",
         [RESERVE_STRIPE] = "stripe",     [RESERVE_BACK] = "back",
-        [RESERVE_FORWARD] = "forward"};
+        [RESERVE_FORWARD] = "forward",   [RESERVE_COPY] = "copy"};
     static const struct schema_names names = {.names = words, .count = RESERVE_COUNT};
     return &names;
 }
