@@ -60,6 +60,7 @@ struct core_view {
     } namespaces[VOLUMES_MAX + 1];
 
     struct turnstile turnstile; /* by the hosts' paths, which take turns at it */
+    struct throttle *throttle;  /* the agent's, and by those paths too; see actors/throttle.h */
 
     actor_id links[NODES_MAX + 1]; /* by node id, for every node in the map, this one too */
     actor_id local_link;           /* which of them is this one's */

@@ -134,6 +134,9 @@ SCHEMA_RECORD(volume_scrub, VOLUME_SCRUB_FIELDS)
     VALUE(KEY_TIER, "tier") /* this and the next two have their values in `objectives` */ \
     VALUE(KEY_CONFINE_TO, "confine-to")                                                   \
     VALUE(KEY_LOCAL_COPY, "local-copy")                                                   \
+    VALUE(KEY_MAX_IOPS, "max-iops")                                                       \
+    VALUE(KEY_MAX_BANDWIDTH, "max-bandwidth")                                             \
+    VALUE(KEY_SHARE, "share")                                                             \
     VALUE(KEY_REBUILD_AFTER, "rebuild-after") /* of the cluster */                        \
     VALUE(KEY_REBUILD_FLOOR, "rebuild-floor")                                             \
     VALUE(KEY_REBUILD_CAP, "rebuild-cap")                                                 \

@@ -12,6 +12,7 @@
 #include "proto/messages_recovery.h"
 #include "proto/messages_reservation.h"
 #include "proto/messages_target.h"
+#include "proto/messages_throttle.h"
 #include "proto/messages_volume.h"
 #include "proto/traffic.h"
 
@@ -24,6 +25,7 @@
     RESERVATION_MESSAGES(MESSAGE) \
     RECOVERY_MESSAGES(MESSAGE)    \
     HOST_MESSAGES(MESSAGE)        \
+    THROTTLE_MESSAGES(MESSAGE)    \
     CLUSTER_MESSAGES(MESSAGE)     \
     ADOPTION_MESSAGES(MESSAGE)
 

@@ -5,6 +5,7 @@
 #include "proto/layout.h"
 #include "proto/limits.h"
 #include "proto/loss.h"
+#include "proto/objectives.h"
 #include "proto/schema.h"
 #include "proto/states.h"
 
@@ -21,6 +22,7 @@ SCHEMA_RECORD(node_stop, NODE_STOP_FIELDS)
     FIELD(nsid, U32)                                 \
     FIELD(block_bytes, U32)                          \
     FIELD(size_bytes, U64)                           \
+    FIELD(limits, RECORD(volume_limits))             \
     FIELD(forward_to, U16) /* the owner, while this node stands in for it; or 0 */
 SCHEMA_RECORD(namespace_changed, NAMESPACE_CHANGED_FIELDS)
 

@@ -7,6 +7,8 @@
 enum {
     TIER_BYTES = 32, /* with the terminator */
     TIERS_MAX = 8,
+    SHARE_DEFAULT = 100,
+    SHARE_MAX = 10000,
     SOURCE_SAMPLES = 16,
 };
 
