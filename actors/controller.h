@@ -74,6 +74,7 @@ struct controller {
 struct announced_namespace {
     struct uuid uuid;
     uint64_t size_bytes;
+    struct uuid layout; /* which gives the sizes that it prefers */
     bool accessible;
     bool forwarded;
 };

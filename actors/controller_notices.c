@@ -79,7 +79,9 @@ static void compare_namespace(struct subsystem *subsystem, uint32_t nsid,
                               const struct announced_namespace *now)
 {
     struct announced_namespace *before = &subsystem->namespaces[nsid];
-    bool changed = before->size_bytes != now->size_bytes || !uuid_equal(&before->uuid, &now->uuid);
+    bool changed = before->size_bytes != now->size_bytes ||
+                   !uuid_equal(&before->uuid, &now->uuid) ||
+                   !uuid_equal(&before->layout, &now->layout);
     if (!changed && before->accessible == now->accessible && before->forwarded == now->forwarded)
         return;
     /* The ledger knows nothing of what hosts wrote under the owners in between. */
@@ -121,6 +123,7 @@ void subsystem_announce_changes(struct subsystem *subsystem)
         if (volumes[nsid] != NULL)
             now =
                 (struct announced_namespace){volumes[nsid]->spec.uuid, volumes[nsid]->visible_bytes,
+                                             volumes[nsid]->spec.layout.uuid,
                                              view->accessible[nsid], view->forward_to[nsid] != 0};
         compare_namespace(subsystem, nsid, &now);
     }

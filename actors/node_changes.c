@@ -70,8 +70,8 @@ static bool space_is_coming(const struct outlook *outlook)
 static bool needs_space(enum admin_verb command)
 {
     return command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_RESIZE ||
-           command == ADMIN_DRIVE_REPLACE || command == ADMIN_DRIVE_REMOVE ||
-           command == ADMIN_NODE_REMOVE;
+           command == ADMIN_VOLUME_MIGRATE || command == ADMIN_DRIVE_REPLACE ||
+           command == ADMIN_DRIVE_REMOVE || command == ADMIN_NODE_REMOVE;
 }
 
 /* Returns whether the reply is final. */
@@ -92,8 +92,9 @@ static bool try_change(struct node *node, struct pending_change *pending, bool l
         pending->request_awaited = node->store.requests_started + 1;
     }
     record_free(cluster_map_schema(), &changed);
-    if (outcome == CHANGE_REFUSED && needs_space(change->request.command))
-        return last_try || !space_is_coming(&outlook);
+    if (outcome == CHANGE_REFUSED && needs_space(change->request.command) &&
+        space_is_coming(&outlook))
+        return last_try;
     if (outcome == CHANGE_REFUSED && change->refusal_may_pass)
         return last_try || node_due(node, pending->deadline_ns - CHANGE_WAIT_NS + PASSING_WAIT_NS);
     return outcome != CHANGE_DRAFTED;

@@ -1,5 +1,6 @@
 #include "cluster/change_parts.h"
 #include "cluster/hosts.h"
+#include "cluster/migration.h"
 #include "cluster/settings.h"
 #include "cluster/status.h"
 #include "cluster/text.h"
@@ -48,6 +49,8 @@ static bool make_edit(const struct edit *edit)
         return change_set(edit);
     case ADMIN_VOLUME_SCRUB:
         return change_scrub(edit);
+    case ADMIN_VOLUME_MIGRATE:
+        return change_migrate(edit);
     case ADMIN_CLUSTER_SET:
         return change_settings(edit);
     case ADMIN_HOST_ALLOW:
@@ -120,6 +123,26 @@ static enum change_outcome finish(struct change *change, const struct outlook *o
     return CHANGE_DONE;
 }
 
+static bool is_dry_run(const struct admin_request *request)
+{
+    return (request->command == ADMIN_VOLUME_CREATE && request->create.dry_run) ||
+           (request->command == ADMIN_VOLUME_MIGRATE && request->migrate.to.dry_run);
+}
+
+static enum change_outcome finish_dry_run(struct change *change, const struct outlook *outlook,
+                                          const struct cluster_map *draft)
+{
+    struct outlook after = *outlook;
+    after.map = draft;
+    struct migration_status *migration = &change->reply.volume.migration;
+    finish(change, &after, map_volume(draft, &change->target));
+    if (migration->state != MIGRATION_NONE) {
+        migration->state = MIGRATION_PLANNED;
+        migration->reason[0] = '\0';
+    }
+    return CHANGE_DONE;
+}
+
 enum change_outcome change_apply(struct change *change, const struct outlook *outlook,
                                  struct cluster_map *draft)
 {
@@ -135,8 +158,10 @@ enum change_outcome change_apply(struct change *change, const struct outlook *ou
         TEXT_SET(change->reply.error, "%s", problem.text);
         return CHANGE_REFUSED;
     }
-    bool dry_run = request->command == ADMIN_VOLUME_CREATE && request->create.dry_run;
-    if (dry_run || record_equal(cluster_map_schema(), draft, outlook->map))
+    migration_align(draft);
+    if (is_dry_run(request))
+        return finish_dry_run(change, outlook, draft);
+    if (record_equal(cluster_map_schema(), draft, outlook->map))
         return finish(change, outlook, map_volume(draft, &change->target));
     mark_made(change, draft);
     return CHANGE_DRAFTED;

@@ -49,6 +49,7 @@ bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
 {
     memcpy(spec->name, request->name, NAME_BYTES);
     spec->journal = request->journal;
+    spec->objectives = request->objectives;
     spec->failure_domain = request->failure_domain;
     spec->block_bytes = or_default(request->block_bytes, DEFAULT_BLOCK_BYTES);
     if (spec->block_bytes != 512 && spec->block_bytes != 4096)

@@ -101,20 +101,23 @@ static bool relieve_of(const struct edit *edit, struct handover *handover, uint3
     const struct map_volume *volume = &outlook->map->volumes[index];
     struct map_volume *draft = &edit->draft->volumes[index];
     uint16_t node = handover->from;
-    if (!volume_exists(volume) ||
-        (volume->owner != node && slots_on(outlook->map, volume, node) == 0))
+    bool owned = volume->owner == node && !volume_is_destination(volume);
+    if (!volume_exists(volume) || (!owned && slots_on(outlook->map, volume, node) == 0))
         return true;
     if (objectives_pinned_node(outlook->map, volume) == node) {
         refuse_pinned(outlook->map, volume, edit->problem);
-        return refuse(edit->problem, "%s, or stop the node and let its I/O wait", edit->problem->text);
+        return refuse(edit->problem, "%s, or stop the node and let its I/O wait",
+                      edit->problem->text);
     }
     struct affected affected = {volume, .report = outlook_owner_report(outlook, volume)};
     if (!check_volume(edit, node, &affected))
-        return refuse(edit->problem, "volume %s cannot do without %s %s", volume->spec.name,
-                      edit->request->node.name, edit->problem->text);
+        return volume_is_destination(volume)
+                   ? refuse_for_destination(edit, volume, edit->request->node.name)
+                   : refuse(edit->problem, "volume %s cannot do without %s %s", volume->spec.name,
+                            edit->request->node.name, edit->problem->text);
     draft->absent_at_drain =
         bits_below(volume->spec.layout.members_count) & ~(affected.staying | affected.going);
-    if (volume->owner != node)
+    if (!owned)
         return true;
     uint16_t successor = handover_pick(handover, volume, affected.staying, edit->problem);
     edit->change->refusal_may_pass = successor == 0;

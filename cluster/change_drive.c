@@ -64,10 +64,15 @@ static bool check_volume_survives(const struct edit *edit, const struct map_volu
 static bool check_volumes_survive(const struct edit *edit, const struct map_drive *drive)
 {
     const struct cluster_map *map = edit->outlook->map;
-    for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (volume_exists(&map->volumes[i]) && map_slot_on(&map->volumes[i], drive) != SLOTS_MAX &&
-            !check_volume_survives(edit, &map->volumes[i], drive))
-            return false;
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        if (!volume_exists(volume) || map_slot_on(volume, drive) == SLOTS_MAX ||
+            check_volume_survives(edit, volume, drive))
+            continue;
+        if (volume_is_destination(volume))
+            refuse_for_destination(edit, volume, edit->request->drive.name);
+        return false;
+    }
     return true;
 }
 
@@ -130,7 +135,7 @@ static void warn_of_bad_sources(const struct edit *edit, const struct map_drive 
     const struct outlook *outlook = edit->outlook;
     for (uint32_t i = 0; i < outlook->map->volumes_count; i++) {
         const struct map_volume *volume = &outlook->map->volumes[i];
-        if (!volume_exists(volume) || map_slot_on(volume, drive) == SLOTS_MAX)
+        if (!volume_is_shown(volume) || map_slot_on(volume, drive) == SLOTS_MAX)
             continue;
         if (!outlook_serving(outlook, volume))
             TEXT_SET(edit->change->warning.text,

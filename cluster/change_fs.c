@@ -24,7 +24,7 @@ static bool check_room(const struct edit *edit)
 static bool take_volume(const struct edit *edit, struct filesystem *fs, const struct uuid *uuid)
 {
     const struct map_volume *volume = map_volume(edit->draft, uuid);
-    if (volume == NULL || !volume_exists(volume))
+    if (volume == NULL || !volume_is_shown(volume))
         return refuse(edit->problem, "one of the volumes has been deleted; see braid volume list");
     const char *name = volume->spec.name;
     if (volume->phase != PHASE_ACTIVE)

@@ -23,7 +23,7 @@ static void prune(const struct cluster_map *map, struct map_host *host, const st
     uint32_t kept = 0;
     for (uint32_t i = 0; i < host->volumes_count; i++) {
         const struct map_volume *volume = map_volume(map, &host->volumes[i]);
-        if (volume != NULL && volume_exists(volume) &&
+        if (volume != NULL && volume_is_shown(volume) &&
             (unwanted == NULL || !uuid_equal(unwanted, &host->volumes[i])))
             host->volumes[kept++] = host->volumes[i];
     }

@@ -3,6 +3,7 @@
 #include "cluster/duty.h"
 #include "cluster/filesystems.h"
 #include "cluster/handover.h"
+#include "cluster/migration.h"
 #include "cluster/relocation.h"
 
 struct map_node *edit_node(const struct edit *edit)
@@ -89,6 +90,18 @@ static bool check_room(const struct edit *edit)
     return fits;
 }
 
+/* It follows its volume, which stands before it in the map and so has its new home already. */
+static bool rehouse_destination(const struct edit *edit, uint16_t node, struct map_volume *draft)
+{
+    bool stuck =
+        map_roles_on(edit->draft, draft, node) != 0 && !outlook_serving(edit->outlook, draft);
+    if (stuck || (draft->home == node && is_tied_to_home(draft)))
+        return refuse_for_destination(edit, draft, edit->request->node.name);
+    if (draft->home == node)
+        draft->home = migration_principal(edit->draft, draft)->home;
+    return true;
+}
+
 static bool rehouse(const struct edit *edit, struct handover *handover, uint32_t index)
 {
     const struct map_volume *volume = &edit->outlook->map->volumes[index];
@@ -97,6 +110,8 @@ static bool rehouse(const struct edit *edit, struct handover *handover, uint32_t
     bool housed_here = volume->owner == node || volume->home == node;
     if (!volume_exists(volume) || (!housed_here && map_roles_on(edit->draft, volume, node) == 0))
         return true;
+    if (volume_is_destination(volume))
+        return rehouse_destination(edit, node, draft);
     if (objectives_pinned_node(edit->draft, volume) == node) {
         refuse_pinned(edit->draft, volume, edit->problem);
         return refuse(edit->problem, "%s, or delete it", edit->problem->text);
@@ -185,5 +200,6 @@ bool change_node_remove(const struct edit *edit)
     for (uint32_t i = 0; i < edit->draft->volumes_count; i++)
         if (!rehouse(edit, &handover, i))
             return false;
+    migration_align(edit->draft);
     return check_room(edit);
 }

@@ -34,6 +34,26 @@ bool change_resize(const struct edit *edit);
 bool change_set(const struct edit *edit);
 bool change_scrub(const struct edit *edit);
 
+/* Refuses while the volume's members are being made. */
+bool edit_check_created(const struct edit *edit, const struct map_volume *volume);
+
+/* change_migrate.c */
+bool change_migrate(const struct edit *edit);
+
+/*
+ * Gives the volume what the request asks for: at once if its members will do, or else by beginning
+ * a migration, after which pointers to the draft's volumes are void.
+ */
+bool edit_migrate(const struct edit *edit, struct map_volume *volume,
+                  const struct volume_migrate *request);
+
+/* Refuses while the volume is migrating. */
+bool edit_check_settled(const struct edit *edit, const struct map_volume *volume);
+
+/* For a change that would take the node or drive called `needed` from a destination. */
+bool refuse_for_destination(const struct edit *edit, const struct map_volume *destination,
+                            const char *needed);
+
 /* change_drive.c */
 bool change_drive_fail(const struct edit *edit);
 bool change_drive_restore(const struct edit *edit);
@@ -65,3 +85,9 @@ bool change_node_drain(const struct edit *edit);
 /* change_cluster.c */
 bool change_cluster_shutdown(const struct edit *edit);
 bool change_cluster_upgrade(const struct edit *edit);
+
+/* Whether its members were placed for that home. */
+static inline bool is_tied_to_home(const struct map_volume *volume)
+{
+    return volume->spec.objectives.confined_to[0] != '\0' || volume->spec.objectives.local_copy;
+}

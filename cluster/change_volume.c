@@ -1,6 +1,7 @@
 /* Changes to a volume that exists. */
 #include "cluster/change_parts.h"
 #include "cluster/filesystems.h"
+#include "cluster/migration.h"
 #include "cluster/placement.h"
 #include "cluster/relocation.h"
 #include "cluster/scrub.h"
@@ -67,6 +68,9 @@ bool change_move(const struct edit *edit)
         return refuse(edit->problem, "%s", pathless.text);
     if (!objectives_confine(&volume->spec.objectives))
         volume->home = to->id;
+    struct map_volume *destination = migration_destination(edit->draft, volume);
+    if (destination != NULL && !is_tied_to_home(destination))
+        destination->home = to->id;
     if (volume->owner != to->id)
         map_set_owner(volume, to->id, edit->outlook->liveness[volume->owner] == LIVENESS_UP, 0);
     if (strands)
@@ -97,7 +101,7 @@ bool change_start(const struct edit *edit)
 }
 
 /* Its members are being made to the spec as it is. */
-static bool check_created(const struct edit *edit, const struct map_volume *volume)
+bool edit_check_created(const struct edit *edit, const struct map_volume *volume)
 {
     return volume->phase == PHASE_ACTIVE ||
            refuse(edit->problem, "%s is still being created; see braid volume wait %s",
@@ -133,7 +137,7 @@ bool change_resize(const struct edit *edit)
 {
     const struct volume_resize *request = &edit->request->resize;
     struct map_volume *volume = edit_volume(edit, request->name);
-    if (volume == NULL || !check_created(edit, volume))
+    if (volume == NULL || !edit_check_created(edit, volume) || !edit_check_settled(edit, volume))
         return false;
     struct volume_spec *spec = &volume->spec;
     /* Half of the range is beyond any layout, and leaves room to add and to round. */
@@ -160,7 +164,7 @@ bool change_resize(const struct edit *edit)
 bool change_set(const struct edit *edit)
 {
     struct map_volume *volume = edit_volume(edit, edit->request->set.name);
-    if (volume == NULL || !check_created(edit, volume))
+    if (volume == NULL || !edit_check_created(edit, volume))
         return false;
     struct volume_spec before = volume->spec;
     if (!settings_assign_volume(&volume->spec, &edit->request->set, edit->problem))
@@ -173,7 +177,7 @@ bool change_scrub(const struct edit *edit)
 {
     const struct volume_scrub *request = &edit->request->scrub;
     struct map_volume *volume = edit_volume(edit, request->name);
-    if (volume == NULL || !check_created(edit, volume))
+    if (volume == NULL || !edit_check_created(edit, volume))
         return false;
     struct scrub_record *scrub = &volume->scrub;
     if (request->stop && !scrub->running)
@@ -185,7 +189,10 @@ bool change_scrub(const struct edit *edit)
         return true;
     }
     const struct volume_report *report = outlook_owner_report(edit->outlook, volume);
-    if (report == NULL || report->health != VOLUME_ONLINE)
+    if (migration_destination(edit->draft, volume) != NULL)
+        TEXT_SET(edit->change->warning.text, "the scrub waits until %s has migrated",
+                 request->name);
+    else if (report == NULL || report->health != VOLUME_ONLINE)
         TEXT_SET(edit->change->warning.text, "the scrub waits until %s has all of its redundancy",
                  request->name);
     if (!scrub->running || (request->repair && !scrub->repair))

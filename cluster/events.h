@@ -43,6 +43,16 @@ void events_of_orders(const struct cluster_map *before, const struct cluster_map
 void events_of_upkeep(const struct cluster_map *before, const struct cluster_map *after,
                       uint16_t owner, struct event_list *list);
 
+/* events_migration.c: the part of events_of_orders() that is about a volume's migrations. */
+void events_of_migration(const struct cluster_map *after, const struct map_volume *was,
+                         const struct map_volume *volume, struct event_list *list);
+
+static inline bool volume_has_migrated(const struct map_volume *was,
+                                       const struct map_volume *volume)
+{
+    return !uuid_equal(&was->spec.layout.uuid, &volume->spec.layout.uuid);
+}
+
 /* events_hosts.c: the part of events_of_orders() that is about hosts. */
 void events_of_hosts(const struct cluster_map *before, const struct cluster_map *after,
                      struct event_list *list);

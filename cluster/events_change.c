@@ -101,14 +101,21 @@ static void tell_volume(const struct cluster_map *map, const struct map_volume *
                         const struct map_volume *volume, struct event_list *list)
 {
     const struct volume_spec *spec = &volume->spec;
+    if (!volume_is_shown(was != NULL ? was : volume))
+        return;
     if (was == NULL) {
         event_add(list, KIND_VOLUME_CREATED, spec->name, "was created: %s of RAID %s on %u members",
                   SIZE_TEXT(spec->size_bytes), raid_level_name(spec->layout.level),
                   spec->layout.members_count);
         return;
     }
-    if (volume_exists(was) && !volume_exists(volume))
+    if (!volume_exists(volume)) {
         event_add(list, KIND_VOLUME_DELETED, spec->name, "was deleted");
+        return;
+    }
+    events_of_migration(map, was, volume, list);
+    if (volume_has_migrated(was, volume))
+        return;
     if (was->spec.size_bytes != spec->size_bytes)
         event_add(list, KIND_VOLUME_RESIZED, spec->name, "was resized from %s to %s",
                   SIZE_TEXT(was->spec.size_bytes), SIZE_TEXT(spec->size_bytes));
@@ -194,6 +201,7 @@ void events_of_upkeep(const struct cluster_map *before, const struct cluster_map
     for (uint32_t i = 0; i < after->volumes_count; i++) {
         struct step step = {before, after, earlier_volume(before, after, i), &after->volumes[i]};
         if (step.was == NULL || !volume_exists(step.volume) ||
+            volume_has_migrated(step.was, step.volume) ||
             (owner != 0 && step.volume->owner != owner))
             continue;
         uint32_t roles =

@@ -20,7 +20,7 @@ static void tell_volumes(const struct cluster_map *map, const struct map_host *w
         event_add(list, KIND_HOST_ALLOWED, host->nqn, "may use every volume");
     for (uint32_t i = 0; !host->all_volumes && i < map->volumes_count; i++) {
         const struct volume_spec *spec = &map->volumes[i].spec;
-        if (!volume_exists(&map->volumes[i]))
+        if (!volume_is_shown(&map->volumes[i]))
             continue;
         bool allowed = grants_have(&has, spec->nsid);
         if (allowed != grants_have(&had, spec->nsid))

@@ -7,7 +7,8 @@ void handover_begin(struct handover *handover, const struct outlook *outlook, ui
 {
     *handover = (struct handover){.outlook = outlook, .from = from};
     for (uint32_t i = 0; i < outlook->map->volumes_count; i++)
-        handover->loads[outlook->map->volumes[i].owner] += volume_exists(&outlook->map->volumes[i]);
+        handover->loads[outlook->map->volumes[i].owner] +=
+            volume_is_shown(&outlook->map->volumes[i]);
 }
 
 static bool can_serve(const struct handover *handover, uint16_t node,
@@ -16,8 +17,9 @@ static bool can_serve(const struct handover *handover, uint16_t node,
 {
     const struct outlook *outlook = handover->outlook;
     uint16_t pinned = objectives_pinned_node(outlook->map, volume);
-    return node != handover->from && (pinned == 0 || node == pinned) && duty_serves(outlook->map, node) &&
-           outlook_staying(outlook, node) && !outlook->reports[node].store_lost &&
+    return node != handover->from && (pinned == 0 || node == pinned) &&
+           duty_serves(outlook->map, node) && outlook_staying(outlook, node) &&
+           !outlook->reports[node].store_lost &&
            roles_suffice(layout_grouping(&volume->spec.layout),
                          roles_in(outlook_reach_of_sites(outlook, node, sites)) & usable_roles);
 }

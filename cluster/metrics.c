@@ -61,7 +61,7 @@ static uint32_t next_volumes(struct metrics *metrics, const struct cluster_map *
 {
     const struct map_volume *by_nsid[VOLUMES_MAX + 1] = {0};
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (volume_exists(&map->volumes[i]))
+        if (volume_is_shown(&map->volumes[i]))
             by_nsid[map->volumes[i].spec.nsid] = &map->volumes[i];
     uint32_t count = 0;
     for (; metrics->next <= VOLUMES_MAX && count < VOLUMES_PER_STEP; metrics->next++)

@@ -379,10 +379,12 @@ static bool find_named_owner(const struct placement *plan, const struct map_node
     const char *asked = plan->request->owner;
     const char *confined_to = plan->spec->objectives.confined_to;
     if (asked[0] != '\0' && confined_to[0] != '\0' && strcmp(asked, confined_to) != 0)
-        return refuse(problem, "a volume confined to %s cannot have %s as its owner; leave out --owner",
+        return refuse(problem,
+                      "a volume confined to %s cannot have %s as its owner; leave out --owner",
                       confined_to, asked);
     const char *name = asked[0] != '\0' ? asked : confined_to;
-    return name[0] == '\0' || (*owner = placement_owner_named(plan->outlook, name, problem)) != NULL;
+    return name[0] == '\0' ||
+           (*owner = placement_owner_named(plan->outlook, name, problem)) != NULL;
 }
 
 static bool place(struct placement *plan, struct map_volume *volume, struct problem *problem)
@@ -398,7 +400,8 @@ static bool place(struct placement *plan, struct map_volume *volume, struct prob
     if (!listed && !pick_drives(plan, 0)) {
         refuse_too_few(plan, problem);
         if (objectives_exist(objectives))
-            refuse(problem, "within its objectives (%s), %s", OBJECTIVES_TEXT(objectives), problem->text);
+            refuse(problem, "within its objectives (%s), %s", OBJECTIVES_TEXT(objectives),
+                   problem->text);
         return false;
     }
     if (owner == NULL)
@@ -429,10 +432,20 @@ bool placement_choose(const struct outlook *outlook, const struct volume_create 
     for (uint32_t i = 0; i < map->drives_count; i++)
         plan.node_members[map->drives[i].node] += plan.usage[i].members;
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        plan.node_homes[map->volumes[i].home] += volume_exists(&map->volumes[i]);
+        plan.node_homes[map->volumes[i].home] += volume_is_shown(&map->volumes[i]);
     bool placed = place(&plan, volume, problem);
     free(plan.usage);
     return placed;
+}
+
+bool placement_keeps_rule_2(const struct cluster_map *map, const struct map_volume *volume)
+{
+    const struct layout *layout = &volume->spec.layout;
+    struct placement plan = {
+        .map = map, .spec = &volume->spec, .grouping = layout_grouping(layout)};
+    for (; plan.count < layout->members_count; plan.count++)
+        plan.chosen[plan.count] = map_member_drive(map, volume, plan.count);
+    return crowded_roles(&plan) == 0;
 }
 
 const struct map_node *placement_owner_named(const struct outlook *outlook, const char *name,

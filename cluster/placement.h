@@ -17,6 +17,8 @@
 bool placement_choose(const struct outlook *outlook, const struct volume_create *request,
                       struct map_volume *volume, struct problem *problem);
 
+bool placement_keeps_rule_2(const struct cluster_map *map, const struct map_volume *volume);
+
 /* The node of that name, if it can be given a volume now. */
 const struct map_node *placement_owner_named(const struct outlook *outlook, const char *name,
                                              struct problem *problem);

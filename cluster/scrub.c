@@ -79,7 +79,8 @@ const struct map_volume *scrub_next(const struct outlook *outlook, uint64_t *due
         const struct map_volume *volume = &map->volumes[i];
         const struct volume_report *report = reports[volume->spec.nsid];
         if (volume->owner != outlook->self || !report_is_serving(volume, report) ||
-            report->health != VOLUME_ONLINE)
+            report->health != VOLUME_ONLINE || volume_is_destination(volume) ||
+            !uuid_is_zero(&volume->spec.destination))
             continue;
         if (volume->scrub.running)
             running++;

@@ -29,7 +29,7 @@ static void add_node(const struct outlook *outlook, const struct map_node *node,
     for (uint32_t i = 0; i < map->drives_count; i++)
         entry->drives += map->drives[i].node == node->id;
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        entry->volumes += volume_exists(&map->volumes[i]) && map->volumes[i].owner == node->id;
+        entry->volumes += volume_is_shown(&map->volumes[i]) && map->volumes[i].owner == node->id;
 }
 
 static_assert(offsetof(struct node_status, name) == 0 && offsetof(struct drive_status, name) == 0,
@@ -72,7 +72,7 @@ void status_build(const struct outlook *outlook, uint64_t now_ns, struct cluster
     status_outline(outlook, usage, status);
     status->volumes = allocate(map->volumes_count, sizeof(*status->volumes));
     for (uint32_t i = 0; i < map->volumes_count; i++) {
-        if (!volume_exists(&map->volumes[i]))
+        if (!volume_is_shown(&map->volumes[i]))
             continue;
         struct volume_status *volume = &status->volumes[status->volumes_count++];
         status_of_volume(outlook, &map->volumes[i], volume);

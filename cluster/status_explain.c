@@ -1,4 +1,5 @@
 /* A volume's reason and note: what is wrong or worth knowing, and what to do. */
+#include "cluster/migration.h"
 #include "cluster/quantity.h"
 #include "cluster/rebuild.h"
 #include "cluster/status_parts.h"
@@ -87,20 +88,7 @@ static void explain_reduced(struct volume_status *status)
         TEXT_SET(status->reason, "its redundancy is being restored; %s", pace_of(status));
 }
 
-/* Returns where the next note goes. */
-static char *next_note(struct volume_status *status)
-{
-    size_t length = strlen(status->note);
-    if (length > 0)
-        text_set(status->note + length, PROBLEM_BYTES - length, "; ");
-    return status->note + strlen(status->note);
-}
-
-#define ADD_NOTE(status, ...)                                                 \
-    do {                                                                      \
-        char *note = next_note(status);                                       \
-        text_set(note, PROBLEM_BYTES - (note - (status)->note), __VA_ARGS__); \
-    } while (0)
+#define ADD_NOTE(status, ...) TEXT_ADD((status)->note, __VA_ARGS__)
 
 static void note_owner(const struct outlook *outlook, const struct map_volume *volume,
                        struct volume_status *status)
@@ -163,8 +151,9 @@ static void explain_obstacle(struct volume_status *status, const struct member_s
              member_health_name(member->state), prospect);
 }
 
-void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
-                     const struct map_volume *volume, uint64_t now_ns, struct volume_status *status)
+static void forecast_members(const struct outlook *outlook, struct drive_usage *usage,
+                             const struct map_volume *volume, uint64_t now_ns,
+                             struct volume_status *status)
 {
     for (uint32_t role = 0; status->state != VOLUME_OFFLINE && role < status->members_count;
          role++) {
@@ -181,4 +170,17 @@ void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
             return;
         }
     }
+}
+
+void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
+                     const struct map_volume *volume, uint64_t now_ns, struct volume_status *status)
+{
+    forecast_members(outlook, usage, volume, now_ns, status);
+    if (status->migration.state != MIGRATION_STALLED)
+        return;
+    const struct map_volume *destination = migration_destination(outlook->map, volume);
+    struct volume_status own;
+    status_of_record(outlook, destination, &own);
+    forecast_members(outlook, usage, destination, now_ns, &own);
+    status_explain_migration(outlook->map, &own, status);
 }

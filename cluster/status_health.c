@@ -46,6 +46,9 @@ static void judge_contents(const struct volume_status *volume, struct cluster_st
                    "volume %s has a member to move, but no drive has room for it within the "
                    "placement rules; add one with braid drive add",
                    volume->name);
+    if (volume->migration.state == MIGRATION_STALLED && volume->state != VOLUME_OFFLINE)
+        ADD_REASON(status, HEALTH_WARNING, "the migration of volume %s stands still, as %s",
+                   volume->name, volume->migration.reason);
     if (volume->has_bad_blocks)
         ADD_REASON(status, HEALTH_WARNING,
                    "volume %s has blocks that cannot be read until they are rewritten; see "

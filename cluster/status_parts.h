@@ -8,6 +8,19 @@
 void status_outline(const struct outlook *outlook, const struct drive_usage *usage,
                     struct cluster_status *status);
 
+/* status_volume.c: of a volume or a destination, all but a migration. */
+void status_of_record(const struct outlook *outlook, const struct map_volume *volume,
+                      struct volume_status *status);
+
+/* status_migration.c: adds the migration, once the rest is there. */
+void status_add_migration(const struct outlook *outlook, const struct map_volume *volume,
+                          struct volume_status *status);
+
+/* status_migration.c: sets its state and reason, given the destination's own status. */
+void status_explain_migration(const struct cluster_map *map,
+                              const struct volume_status *destination,
+                              struct volume_status *status);
+
 /* status_drive.c: the map's drives, and those that nodes have but could not bring into it. */
 void status_list_drives(const struct outlook *outlook, const struct drive_usage *usage,
                         struct cluster_status *status);

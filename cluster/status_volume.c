@@ -135,7 +135,7 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
     TEXT_SET(status->home, "%s", name_of(outlook, volume->home));
 }
 
-void status_of_volume(const struct outlook *outlook, const struct map_volume *volume,
+void status_of_record(const struct outlook *outlook, const struct map_volume *volume,
                       struct volume_status *status)
 {
     const struct volume_report *report = outlook_owner_report(outlook, volume);
@@ -157,6 +157,13 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
     const struct filesystem *fs = map_filesystem_on(outlook->map, &volume->spec.uuid);
     TEXT_SET(status->filesystem, "%s", fs != NULL ? fs->spec.name : "");
     status_explain(outlook, volume, status);
+}
+
+void status_of_volume(const struct outlook *outlook, const struct map_volume *volume,
+                      struct volume_status *status)
+{
+    status_of_record(outlook, volume, status);
+    status_add_migration(outlook, volume, status);
 }
 
 void status_of_losses(const struct outlook *outlook, const char *name, struct admin_reply *reply)

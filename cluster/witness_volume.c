@@ -116,7 +116,7 @@ uint64_t witness_volumes(struct witness *witness, const struct witness_round *ro
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct map_volume *volume = &map->volumes[i];
         struct volume_memory *memory = &witness->volumes[volume->spec.nsid];
-        if (!volume_exists(volume))
+        if (!volume_is_shown(volume))
             continue;
         /* That a new volume comes online goes without saying. */
         if (!uuid_equal(&memory->uuid, &volume->spec.uuid))

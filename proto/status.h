@@ -83,6 +83,7 @@ SCHEMA_ENUM(work_hold, WORK_HOLDS)
 
 #define MIGRATION_STATES(VALUE)                                          \
     VALUE(MIGRATION_NONE, "none")                                        \
+    VALUE(MIGRATION_PLANNED, "planned") /* by a dry run */               \
     VALUE(MIGRATION_RUNNING, "running")                                  \
     VALUE(MIGRATION_HELD, "held")       /* paused, or behind a repair */ \
     VALUE(MIGRATION_STALLED, "stalled") /* by a fault */

@@ -27,7 +27,8 @@ void list_namespaces(const struct cluster_map *map,
         volumes[nsid] = NULL;
     for (uint32_t i = 0; i < map->volumes_count; i++) {
         const struct volume_spec *spec = &map->volumes[i].spec;
-        if (map->volumes[i].phase == PHASE_ACTIVE && spec->nsid >= 1 && spec->nsid <= VOLUMES_MAX)
+        if (map->volumes[i].phase == PHASE_ACTIVE && uuid_is_zero(&spec->destination_of) &&
+            spec->nsid >= 1 && spec->nsid <= VOLUMES_MAX)
             volumes[spec->nsid] = &map->volumes[i];
     }
 }
