@@ -206,8 +206,9 @@ static bool recover(struct world *world)
     while (sim_now_ns(world->sim) < world->hogs_end_ns)
         if (!world_run(world, POLL_NS))
             return false;
-    if (!await(world, CHECK_HEALING, operator_is_content) || !await_wholeness(world) ||
-        !await_all(world, CONDITION_GROWN) || !await_all(world, CONDITION_SCRUBBED))
+    if (!await(world, CHECK_HEALING, operator_is_content) || !await_all(world, CONDITION_STEADY) ||
+        !await_wholeness(world) || !await_all(world, CONDITION_GROWN) ||
+        !await_all(world, CONDITION_SCRUBBED))
         return false;
     contests_end(world);
     if (!await(world, CHECK_HEALING, contests_are_over))

@@ -63,8 +63,8 @@ void cap_repairs(struct author *author, uint64_t lasts_ms)
     for (uint32_t volume = 0; volume < shape->volumes; volume++)
         grown_bytes = MAX(grown_bytes, author->grown_bytes[volume]);
     author->repair_ms = lasts_ms;
-    uint64_t share_bytes =
-        MAX((shape->volume_bytes + grown_bytes) / shape->data, shape->chunk_bytes);
+    uint64_t share_bytes = MAX((shape->volume_bytes + grown_bytes) / author->weakest.data,
+                               author->weakest.chunk_bytes);
     uint64_t cap = lasts_ms == 0 ? 0 : roundup(share_bytes * 1000 / lasts_ms, RATE_MIN);
     set(author, 0, KEY_REBUILD_FLOOR, PICK(&author->dice, cap, RATE_MIN));
     set(author, 0, KEY_REBUILD_CAP, cap);
@@ -93,7 +93,7 @@ void settle(struct author *author)
 bool can_do_without(const struct author *author, uint32_t volume, uint32_t node)
 {
     const struct shape *shape = author->shape;
-    if (shape_outlives_a_node(shape))
+    if (shape_outlives_a_node(&author->weakest))
         return true;
     for (uint32_t i = 0; i < shape->volumes; i++)
         for (uint32_t role = 0; role < shape_members(shape); role++)
@@ -147,6 +147,8 @@ uint32_t any_role(struct author *author)
 
 uint32_t any_member_node(struct author *author, uint32_t volume)
 {
+    if (author->migrated && random_percent(&author->dice, 50))
+        return any_node(author);
     return shape_member_node(author->shape, volume, any_role(author));
 }
 
@@ -154,6 +156,8 @@ struct victim any_member(struct author *author)
 {
     uint32_t volume = any_volume(author);
     uint32_t role = any_role(author);
+    if (author->migrated && random_percent(&author->dice, 50))
+        return (struct victim){volume, any_node(author), role % (uint32_t)author->shape->drives};
     return (struct victim){volume, shape_member_node(author->shape, volume, role),
                            shape_member_drive(author->shape, volume, role)};
 }

@@ -20,6 +20,9 @@ struct author {
     bool settled;   /* nothing has happened since every volume was whole and at home */
     bool moved;     /* a volume may have another home than at first, or other members */
     bool destroyed; /* some drive has been */
+    bool migrated;  /* a volume may have another layout */
+    struct shape
+        weakest; /* the least data and parity of any, and its largest chunk and weakest domain */
     uint8_t added_drives[SIM_NODES_MAX];
     uint64_t grown_bytes[SIM_VOLUMES_MAX];
     uint64_t repair_ms; /* as the cap was last set for */
@@ -74,6 +77,9 @@ uint32_t any_role(struct author *author);
 uint32_t any_member_node(struct author *author, uint32_t volume);
 struct victim any_member(struct author *author);
 enum action any_death(struct author *author);
+
+/* Gives it a level and its widths. */
+void shape_pick_level(struct generator *dice, struct shape *shape);
 
 typedef void episode(struct author *author);
 
@@ -132,12 +138,28 @@ void replace_drive(struct author *author);
 void interrupt_long_copy(struct author *author);
 void break_drives_in_turn(struct author *author);
 
+/* episodes_migrations.c */
+void migrate_at_once(struct author *author);
+void migrate_volume(struct author *author);
+void interrupt_long_migration(struct author *author);
+void begin_long_migration(struct author *author);
+void hold_back_switch(struct author *author);
+void depose_at_switch(struct author *author);
+void lose_destination(struct author *author);
+void migrate_lost_blocks(struct author *author);
+void migrate_under_contention(struct author *author);
+
+/* Parts of them. The second returns a delay that ends in some stage of the migration. */
+void begin_migration(struct author *author, uint32_t volume);
+uint64_t aim_at_migration(struct author *author, uint32_t volume);
+
 /* episodes_monitoring.c */
 void scrape_metrics(struct author *author);
 
 /* episodes_recovery.c */
 void lose_map(struct author *author);
 void lose_map_and_nodes(struct author *author);
+void lose_map_while_migrating(struct author *author);
 
 /* episodes_security.c */
 void trespass(struct author *author);

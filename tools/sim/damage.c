@@ -71,14 +71,15 @@ static bool is_target(struct vandal *vandal, const struct media_volume *found, u
 static void harm_chunks(struct vandal *vandal, const struct media_volume *found, uint32_t slot)
 {
     struct world *world = vandal->world;
-    struct hazard *hazard = &world->hazards[found->record->spec.nsid - 1];
+    struct hazard *hazard = lineage_hazard(world, found->volume, &found->layout->uuid);
     for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES) {
         if (!is_target(vandal, found, slot, at))
             continue;
         uint64_t offset_bytes = media_locate_row(&found->members[slot], at);
         if (vandal->step->action == ACTION_SPOIL) {
-            spoil_page(vandal, (struct spoilt_page){vandal->device, offset_bytes, hazard, at,
-                                                    slot_role(slot)});
+            spoil_page(vandal,
+                       (struct spoilt_page){vandal->device, offset_bytes, true, found->volume,
+                                            hazard->layout, at, slot_role(slot)});
             hazard_spoil(hazard, at, slot_role(slot));
         } else {
             harm_page(vandal, offset_bytes);
@@ -106,8 +107,10 @@ static void ruin_records(struct vandal *vandal, const struct layout *layout,
     world->nodes[vandal->step->machine].has_unread_harm = true;
 }
 
-static void harm_volume(struct vandal *vandal, const struct media_volume *found)
+static void harm_volume(struct vandal *vandal, const struct media *media,
+                        const struct map_volume *record)
 {
+    struct media_volume *found = media_open_record(media, vandal->world, record);
     EACH_BIT (slot, layout_slots(found->layout)) {
         const struct media_member *member = &found->members[slot];
         if (!member->sound || member->drive->device != vandal->device)
@@ -122,15 +125,17 @@ static void harm_volume(struct vandal *vandal, const struct media_volume *found)
         else
             ruin_records(vandal, found->layout, member);
     }
+    media_close_volume(found);
 }
 
 static void harm_members(struct vandal *vandal)
 {
     struct media *media = media_open(vandal->world);
     for (uint32_t volume = 0; volume < vandal->world->shape.volumes; volume++) {
-        struct media_volume *found = media_open_volume(media, vandal->world, volume);
-        harm_volume(vandal, found);
-        media_close_volume(found);
+        const struct map_volume *destination = lineage_destination(vandal->world, volume);
+        harm_volume(vandal, media, world_volume(vandal->world, volume));
+        if (destination != NULL)
+            harm_volume(vandal, media, destination);
     }
     media_close(media);
 }
@@ -145,11 +150,16 @@ void damage_apply(struct world *world, const struct step *step)
     world_tell(world, "  pages hit: %u", vandal.pages);
 }
 
+static struct hazard *hazard_of(const struct world *world, const struct spoilt_page *page)
+{
+    return page->in_chunks ? lineage_hazard(world, page->volume, &page->layout) : NULL;
+}
+
 bool damage_remains(const struct world *world, uint32_t volume)
 {
     for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
         const struct spoilt_page *page = &world->spoilt_pages[i];
-        if (page->hazard == &world->hazards[volume] &&
+        if (hazard_of(world, page) == &world->hazards[volume] &&
             sim_device_is_spoiled(page->device, page->offset_bytes))
             return true;
     }
@@ -171,18 +181,18 @@ void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks
     uint32_t kept = 0;
     for (uint32_t i = 0; i < world->spoilt_pages_count; i++) {
         const struct spoilt_page *page = &world->spoilt_pages[i];
-        if (page->device != world->nodes[node].drives[drive] || (!chunks && page->hazard != NULL)) {
+        if (page->device != world->nodes[node].drives[drive] || (!chunks && page->in_chunks)) {
             world->spoilt_pages[kept++] = *page;
             continue;
         }
         rewrite_page(page);
-        if (page->hazard != NULL)
-            hazard_mend(page->hazard, page->row_bytes, page->role);
+        if (page->in_chunks)
+            hazard_mend(hazard_of(world, page), page->row_bytes, page->role);
     }
     world->spoilt_pages_count = kept;
     for (uint32_t i = 0; i < kept; i++) {
         const struct spoilt_page *page = &world->spoilt_pages[i];
-        if (page->hazard != NULL)
-            hazard_spoil(page->hazard, page->row_bytes, page->role);
+        if (page->in_chunks)
+            hazard_spoil(hazard_of(world, page), page->row_bytes, page->role);
     }
 }

@@ -94,7 +94,7 @@ void ruin_member(struct author *author)
 {
     struct victim victim = any_member(author);
     enum part part = PICK(&author->dice, PART_MAPS, PART_MAPS, PART_SUPERBLOCKS, PART_JOURNAL);
-    if (!shape_outlives_a_node(author->shape))
+    if (!shape_outlives_a_node(&author->weakest))
         return;
     settle(author);
     add(author, short_time_ns(author), ACTION_CRASH, victim.node);

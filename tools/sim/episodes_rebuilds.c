@@ -64,7 +64,7 @@ void destroy_drive(struct author *author)
 {
     struct victim victim = any_member(author);
     struct victim successor = victim;
-    if (author->shape->parity == 0 || !take_unused_drive(author, &successor))
+    if (author->weakest.parity == 0 || !take_unused_drive(author, &successor))
         return;
     uint64_t lasts_ms = slow_repairs(author);
     settle(author);
@@ -104,7 +104,7 @@ void lose_promotion(struct author *author)
 {
     struct victim victim = any_member(author);
     uint32_t owner = shape_home_node(author->shape, victim.volume);
-    if (!shape_outlives_a_node(author->shape) || victim.node == owner)
+    if (!shape_outlives_a_node(&author->weakest) || victim.node == owner)
         return;
     perhaps_add_drive(author, (struct victim){.node = another_node(author, victim.node)});
     set(author, 0, KEY_REBUILD_AFTER, 0);

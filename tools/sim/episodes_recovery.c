@@ -37,20 +37,40 @@ void lose_map(struct author *author)
 }
 
 /* Nobody remembers the map, which may have been changing, and one node may come back late. */
-void lose_map_and_nodes(struct author *author)
+static void forget_map(struct author *author, uint64_t delay_ns, uint32_t straggler)
 {
-    uint32_t straggler = any_node(author);
     bool straggles = random_percent(&author->dice, 40);
-    settle(author);
-    if (random_percent(&author->dice, 40))
-        grow_at_once(author);
-    if (random_percent(&author->dice, 40))
-        add(author, short_time_ns(author), ACTION_CRASH, straggler);
-    add(author, any_time_ns(author) / 4, any_death(author), EVERY);
+    add(author, delay_ns, any_death(author), EVERY);
     ruin_store(author, 0);
     for (uint32_t node = 0; node < author->shape->nodes; node++)
         if (!straggles || node != straggler)
             add(author, short_time_ns(author), ACTION_RESTART, node);
     recover(author);
     add(author, any_time_ns(author), ACTION_RESTART, EVERY);
+}
+
+void lose_map_and_nodes(struct author *author)
+{
+    uint32_t straggler = any_node(author);
+    settle(author);
+    if (random_percent(&author->dice, 40))
+        grow_at_once(author);
+    if (random_percent(&author->dice, 40))
+        add(author, short_time_ns(author), ACTION_CRASH, straggler);
+    forget_map(author, any_time_ns(author) / 4, straggler);
+}
+
+void lose_map_while_migrating(struct author *author)
+{
+    uint32_t volume = any_volume(author);
+    slow_repairs(author);
+    settle(author);
+    begin_migration(author, volume);
+    uint64_t delay_ns = aim_at_migration(author, volume);
+    if (random_percent(&author->dice, 60)) {
+        forget_map(author, delay_ns, any_node(author));
+    } else {
+        ruin_store(author, delay_ns);
+        recover(author);
+    }
 }

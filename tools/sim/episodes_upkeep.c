@@ -90,6 +90,7 @@ void scrub_rot(struct author *author)
         return;
     uint64_t lasts_ms = slow_repairs(author);
     settle(author);
+    expect(author, EVERY, CONDITION_STEADY, DONE_WITHIN_NS);
     expect(author, EVERY, CONDITION_SCRUBBED, DONE_WITHIN_NS);
     add_to_drive(author, short_time_ns(author), ACTION_ROT, victim)->part = part;
     scrub_all(author, ACTION_SCRUB, lasts_ms);

@@ -1,5 +1,6 @@
 #include "tools/sim/expect.h"
 
+#include "cluster/map.h"
 #include "tools/sim/damage.h"
 #include "tools/sim/errand.h"
 #include "tools/sim/workload.h"
@@ -32,6 +33,38 @@ static struct volume_truth truth_of(const struct world *world, uint32_t volume)
     return truth;
 }
 
+static enum volume_health destination_health(const struct world *world, uint32_t volume)
+{
+    const struct map_volume *record = lineage_destination(world, volume);
+    uint32_t owner = record != NULL ? world_node_with_id(world, record->owner) : EVERY;
+    if (owner == EVERY || !sim_running(world->machines[owner]) || world->nodes[owner].paused)
+        return VOLUME_OFFLINE;
+    const struct volume_report *report = &world->nodes[owner].destinations[volume].report;
+    if (report->epoch < record->epoch || report->revision != record->spec.revision ||
+        record->phase != PHASE_ACTIVE)
+        return VOLUME_OFFLINE;
+    return record->spec.layout.newcomers_count > 0 ? VOLUME_REBUILDING : report->health;
+}
+
+static bool migration_holds(const struct world *world, enum condition condition, uint32_t volume)
+{
+    const struct map_volume *destination = lineage_destination(world, volume);
+    switch (condition) {
+    case CONDITION_MIGRATING:
+        return destination != NULL;
+    case CONDITION_COPYING:
+        return destination_health(world, volume) == VOLUME_ONLINE;
+    case CONDITION_RESUMABLE:
+        return destination != NULL && destination->copied.stripes > 0;
+    case CONDITION_IN_STEP:
+        return lineage_is_in_step(world, volume);
+    case CONDITION_MIGRATED:
+        return migrator_has_succeeded(world, volume);
+    default:
+        return migrator_is_done(world, volume);
+    }
+}
+
 static bool all_hosts(const struct world *world, uint32_t volume,
                       bool (*test)(const struct workload *))
 {
@@ -54,7 +87,7 @@ static bool only_owner_is_optimized(const struct world *world, const struct map_
 static bool is_optimized(const struct world *world, const struct step *step, uint32_t volume)
 {
     for (uint32_t i = 0; step->volume == EVERY && volume == 0 && i < world->map.volumes_count; i++)
-        if (world->map.volumes[i].phase != PHASE_DELETING &&
+        if (volume_is_shown(&world->map.volumes[i]) &&
             !only_owner_is_optimized(world, &world->map.volumes[i]))
             return false;
     return only_owner_is_optimized(world, world_volume(world, volume));
@@ -82,6 +115,8 @@ static bool drive_is_empty(const struct world *world, const struct step *step)
 static bool holds(const struct world *world, const struct expectation *expectation, uint32_t volume)
 {
     const struct step *step = expectation->step;
+    if (step->condition >= CONDITION_MIGRATING && step->condition <= CONDITION_STEADY)
+        return migration_holds(world, step->condition, volume);
     struct volume_truth truth = truth_of(world, volume);
     switch (step->condition) {
     case CONDITION_ONLINE:
@@ -94,7 +129,9 @@ static bool holds(const struct world *world, const struct expectation *expectati
     case CONDITION_OFFLINE:
         return truth.report.health == VOLUME_OFFLINE;
     case CONDITION_HOME:
-        return truth.whole && truth.report.accessible && truth.home;
+        return truth.whole && truth.report.accessible && truth.home &&
+               (lineage_destination(world, volume) == NULL ||
+                destination_health(world, volume) == VOLUME_ONLINE);
     case CONDITION_ON:
         return truth.report.accessible && truth.owner == step->machine;
     case CONDITION_OPTIMIZED:
@@ -186,7 +223,8 @@ static void fail_on(struct world *world, const struct step *step, uint32_t volum
     struct problem problem;
     describe_unmet(world, step, volume, &problem);
     if (step->condition == CONDITION_HOME || step->condition == CONDITION_GROWN ||
-        step->condition == CONDITION_UNHARMED || step->condition >= CONDITION_EMPTY)
+        step->condition == CONDITION_UNHARMED || step->condition == CONDITION_STEADY ||
+        step->condition >= CONDITION_EMPTY)
         world_refute(world, CHECK_HEALING, "%s", problem.text);
     else if (step->condition == CONDITION_RECOVERED)
         world_refute(world, CHECK_DRIVES, "%s", problem.text);

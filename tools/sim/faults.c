@@ -181,7 +181,7 @@ static void apply_to_nodes(struct world *world, const struct step *step)
 void fault_apply(struct world *world, const struct step *step)
 {
     char first_operand = action_operands(step->action)[0];
-    if (maintenance_apply(world, step))
+    if (step->action == ACTION_BURST || maintenance_apply(world, step))
         return;
     if (step->action >= ACTION_MOVE)
         operator_apply(world, step);

@@ -8,6 +8,7 @@ enum {
     ADAPTER_TROUBLE_PERCENT = 60,
     NETWORK_DRIVES_PERCENT = 15,
     SHARED_PERCENT = 10,
+    MIGRATING_PERCENT = 0,
     EPISODES_MIN = 2,
     EPISODES_MAX = 4,
     FAULTS_MIN = 4,
@@ -51,7 +52,7 @@ static const struct level_choice LEVELS[] = {
     {2, RAID_EC, 3, 4},  {2, RAID_EC, 9, 3},  {1, RAID_EC, 28, 4},
 };
 
-static void pick_level(struct generator *dice, struct shape *shape)
+void shape_pick_level(struct generator *dice, struct shape *shape)
 {
     uint32_t weights = 0;
     for (const struct level_choice *choice = LEVELS; choice < LEVELS + COUNT_OF(LEVELS); choice++) {
@@ -83,7 +84,7 @@ static void pick_nodes(struct generator *dice, struct shape *shape)
 
 static void pick_cluster(struct generator *dice, struct shape *shape)
 {
-    pick_level(dice, shape);
+    shape_pick_level(dice, shape);
     pick_nodes(dice, shape);
     shape->unused_drives = 2;
     shape->hosts = PICK(dice, 1, 2, 2, 2, 3);
@@ -175,6 +176,15 @@ static episode *const KINDS[] = {
     scrape_metrics,
 };
 
+static episode *const MIGRATIONS[] = {
+    migrate_volume,           migrate_volume,           migrate_volume,
+    migrate_volume,           begin_long_migration,     begin_long_migration,
+    begin_long_migration,     interrupt_long_migration, interrupt_long_migration,
+    hold_back_switch,         hold_back_switch,         depose_at_switch,
+    lose_destination,         migrate_lost_blocks,      migrate_under_contention,
+    lose_map_while_migrating,
+};
+
 /* With fewer kinds to draw from, a run more often meets the same one twice. */
 static uint32_t switch_kinds_on(struct generator *dice, episode **kinds)
 {
@@ -207,6 +217,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     pick_cluster(&author.dice, &scenario->shape);
     pick_fabrics(seed, &scenario->shape);
     pick_targets(seed, &scenario->shape);
+    author.weakest = scenario->shape;
     episode *kinds[1 + COUNT_OF(KINDS)];
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);
 
@@ -229,8 +240,13 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     for (int i = 0; scenario->shape.network_drives > 0 && i < 2; i++)
         trouble_target(&author);
     uint64_t episodes = random_between(&author.dice, EPISODES_MIN, EPISODES_MAX);
+    bool migrates = random_percent(&author.dice, MIGRATING_PERCENT);
+    uint64_t migration = migrates ? random_below(&author.dice, episodes - 1) : UINT64_MAX;
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
-        kinds[random_below(&author.dice, kind_count)](&author);
+        if (i == migration)
+            MIGRATIONS[random_below(&author.dice, COUNT_OF(MIGRATIONS))](&author);
+        else
+            kinds[random_below(&author.dice, kind_count)](&author);
         /* Otherwise the next episode strikes while the cluster is still recovering. */
         if (random_percent(&author.dice, 40))
             expect_home(&author);

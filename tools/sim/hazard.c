@@ -119,11 +119,22 @@ uint64_t hazard_excused_rows(const struct hazard *hazard)
     return count;
 }
 
-static bool excuses_block(const struct hazard *hazard, uint64_t offset_bytes)
+static uint32_t group_holding(const struct hazard *hazard, uint64_t offset_bytes)
 {
     uint32_t column = (uint32_t)(offset_bytes % hazard->stripe_bytes / hazard->chunk_bytes);
-    uint32_t group = column / hazard->grouping.data;
-    return has_bit(row_holding(hazard, offset_bytes)->excused, group * hazard->grouping.members);
+    return group_of(hazard->grouping, column / hazard->grouping.data * hazard->grouping.members);
+}
+
+static bool excuses_block(const struct hazard *hazard, uint64_t offset_bytes)
+{
+    return (row_holding(hazard, offset_bytes)->excused & group_holding(hazard, offset_bytes)) != 0;
+}
+
+void hazard_inherit(struct hazard *hazard, const struct hazard *other, uint64_t volume_bytes)
+{
+    for (uint64_t at = 0; at < volume_bytes; at += ROW_BYTES)
+        if (excuses_block(other, at))
+            row_holding(hazard, at)->excused |= group_holding(hazard, at);
 }
 
 bool hazard_excuses(const struct hazard *hazard, uint64_t offset_bytes, uint64_t length_bytes)

@@ -1,5 +1,5 @@
 /*
- * Where one volume may give a media error. A row is ROW_BYTES at one offset of every member. One of
+ * Where one layout may give a media error. A row is ROW_BYTES at one offset of every member. One of
  * its groups is excused once faults have gone beyond its redundancy: more members cannot read it or
  * are not current than the level can lose, or one cannot read it while its parity may be torn, or
  * the operator has given it up.
@@ -13,6 +13,7 @@ enum {
 };
 
 struct hazard {
+    struct uuid layout;
     struct grouping grouping;
     uint64_t chunk_bytes;
     uint64_t stripe_bytes;
@@ -34,6 +35,9 @@ void hazard_destroy(struct hazard *hazard);
 /* These take offsets within a member's share. */
 void hazard_spoil(struct hazard *hazard, uint64_t offset_bytes, uint32_t role);
 void hazard_give_up(struct hazard *hazard, uint64_t start_bytes, uint64_t end_bytes);
+
+/* What the other layout of the volume may have lost, this one may lack too, with its checks. */
+void hazard_inherit(struct hazard *hazard, const struct hazard *other, uint64_t volume_bytes);
 
 /* The role can read the row again. What was lost meanwhile stays excused. */
 void hazard_mend(struct hazard *hazard, uint64_t offset_bytes, uint32_t role);

@@ -2,6 +2,7 @@
 
 #include "proto/codec.h"
 #include "tools/sim/row.h"
+#include "tools/sim/stamp.h"
 
 #include <inttypes.h>
 
@@ -20,7 +21,7 @@ static void inspect_rows(struct world *world, const struct media_volume *found)
     uint32_t chunk_bytes = found->layout->chunk_bytes;
     for (uint64_t at = 0; at < layout_share_bytes(found->layout); at += ROW_BYTES)
         if (!row_is_consistent(found, at) && !row_is_listed_bad(found, at) &&
-            !rot_is_in_row(&world->rots[found->record->spec.nsid - 1], at))
+            !rot_is_in_row(&world->rots[found->volume], at))
             world_refute(world, CHECK_PARITY,
                          "parity is wrong in stripe %" PRIu64 " of %s, at byte %" PRIu64,
                          at / chunk_bytes, found->record->spec.name, at % chunk_bytes);
@@ -37,6 +38,87 @@ bool inspect_parity(struct world *world, uint32_t volume)
     media_close_volume(found);
     media_close(media);
     return !world->outcome->failed;
+}
+
+/* The roles whose holders have the latest of their states, and are current in it. */
+static uint32_t current_roles(const struct media_volume *found)
+{
+    const struct volume_state *latest = NULL;
+    for (uint32_t role = 0; role < found->layout->members_count; role++) {
+        const struct volume_state *state = &found->members[role].superblock.state;
+        if (found->members[role].sound &&
+            (latest == NULL || state_precedes(latest, state->epoch, state->stamp)))
+            latest = state;
+    }
+    uint32_t roles = 0;
+    for (uint32_t role = 0; latest != NULL && role < found->layout->members_count; role++) {
+        const struct member_superblock *own = &found->members[role].superblock;
+        if (found->members[role].sound && !own->blank &&
+            !state_precedes(&own->state, latest->epoch, latest->stamp) &&
+            layout_slot_of(&latest->spec.layout, &own->uuid) == role)
+            roles |= bit_of(role);
+    }
+    return latest != NULL ? roles & ~state_stale_members(latest) : 0;
+}
+
+/* NULL if the block at this offset of the role's share is as it should be. */
+static const char *flaw_in_copy(const struct world *world, const struct media_volume *found,
+                                const struct hazard *source, struct member_blocks place,
+                                uint64_t block)
+{
+    const struct model *model = &world->models[found->volume];
+    const struct media_member *member = &found->members[place.role];
+    uint64_t offset_bytes = block * model->block_bytes;
+    if (block >= found->record->spec.size_bytes / model->block_bytes ||
+        model_is_being_written(model, block))
+        return NULL;
+    if (bad_blocks_among(&member->superblock.bad, place) != BAD_NONE)
+        return hazard_excuses(source, offset_bytes, 1) ||
+                       hazard_excuses(lineage_hazard(world, found->volume, &found->layout->uuid),
+                                      offset_bytes, 1)
+                   ? NULL
+                   : "has lost";
+    uint8_t bytes[ROW_BYTES];
+    struct stamp stamp = {0};
+    if (media_is_written(member, place.start_bytes)) {
+        sim_device_peek(member->drive->device, media_locate_row(member, place.start_bytes), bytes,
+                        model->block_bytes);
+        if (!stamp_read(bytes, model->block_bytes, &stamp) ||
+            (stamp.write != 0 && (stamp.volume != model->volume || stamp.block != block)))
+            return "has foreign bytes in";
+    }
+    return model_may_hold(model, block, stamp.write) ? NULL : "has stale data in";
+}
+
+static void inspect_role(struct world *world, const struct media_volume *found,
+                         const struct hazard *source, uint32_t role)
+{
+    const struct layout *layout = found->layout;
+    uint64_t block_bytes = world->shape.block_bytes;
+    for (uint64_t at = 0; at < layout_share_bytes(layout); at += block_bytes) {
+        uint64_t stripe = at / layout->chunk_bytes;
+        if (geometry_is_check(&found->geometry, stripe, role) &&
+            !geometry_has_copies(&found->geometry))
+            continue;
+        uint64_t chunk = stripe * layout->data + geometry_column_of(&found->geometry, stripe, role);
+        uint64_t block = (chunk * layout->chunk_bytes + at % layout->chunk_bytes) / block_bytes;
+        struct member_blocks place = {layout, role, at, at + block_bytes};
+        const char *flaw = flaw_in_copy(world, found, source, place, block);
+        if (flaw != NULL)
+            world_refute(world, CHECK_LINEARIZABLE,
+                         "member %u of the new layout of %s %s block %" PRIu64, role + 1,
+                         found->record->spec.name, flaw, block);
+    }
+}
+
+void inspect_copy(struct world *world, const struct map_volume *record, const struct hazard *source)
+{
+    struct media *media = media_open(world);
+    struct media_volume *found = media_open_record(media, world, record);
+    EACH_BIT (role, current_roles(found))
+        inspect_role(world, found, source, role);
+    media_close_volume(found);
+    media_close(media);
 }
 
 /* NULL if it has none. */

@@ -1,5 +1,6 @@
 #include "tools/sim/media.h"
 
+#include "cluster/migration.h"
 #include "raid/seal.h"
 
 static bool read_copy(const struct sim_device *device, uint64_t offset_bytes, uint64_t copy_bytes,
@@ -100,8 +101,15 @@ static void find_member(const struct media *media, const struct layout_member *w
 struct media_volume *media_open_volume(const struct media *media, const struct world *world,
                                        uint32_t volume)
 {
+    return media_open_record(media, world, world_volume(world, volume));
+}
+
+struct media_volume *media_open_record(const struct media *media, const struct world *world,
+                                       const struct map_volume *record)
+{
     struct media_volume *found = allocate(1, sizeof(*found));
-    found->record = world_volume(world, volume);
+    found->volume = migration_principal(&world->map, record)->spec.nsid - 1;
+    found->record = record;
     found->layout = &found->record->spec.layout;
     found->geometry = geometry_of(found->layout);
     EACH_BIT (slot, layout_slots(found->layout))

@@ -21,6 +21,7 @@ struct media_member {
 
 /* It borrows the world's map, so it is good until the next run. */
 struct media_volume {
+    uint32_t volume; /* of the world */
     const struct map_volume *record;
     const struct layout *layout;
     struct geometry geometry;
@@ -37,6 +38,10 @@ void media_close(struct media *media);
 /* `volume` must be one of the world's, which are never deleted. */
 struct media_volume *media_open_volume(const struct media *media, const struct world *world,
                                        uint32_t volume);
+
+/* The same for the record of such a volume, or of its destination. */
+struct media_volume *media_open_record(const struct media *media, const struct world *world,
+                                       const struct map_volume *record);
 void media_close_volume(struct media_volume *volume);
 
 /* Where this offset of a member lies on its drive. */

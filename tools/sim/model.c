@@ -139,6 +139,14 @@ bool model_end(struct model *model, struct block_access *access, const void *dat
     return legal;
 }
 
+bool model_may_hold(const struct model *model, uint64_t block, uint32_t write)
+{
+    for (const struct version *version = model->versions[block]; version; version = version->next)
+        if (version->content == write && version->superseded == NEVER)
+            return true;
+    return false;
+}
+
 bool model_is_being_written(const struct model *model, uint64_t block)
 {
     for (const struct version *version = model->versions[block]; version; version = version->next)

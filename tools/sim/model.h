@@ -47,6 +47,9 @@ void model_begin(struct model *model, struct block_access *access, void *data);
 bool model_end(struct model *model, struct block_access *access, const void *data,
                struct problem *problem);
 
+/* Whether a read that began now could return what this write brought, or zeroes for 0. */
+bool model_may_hold(const struct model *model, uint64_t block, uint32_t write);
+
 bool model_is_being_written(const struct model *model, uint64_t block);
 bool model_is_being_read(const struct model *model, uint64_t block);
 

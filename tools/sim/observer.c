@@ -62,14 +62,30 @@ static void tell_message(const struct world *world, const struct actor *actor,
                actor->class->name, actor->id >> 32, text);
 }
 
-/* The latest report from that volume on the actor's node, or NULL if it is none of the world's. */
+/* The latest report on the actor's node from that volume or destination of the world's, or NULL. */
 static struct volume_report *report_of(struct world *world, const struct actor *actor,
                                        uint32_t nsid)
 {
-    for (uint32_t node = 0; node < world->shape.nodes; node++)
-        if (world->machines[node] == sim_machine_of(actor->core) && nsid - 1 < world->shape.volumes)
+    uint32_t migrating = lineage_volume_of(world, nsid);
+    for (uint32_t node = 0; node < world->shape.nodes; node++) {
+        if (world->machines[node] != sim_machine_of(actor->core))
+            continue;
+        if (nsid - 1 < world->shape.volumes)
             return &world->nodes[node].reports[nsid - 1];
+        if (migrating != EVERY)
+            return &world->nodes[node].destinations[migrating].report;
+    }
     return NULL;
+}
+
+static uint32_t volume_of(const struct world *world, uint32_t nsid)
+{
+    return nsid <= world->shape.volumes ? nsid - 1 : lineage_volume_of(world, nsid);
+}
+
+static const char *suffix_of(const struct world *world, uint32_t nsid)
+{
+    return nsid <= world->shape.volumes ? "" : "'s destination";
 }
 
 static void note_report(struct world *world, const struct actor *actor,
@@ -80,19 +96,24 @@ static void note_report(struct world *world, const struct actor *actor,
         return;
     bool changed = known->health != report->health || known->wait != report->wait ||
                    known->epoch != report->epoch || known->revision != report->revision;
+    uint32_t volume = volume_of(world, report->nsid);
+    bool shown = report->nsid == volume + 1;
+    if (shown)
+        lineage_note_report(world, volume, known, report);
     /* A volume may turn from degraded to online while it is still mending, but from no other. */
-    if (report->health == VOLUME_ONLINE && known->health != VOLUME_ONLINE &&
+    if (shown && report->health == VOLUME_ONLINE && known->health != VOLUME_ONLINE &&
         known->health != VOLUME_DEGRADED)
-        world->just_mended |= 1U << (report->nsid - 1);
+        world->just_mended |= 1U << volume;
     *known = *report;
     sim_interrupt(world->sim);
     if (!changed)
         return;
     bool waits = report->wait != WAIT_NONE;
-    world_tell(world, "  vol%u is %s on %s, epoch %" PRIu64 "%s%s", report->nsid,
-               volume_health_name(report->health), sim_machine_name(sim_machine_of(actor->core)),
-               report->epoch, waits ? ": " : "", waits ? volume_wait_name(report->wait) : "");
-    world->transitions |= 1U << (report->nsid - 1);
+    world_tell(world, "  vol%u%s is %s on %s, epoch %" PRIu64 "%s%s", volume + 1,
+               suffix_of(world, report->nsid), volume_health_name(report->health),
+               sim_machine_name(sim_machine_of(actor->core)), report->epoch, waits ? ": " : "",
+               waits ? volume_wait_name(report->wait) : "");
+    world->transitions |= 1U << volume;
 }
 
 static void note_end(struct world *world, const struct actor *actor,
@@ -102,7 +123,8 @@ static void note_end(struct world *world, const struct actor *actor,
     if (known == NULL)
         return;
     *known = (struct volume_report){0};
-    world_tell(world, "  vol%u %s %s", ended->nsid,
+    world_tell(world, "  vol%u%s %s %s", volume_of(world, ended->nsid) + 1,
+               suffix_of(world, ended->nsid),
                ended->fenced_epoch != 0 ? "is fenced off on" : "is released by",
                sim_machine_name(sim_machine_of(actor->core)));
 }
@@ -118,6 +140,9 @@ void observe_message(void *context, const struct actor *actor, const struct mess
         check_codec(world, schema, message->body);
     if (world->options->messages)
         tell_message(world, actor, schema, message);
+    /* So the world knows each map before any actor but the one that has it from the store. */
+    if (world_map_is_stale(world))
+        sim_interrupt(world->sim);
     watch_message(world, actor, message);
     scraper_observe(world, actor, message);
     if (message->type == MESSAGE_volume_report)

@@ -131,6 +131,9 @@ static void pursue_volume(struct round *round, uint32_t volume)
     const struct map_volume *record = world_volume(world, volume);
     uint64_t size_bytes = model_bytes(&world->models[volume]);
     wish->scrub &= record->scrub.serial <= wish->scrub_after || record->scrub.repair < wish->repair;
+    wish->scrub &= record->spec.layout.parity > 0;
+    if (migrator_pursue(world, volume, round->sending))
+        round->lacking = ADMIN_VOLUME_MIGRATE;
     if (wish->scrub)
         insist_on_volume(
             round, record,
@@ -238,6 +241,8 @@ static void wish_for_volume(struct world *world, const struct step *step, uint32
     struct volume_wish *wish = &world->wishes.volumes[volume];
     if (step->action == ACTION_PROTECT) {
         wish->protect = true;
+    } else if (step->action == ACTION_MIGRATE || step->action == ACTION_CANCEL) {
+        migrator_apply(world, step, volume);
     } else if (step->action == ACTION_RESIZE) {
         world_grow(world, volume, step->value);
     } else if (step->action == ACTION_SCRUB || step->action == ACTION_REPAIR) {

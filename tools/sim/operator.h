@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/admin.h"
-#include "tools/sim/scenario.h"
+#include "tools/sim/migrator.h"
 
 struct world;
 
@@ -25,6 +25,7 @@ struct wishes {
         bool scrub;
         bool repair;
         uint32_t scrub_after; /* a serial */
+        struct migration_wish migration;
     } volumes[SIM_VOLUMES_MAX];
     bool no_extra;
     uint64_t repeat_ns; /* when to give again what the map still lacks */

@@ -171,6 +171,42 @@ static bool parse_assignment(struct parser *parser, struct step *step)
     return good;
 }
 
+static bool count_from_one(uint32_t *index)
+{
+    ++*index;
+    return true;
+}
+
+static bool parse_layout_change(struct parser *parser, struct relayout *to)
+{
+    if (take(parser, "raid"))
+        return parse_choice(parser, raid_level_names(), &to->level) && count_from_one(&to->level);
+    if (take(parser, "data"))
+        return parse_size(parser, 1, MEMBERS_MAX, &to->data);
+    if (take(parser, "parity"))
+        return parse_size(parser, 1, PARITY_MAX, &to->parity);
+    if (take(parser, "chunk"))
+        return parse_size(parser, CHUNK_BYTES_MIN, CHUNK_BYTES_MAX, &to->chunk_bytes);
+    if (take(parser, "failure-domain"))
+        return parse_choice(parser, failure_domain_names(), &to->failure_domain) &&
+               count_from_one(&to->failure_domain);
+    if (take(parser, "on"))
+        return parse_drive(parser, &to->first_node, &to->first_drive) &&
+               count_from_one(&to->first_node);
+    if (take(parser, "home"))
+        return parse_numbered(parser, "node", parser->scenario->shape.nodes, false, &to->home) &&
+               count_from_one(&to->home);
+    return expected(parser, "raid, data, parity, chunk, failure-domain, on or home");
+}
+
+static bool parse_relayout(struct parser *parser, struct relayout *to)
+{
+    bool good = parse_layout_change(parser, to);
+    while (good && parser->word[0] != '\0')
+        good = parse_layout_change(parser, to);
+    return good;
+}
+
 static bool parse_condition(struct parser *parser, struct step *step)
 {
     const struct shape *shape = &parser->scenario->shape;
@@ -230,6 +266,8 @@ static bool parse_operand(struct parser *parser, struct step *step, const char *
         return parse_assignment(parser, step);
     case 's':
         return parse_size(parser, shape->volume_bytes, SIM_VOLUME_BYTES_MAX, &step->value);
+    case 'L':
+        return parse_relayout(parser, &step->relayout);
     case 'l':
         return parse_numbered(parser, "link", 1 + shape->spare_links, false, &step->link);
     case 'w':

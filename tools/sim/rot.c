@@ -13,7 +13,7 @@ static bool is_in_stripe(const struct world *world, uint32_t volume, uint64_t st
 {
     const struct rot *rot = &world->rots[volume];
     for (uint32_t i = 0; i < rot->count; i++)
-        if (rot->pages[i].row_bytes / world->shape.chunk_bytes == stripe)
+        if (rot->pages[i].row_bytes / world->hazards[volume].chunk_bytes == stripe)
             return true;
     return false;
 }
@@ -26,15 +26,15 @@ bool rot_is_in_row(const struct rot *rot, uint64_t row_bytes)
     return false;
 }
 
-static uint64_t stripe_blocks(const struct shape *shape)
+static uint64_t stripe_blocks(const struct world *world, uint32_t volume)
 {
-    return shape->data * shape->chunk_bytes / shape->block_bytes;
+    return world->hazards[volume].stripe_bytes / world->shape.block_bytes;
 }
 
 /* Stripe 0 is never rotten. */
 void rot_avoid(const struct world *world, uint32_t volume, struct block_access *access)
 {
-    uint64_t blocks = stripe_blocks(&world->shape);
+    uint64_t blocks = stripe_blocks(world, volume);
     if (is_in_stripe(world, volume, access->first_block / blocks))
         access->first_block %= blocks;
     for (uint64_t next = roundup(access->first_block + 1, blocks);
@@ -46,7 +46,7 @@ void rot_avoid(const struct world *world, uint32_t volume, struct block_access *
 static bool stripe_is_calm(const struct world *world, uint32_t volume, uint64_t stripe)
 {
     const struct model *model = &world->models[volume];
-    uint64_t blocks = stripe_blocks(&world->shape);
+    uint64_t blocks = stripe_blocks(world, volume);
     for (uint64_t at = stripe * blocks; at < MIN((stripe + 1) * blocks, model->blocks); at++)
         if (model_is_being_written(model, at) || model_is_being_read(model, at))
             return false;
@@ -65,7 +65,7 @@ static uint8_t byte_of(const struct rotten_page *page)
 static bool try_to_plant(struct world *world, const struct media_volume *found, uint32_t role,
                          enum part part)
 {
-    uint32_t volume = found->record->spec.nsid - 1;
+    uint32_t volume = found->volume;
     const struct media_member *member = &found->members[role];
     uint64_t at = sim_random(world->sim, layout_share_bytes(found->layout));
     uint64_t stripe = at / found->layout->chunk_bytes;
@@ -88,9 +88,10 @@ static bool try_to_plant(struct world *world, const struct media_volume *found, 
 uint32_t rot_plant(struct world *world, const struct media_volume *found, uint32_t role,
                    enum part part)
 {
-    uint32_t volume = found->record->spec.nsid - 1;
-    struct rot *rot = &world->rots[volume];
-    if (found->record->scrub.running || found->layout->parity == 0)
+    struct rot *rot = &world->rots[found->volume];
+    /* A migration would copy it, as a rebuild would. */
+    if (found->record->scrub.running || found->layout->parity == 0 ||
+        !migrator_is_done(world, found->volume))
         return 0;
     uint32_t planted = 0;
     for (uint32_t i = 0;

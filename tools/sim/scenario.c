@@ -48,6 +48,7 @@ bool step_is_fault(const struct step *step)
     case ACTION_UPGRADE:
     case ACTION_STORE_SNAPSHOT:
     case ACTION_RECOVER:
+    case ACTION_BURST:
     case ACTION_SCRAPE:
     case ACTION_TRESPASS:
     case ACTION_CONTEND:
@@ -156,6 +157,26 @@ static void append_expectation(const struct shape *shape, const struct step *ste
            exact_time(step->within_ns, name));
 }
 
+static void append_relayout(const struct shape *shape, const struct relayout *to,
+                            char text[STEP_TEXT_BYTES])
+{
+    char name[DRIVE_NAME_BYTES];
+    if (to->level != 0)
+        append(text, " raid ", raid_level_name(to->level - 1));
+    if (to->data != 0)
+        append(text, " data ", exact_size(to->data, name));
+    if (to->parity != 0)
+        append(text, " parity ", exact_size(to->parity, name));
+    if (to->chunk_bytes != 0)
+        append(text, " chunk ", exact_size(to->chunk_bytes, name));
+    if (to->failure_domain != 0)
+        append(text, " failure-domain ", failure_domain_name(to->failure_domain - 1));
+    if (to->first_node != 0)
+        append(text, " on ", drive_format(to->first_node - 1, to->first_drive, name));
+    if (to->home != 0)
+        append(text, " home ", machine_format(shape, to->home - 1, name));
+}
+
 static void append_operand(const struct shape *shape, const struct step *step, const char *letter,
                            char text[STEP_TEXT_BYTES])
 {
@@ -174,6 +195,9 @@ static void append_operand(const struct shape *shape, const struct step *step, c
         break;
     case 's':
         append(text, " ", exact_size(step->value, name));
+        break;
+    case 'L':
+        append_relayout(shape, &step->relayout, text);
         break;
     case 'v':
     case 'V':

@@ -8,14 +8,14 @@
 
 enum {
     SCENARIO_STEPS_MAX = 10000,
-    STEP_TEXT_BYTES = 128,
+    STEP_TEXT_BYTES = 160,
 };
 
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m any machine,
  * d a drive, D perhaps another, v a volume, V a volume or all, l a link, w perhaps a network, p a
- * part of a drive, r a reserve and a time, k a key and its value, s a size, e what is expected.
- * Those from ACTION_MOVE on are the operator's.
+ * part of a drive, r a reserve and a time, k a key and its value, s a size, L a layout, e what is
+ * expected. Those from ACTION_MOVE on are the operator's.
  */
 #define ALL_ACTIONS(ACTION)                                \
     ACTION(ACTION_CRASH, "crash", "N")                     \
@@ -52,6 +52,7 @@ enum {
     ACTION(ACTION_CORRUPT, "corrupt", "dp")                \
     ACTION(ACTION_ROT, "rot", "dp")                        \
     ACTION(ACTION_HOG, "hog", "Nr")                        \
+    ACTION(ACTION_BURST, "burst", "")                      \
     ACTION(ACTION_SCRAPE, "scrape", "N")                   \
     ACTION(ACTION_TRESPASS, "trespass", "v")               \
     ACTION(ACTION_STORE_DOWN, "store-down", "N")           \
@@ -87,6 +88,8 @@ enum {
     ACTION(ACTION_SET, "set", "k")                         \
     ACTION(ACTION_PROTECT, "protect", "V")                 \
     ACTION(ACTION_RESIZE, "resize", "Vs")                  \
+    ACTION(ACTION_MIGRATE, "migrate", "VL")                \
+    ACTION(ACTION_CANCEL, "cancel", "V")                   \
     ACTION(ACTION_SCRUB, "scrub", "V")                     \
     ACTION(ACTION_REPAIR, "repair", "V")                   \
     ACTION(ACTION_EXPECT, "expect", "e")
@@ -136,6 +139,12 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_MOVING, "moving")         /* the map gives it a newcomer */                   \
     VALUE(CONDITION_PROMOTED, "promoted")     /* its owner says that a newcomer holds its role */ \
     VALUE(CONDITION_RECOVERING, "recovering") /* a recovery has begun since the step did */       \
+    VALUE(CONDITION_MIGRATING, "migrating")   /* the map gives it a destination */                \
+    VALUE(CONDITION_COPYING, "copying")       /* which is online */                               \
+    VALUE(CONDITION_RESUMABLE, "resumable")   /* and has a watermark */                           \
+    VALUE(CONDITION_IN_STEP, "in-step")       /* its owner says so */                             \
+    VALUE(CONDITION_MIGRATED, "migrated")     /* to the layout that was asked for */              \
+    VALUE(CONDITION_STEADY, "steady")         /* no migration is under way or asked for */        \
     VALUE(CONDITION_RECOVERED, "recovered")   /* the store has a map again */                     \
     VALUE(CONDITION_SCRUBBED, "scrubbed")     /* no scrub is under way or asked for */            \
     VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \
@@ -163,6 +172,18 @@ enum timing {
 
 #define EVERY UINT32_MAX
 
+/* What a migration changes. Whatever is 0 stays, so enums and nodes count from 1. */
+struct relayout {
+    uint32_t level;
+    uint32_t failure_domain;
+    uint64_t data;
+    uint64_t parity;
+    uint64_t chunk_bytes;
+    uint32_t home;
+    uint32_t first_node;  /* members lie on it and those that follow, or else where braid likes */
+    uint32_t first_drive; /* from 0 */
+};
+
 /* Everything counts from 0. Machines are numbered as in tools/sim/shape.h. */
 struct step {
     enum timing timing;
@@ -179,6 +200,7 @@ struct step {
     uint32_t reserve;
     enum setting_key key;
     uint64_t value; /* of the key, or a size */
+    struct relayout relayout;
     enum condition condition;
     uint64_t within_ns; /* or for how long */
     bool throughout;    /* the condition must hold all that time, not just once */

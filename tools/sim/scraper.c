@@ -46,7 +46,8 @@ static struct shard_counts *counts_of(struct world *world, const struct actor *a
 
 void scraper_observe(struct world *world, const struct actor *actor, const struct message *message)
 {
-    if (message->type == MESSAGE_volume_request && is_a(actor, "shard")) {
+    if (message->type == MESSAGE_volume_request && is_a(actor, "shard") &&
+        lineage_volume_of(world, BODY(message, volume_request)->nsid) == EVERY) {
         enum volume_operation operation = BODY(message, volume_request)->operation;
         bool io = operation == VOLUME_READ || operation == VOLUME_WRITE ||
                   operation == VOLUME_ZERO || operation == VOLUME_DEALLOCATE;

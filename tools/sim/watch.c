@@ -1,6 +1,7 @@
 #include "tools/sim/watch.h"
 
 #include "actors/send.h"
+#include "cluster/map.h"
 #include "proto/codec.h"
 #include "proto/nvme.h"
 
@@ -9,6 +10,9 @@
 static void note_report(struct world *world, struct world_node *node, const struct message *message)
 {
     const struct volume_report *report = BODY(message, volume_report);
+    uint32_t migrating = lineage_volume_of(world, report->nsid);
+    if (migrating != EVERY)
+        node->destinations[migrating].actor = message->from;
     uint32_t volume = report->nsid - 1;
     if (volume >= world->shape.volumes || report->epoch < world->served_epochs[volume])
         return;
@@ -30,10 +34,14 @@ static void note_resume(struct world *world, const struct world_node *node,
 {
     const struct shard_resume *resume = BODY(message, shard_resume);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        const struct lineage *lineage = &world->lineages[volume];
+        if (node->destinations[volume].actor == message->from)
+            hazard_serve(lineage_hazard(world, volume, &lineage->destination), ~resume->readable,
+                         resume->resyncing);
         if (node->volume_actors[volume] != message->from)
             continue;
-        hazard_serve(&world->hazards[volume], ~resume->readable, resume->resyncing);
-        if (resume->repairs_only)
+        lineage_note_resume(world, volume, node->reports[volume].epoch, resume);
+        if (resume->repairs_only && node->reports[volume].epoch >= lineage->switch_epoch)
             tear_open_writes(&world->models[volume], &world->hazards[volume]);
     }
 }
@@ -51,8 +59,7 @@ static void note_request(struct world *world, struct world_node *node,
 {
     const struct volume_request *request = BODY(message, volume_request);
     uint32_t volume = request->nsid - 1;
-    assert(volume < world->shape.volumes);
-    if (node->reports[volume].epoch < world->served_epochs[volume])
+    if (volume < world->shape.volumes && node->reports[volume].epoch < world->served_epochs[volume])
         *RECORD_APPEND(node, late_commands) =
             (struct late_command){.path = message->from,
                                   .request = *request,
@@ -81,6 +88,11 @@ static void check_answer(struct world *world, struct world_node *node,
 
 static void check_ana_states(struct world *world, uint32_t node)
 {
+    for (uint32_t i = 0; i < world->map.volumes_count; i++)
+        if (volume_is_destination(&world->map.volumes[i]) &&
+            world_says_optimized(world, node, world->map.volumes[i].spec.nsid))
+            world_refute(world, CHECK_ONE_OWNER, "node%u offers hosts the destination of %s",
+                         node + 1, world->map.volumes[i].spec.name);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
         if (world_says_optimized(world, node, volume + 1) &&
             world->nodes[node].reports[volume].epoch == 0)
@@ -114,6 +126,8 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
         note_resume(world, node, message);
     else if (message->type == MESSAGE_shard_pause && actor->core->index == 0)
         note_pause(world, node, message);
+    else if (message->type == MESSAGE_member_erase)
+        lineage_check_erasure(world, &BODY(message, member_erase)->member);
     else if (message->type == MESSAGE_admin_command)
         check_ana_states(world, (uint32_t)(node - world->nodes));
     else if (message->type == MESSAGE_path_open && !BODY(message, path_open)->backend &&

@@ -100,8 +100,9 @@ static void check_error(struct workload *workload, struct command *command, uint
     bool reads = command->request.operation == VOLUME_READ;
     bool excused = false;
     for (uint32_t i = 0; i < command->range_count; i++) {
-        excused |=
-            blocks_are_excused(workload, command->ranges[i].first_block, command->ranges[i].blocks);
+        excused |= blocks_are_excused(workload, command->ranges[i].first_block,
+                                      command->ranges[i].blocks) ||
+                   lineage_excuses(workload->world, workload->model->volume, &command->ranges[i]);
         model_abandon(workload->model, &command->ranges[i]);
     }
     if (status == STATUS_RESERVATION_CONFLICT)

@@ -5,17 +5,24 @@ enum {
     SWEEP_BYTES = 192 * 1024
 };
 
+static uint64_t stripe_blocks(const struct workload *workload)
+{
+    return workload->hazard->stripe_bytes / workload->model->block_bytes;
+}
+
 /* Mostly small, or exactly chunks or stripes, or anything up to the largest transfer. */
 static uint64_t pick_unit_blocks(struct workload *workload, uint64_t *count_max)
 {
     const struct shape *shape = &workload->world->shape;
-    uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
+    uint64_t chunk_blocks = workload->hazard->chunk_bytes / shape->block_bytes;
     *count_max = 3;
     if (!random_percent(&workload->dice, (uint32_t)shape->bulk_percent))
         return 1;
     uint64_t luck = random_below(&workload->dice, 40);
-    *count_max = luck < 20 ? 2 : luck < 39 ? chunk_blocks * (shape->data + 1) : workload->blocks;
-    return luck < 11 ? chunk_blocks : luck < 20 ? chunk_blocks * shape->data : 1;
+    *count_max = luck < 20   ? 2
+                 : luck < 39 ? chunk_blocks + stripe_blocks(workload)
+                             : workload->blocks;
+    return luck < 11 ? chunk_blocks : luck < 20 ? stripe_blocks(workload) : 1;
 }
 
 static struct block_access pick_range(struct workload *workload, enum access_kind kind)
@@ -57,7 +64,7 @@ static void aim_at_spoilt_row(struct workload *workload, struct block_access *re
 static void follow_stream(struct workload *workload, struct block_access *write)
 {
     const struct shape *shape = &workload->world->shape;
-    uint64_t chunk_blocks = shape->chunk_bytes / shape->block_bytes;
+    uint64_t chunk_blocks = workload->hazard->chunk_bytes / shape->block_bytes;
     if (workload->stream_writes == 0) {
         if (write->blocks == 2 * chunk_blocks && write->first_block % chunk_blocks == 0)
             workload->stream_writes = 3;
@@ -101,11 +108,6 @@ bool blocks_are_excused(const struct workload *workload, uint64_t first_block, u
 {
     uint32_t block_bytes = workload->model->block_bytes;
     return hazard_excuses(workload->hazard, first_block * block_bytes, blocks * block_bytes);
-}
-
-static uint64_t stripe_blocks(const struct workload *workload)
-{
-    return workload->hazard->stripe_bytes / workload->model->block_bytes;
 }
 
 void sweep_skip_sound_stripes(struct workload *workload)

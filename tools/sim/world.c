@@ -75,6 +75,7 @@ void world_destroy(struct world *world)
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         model_destroy(&world->models[volume]);
         hazard_destroy(&world->hazards[volume]);
+        lineage_destroy(&world->lineages[volume]);
         free(world->contests[volume].history);
     }
     for (uint32_t node = 0; node < world->shape.nodes; node++)
@@ -123,6 +124,8 @@ void world_grow(struct world *world, uint32_t volume, uint64_t size_bytes)
     struct model *model = &world->models[volume];
     model_grow(model, MAX(howmany(size_bytes, model->block_bytes), model->blocks));
     hazard_grow(&world->hazards[volume], model_bytes(model));
+    for (uint32_t i = 0; i < world->lineages[volume].others_count; i++)
+        hazard_grow(&world->lineages[volume].others[i], model_bytes(model));
 }
 
 uint32_t world_node_with_id(const struct world *world, uint16_t id)
@@ -158,6 +161,14 @@ void world_load(struct world *world, uint32_t volume, uint32_t commands)
             if (world->hosts[host].workloads[i] != NULL && (volume == EVERY || volume == i))
                 workload_burst(world->hosts[host].workloads[i], commands);
     contests_stir(world);
+}
+
+bool world_map_is_stale(const struct world *world)
+{
+    size_t size_bytes = 0;
+    uint64_t revision = 0;
+    (void)sim_store_value(world->sim, &size_bytes, &revision);
+    return revision != world->map_revision;
 }
 
 static void read_map(struct world *world)
@@ -196,6 +207,7 @@ bool world_run(struct world *world, uint64_t duration_ns)
         sim_run(world->sim, duration_ns);
     world->outcome->duration_ns = sim_now_ns(world->sim) - world->start_ns;
     read_map(world);
+    lineage_attend(world);
     check_exits(world);
     return !world->outcome->failed;
 }

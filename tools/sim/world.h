@@ -6,6 +6,7 @@
 #include "reactor/sim/sim.h"
 #include "tools/sim/contest.h"
 #include "tools/sim/hazard.h"
+#include "tools/sim/lineage.h"
 #include "tools/sim/maintenance.h"
 #include "tools/sim/model.h"
 #include "tools/sim/operator.h"
@@ -45,7 +46,9 @@ struct late_command {
 struct spoilt_page {
     struct sim_device *device;
     uint64_t offset_bytes;
-    struct hazard *hazard; /* NULL if the page holds records; else its place there follows */
+    bool in_chunks; /* rather than in records; its place follows */
+    uint32_t volume;
+    struct uuid layout;
     uint64_t row_bytes;
     uint32_t role;
 };
@@ -67,6 +70,10 @@ struct world_node {
     struct shard_counts counts;
     struct volume_report reports[SIM_VOLUMES_MAX]; /* the latest from each volume that it runs */
     actor_id volume_actors[SIM_VOLUMES_MAX];
+    struct destination_run {
+        actor_id actor;
+        struct volume_report report;
+    } destinations[SIM_VOLUMES_MAX]; /* the same two, of each volume's latest destination */
     uint32_t late_commands_count;
     struct late_command *late_commands;
 };
@@ -91,7 +98,8 @@ struct world {
     struct core *operator_core;
     struct model models[SIM_VOLUMES_MAX]; /* volume N has nsid N + 1 */
 
-    struct hazard hazards[SIM_VOLUMES_MAX];
+    struct hazard hazards[SIM_VOLUMES_MAX]; /* of each one's present layout */
+    struct lineage lineages[SIM_VOLUMES_MAX];
     uint64_t served_epochs[SIM_VOLUMES_MAX]; /* the latest at which each has been accessible */
     uint64_t recoveries[SIM_VOLUMES_MAX];    /* rises whenever one begins */
     struct epoch_sample {
@@ -135,6 +143,9 @@ bool world_run(struct world *world, uint64_t duration_ns);
 
 /* The map's entry for one of the world's volumes, once it has been created. */
 const struct map_volume *world_volume(const struct world *world, uint32_t volume);
+
+/* Whether the store has changed since the world read its map. */
+bool world_map_is_stale(const struct world *world);
 
 /* NULL if the map has no such drive. */
 const struct map_drive *world_drive(const struct world *world, uint32_t node, uint32_t drive);

@@ -217,6 +217,7 @@ void world_start_node(struct world *world, uint32_t node)
     state->late_commands_count = 0;
     memset(state->reports, 0, sizeof(state->reports));
     memset(state->volume_actors, 0, sizeof(state->volume_actors));
+    memset(state->destinations, 0, sizeof(state->destinations));
 
     struct node_setup setup = {.cluster_name = CLUSTER_NAME, .may_found = true};
     machine_format(&world->shape, node, setup.name);
