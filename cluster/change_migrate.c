@@ -16,7 +16,7 @@ static bool check_ready(const struct edit *edit, const struct map_volume *volume
     const char *name = volume->spec.name;
     if (!edit_check_created(edit, volume) || !edit_check_settled(edit, volume))
         return false;
-    if (volume->spec.source.node[0] != '\0')
+    if (volume->spec.source.size_bytes != 0)
         return refuse(edit->problem,
                       "%s is still being copied from its source; see braid volume show %s", name,
                       name);

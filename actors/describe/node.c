@@ -14,9 +14,10 @@ static void describe_map_volume(struct page page, const struct node *node,
     static const char *const terms[] = {
         [TERM_IDLE] = "idle", [TERM_RUNNING] = "running", [TERM_RELEASING] = "releasing"};
     const struct term *term = &node->terms[volume->spec.nsid];
-    page_line(page, "volume %s: %s, owner=%s home=%s epoch=%" PRIu64, volume->spec.name,
-              volume_phase_name(volume->phase), node_name_of(node, volume->owner),
-              node_name_of(node, volume->home), volume->epoch);
+    page_line(page, "%s %s: %s, owner=%s home=%s epoch=%" PRIu64,
+              volume_is_destination(volume) ? "other layout of volume" : "volume",
+              volume->spec.name, volume_phase_name(volume->phase),
+              node_name_of(node, volume->owner), node_name_of(node, volume->home), volume->epoch);
     if (term->state != TERM_IDLE && uuid_equal(&term->volume, &volume->spec.uuid))
         page_line(page_indented(page), "here: %s, actor=%s health=%s", NAME_OF(terms, term->state),
                   ACTOR_TEXT(term->actor), volume_health_name(term->report.health));

@@ -1,4 +1,5 @@
 /* braid cluster backup. */
+#include "cluster/map.h"
 #include "tools/braid/backup_file.h"
 #include "tools/braid/client.h"
 #include "tools/braid/commands.h"
@@ -10,7 +11,7 @@ static void print_receipt(const struct invocation *call, const struct cluster_ma
 {
     uint32_t volumes = 0;
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        volumes += map->volumes[i].phase != PHASE_DELETING;
+        volumes += volume_is_shown(&map->volumes[i]);
     if (!call->json) {
         printf("The map of %s (%u nodes, %u drives, %u volumes) is in %s.\n", map->name,
                map->nodes_count, map->drives_count, volumes, call->operands[0]);

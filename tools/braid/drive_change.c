@@ -24,9 +24,11 @@ static struct remainder remainder_on(const struct cluster_status *status, const 
     struct remainder rest = {0};
     for (uint32_t i = 0; i < status->volumes_count; i++) {
         const struct volume_status *volume = &status->volumes[i];
-        if (member_on(volume, drive) == NULL)
+        uint32_t members =
+            (member_on(volume, drive) != NULL) + (new_member_on(volume, drive) != NULL);
+        if (members == 0)
             continue;
-        rest.members++;
+        rest.members += members;
         if (rest.slowest == NULL || seconds_left(volume) > seconds_left(rest.slowest))
             rest.slowest = volume;
     }

@@ -17,14 +17,26 @@ static const struct node_status *node_named(const struct cluster_status *status,
     return NULL;
 }
 
+static uint32_t states_on(const struct member_status *members, uint32_t count, const char *node)
+{
+    uint32_t states = 0;
+    for (uint32_t role = 0; role < count; role++)
+        if (strcmp(members[role].node, node) == 0)
+            states |= bit_of(members[role].state);
+    return states;
+}
+
 /* The states of the volume's members on that node, a bit each. */
 static uint32_t member_states_on(const struct volume_status *volume, const char *node)
 {
-    uint32_t states = 0;
-    for (uint32_t role = 0; role < volume->members_count; role++)
-        if (strcmp(volume->members[role].node, node) == 0)
-            states |= bit_of(volume->members[role].state);
-    return states;
+    return states_on(volume->members, volume->members_count, node);
+}
+
+/* The same, with those of the members that it is migrating to. */
+static uint32_t all_states_on(const struct volume_status *volume, const char *node)
+{
+    return member_states_on(volume, node) |
+           states_on(volume->migration.members, volume->migration.members_count, node);
 }
 
 static bool has_order(const struct cluster_status *status, const char *name, enum node_order order,
@@ -49,7 +61,8 @@ static enum prospect judge_drain(const void *name, const struct cluster_status *
         else if (strcmp(volume->owner, name) == 0)
             refuse(lack, "%s is on %s, as no other node can take it; see braid status",
                    volume->name, volume->owner);
-        else if ((states & (bit_of(MEMBER_ONLINE) | bit_of(MEMBER_REBUILDING))) != 0)
+        else if ((all_states_on(volume, name) &
+                  (bit_of(MEMBER_ONLINE) | bit_of(MEMBER_REBUILDING))) != 0)
             refuse(lack, "%s still uses its member on %s; see braid volume show %s", volume->name,
                    (const char *)name, volume->name);
         else
@@ -69,6 +82,8 @@ static bool is_back(const struct volume_status *volume, const char *name, struct
         return refuse(lack, "%s: %s", volume->name,
                       volume->activity == ACTIVITY_REBUILD ? PROGRESS_TEXT(volume)
                                                            : volume->reason);
+    if ((all_states_on(volume, name) & ~bit_of(MEMBER_ONLINE)) != 0)
+        return refuse(lack, "%s: %s", volume->name, MIGRATION_TEXT(&volume->migration));
     return !home || strcmp(volume->owner, name) == 0 ||
            refuse(lack, "%s stays on %s until its hosts have connected to %s", volume->name,
                   volume->owner, name);
@@ -98,7 +113,7 @@ static enum prospect judge_removal(const void *name, const struct cluster_status
     refuse(lack, "%s has no members left, and is leaving", node->name);
     for (uint32_t i = 0; i < status->volumes_count; i++) {
         const struct volume_status *volume = &status->volumes[i];
-        if (member_states_on(volume, name) == 0)
+        if (all_states_on(volume, name) == 0)
             continue;
         refuse(lack, "%s still has a member of %s: %s", node->name, volume->name,
                volume->activity == ACTIVITY_REBUILD ? PROGRESS_TEXT(volume)

@@ -35,6 +35,18 @@ void report_scrub(const struct volume_status *volume);
 const char *progress_format(const struct volume_status *volume, char text[PHRASE_BYTES]);
 #define PROGRESS_TEXT(volume) progress_format((volume), (char[PHRASE_BYTES]){0})
 
+static inline bool is_migrating(const struct volume_status *volume)
+{
+    return volume->migration.state != MIGRATION_NONE;
+}
+
+/* The layout that it leads to, what that takes, and how far it has got. */
+void report_migration(const struct migration_status *migration);
+
+/* As `migrating to raid6 3+2, 25% (1G of 4G), 31s left`, or with what holds it. Returns `text`. */
+const char *migration_format(const struct migration_status *migration, char text[PROBLEM_BYTES]);
+#define MIGRATION_TEXT(migration) migration_format((migration), (char[PROBLEM_BYTES]){0})
+
 /* report_drive.c */
 
 void report_drives(const struct cluster_status *status);
@@ -46,3 +58,6 @@ struct json_object *drive_to_json(const struct cluster_status *status,
 
 /* The member that is on the drive or is being built there, or NULL. */
 const struct member_status *member_on(const struct volume_status *volume, const char *drive);
+
+/* The same among the members that the volume is migrating to. */
+const struct member_status *new_member_on(const struct volume_status *volume, const char *drive);

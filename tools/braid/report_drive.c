@@ -9,14 +9,23 @@
 #include <json.h>
 #include <stdio.h>
 
-const struct member_status *member_on(const struct volume_status *volume, const char *drive)
+static const struct member_status *find_member(const struct member_status *members, uint32_t count,
+                                               const char *drive)
 {
-    for (uint32_t role = 0; role < volume->members_count; role++) {
-        const struct member_status *member = &volume->members[role];
+    for (const struct member_status *member = members; member < members + count; member++)
         if (strcmp(member->drive, drive) == 0 || strcmp(member->newcomer, drive) == 0)
             return member;
-    }
     return NULL;
+}
+
+const struct member_status *member_on(const struct volume_status *volume, const char *drive)
+{
+    return find_member(volume->members, volume->members_count, drive);
+}
+
+const struct member_status *new_member_on(const struct volume_status *volume, const char *drive)
+{
+    return find_member(volume->migration.members, volume->migration.members_count, drive);
 }
 
 static const char *use_of(const struct drive_status *drive)
@@ -64,17 +73,30 @@ static void add_member(struct table *table, const struct volume_status *volume,
     table_cell(table, "%s", volume->activity != ACTIVITY_NONE ? PROGRESS_TEXT(volume) : "");
 }
 
+static void add_new_member(struct table *table, const struct volume_status *volume,
+                           const struct member_status *member)
+{
+    table_cell(table, "%s", volume->name);
+    table_cell(table, "%td", member - volume->migration.members);
+    table_cell(table, "%s", SIZE_TEXT(volume->migration.member_bytes));
+    table_cell(table, "%s", member_health_name(member->state));
+    table_cell(table, "of the layout that it is migrating to");
+}
+
 static void report_members(const struct cluster_status *status, const struct drive_status *drive)
 {
     static const char *const headings[] = {"VOLUME", ">ROLE", ">SIZE", "STATE", "", NULL};
     struct table table = {0};
     for (uint32_t i = 0; i < status->volumes_count; i++) {
-        const struct member_status *member = member_on(&status->volumes[i], drive->name);
-        if (member == NULL)
-            continue;
-        if (table.cell_count == 0)
+        const struct volume_status *volume = &status->volumes[i];
+        const struct member_status *member = member_on(volume, drive->name);
+        const struct member_status *new_member = new_member_on(volume, drive->name);
+        if (table.cell_count == 0 && (member != NULL || new_member != NULL))
             table = table_start(headings);
-        add_member(&table, &status->volumes[i], member, drive->name);
+        if (member != NULL)
+            add_member(&table, volume, member, drive->name);
+        if (new_member != NULL)
+            add_new_member(&table, volume, new_member);
     }
     putchar('\n');
     if (table.cell_count > 0)
@@ -145,7 +167,8 @@ struct json_object *drive_to_json(const struct cluster_status *status,
     struct json_object *json = record_to_json(drive_status_schema(), drive);
     struct json_object *volumes = json_object_new_array();
     for (uint32_t i = 0; i < status->volumes_count; i++)
-        if (member_on(&status->volumes[i], drive->name) != NULL)
+        if (member_on(&status->volumes[i], drive->name) != NULL ||
+            new_member_on(&status->volumes[i], drive->name) != NULL)
             json_object_array_add(volumes, json_object_new_string(status->volumes[i].name));
     json_object_object_add(json, "volumes", volumes);
     return json;

@@ -1,3 +1,5 @@
+#include "cluster/objectives.h"
+#include "cluster/text.h"
 #include "reactor/base.h"
 #include "tools/braid/report.h"
 #include "tools/braid/table.h"
@@ -6,18 +8,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static unsigned percent_done(const struct volume_status *volume)
+static unsigned percent(uint64_t done_bytes, uint64_t total_bytes)
 {
-    double total_bytes = (double)MAX(volume->repair_total_bytes, 1);
-    return (unsigned)MIN(100.0 * (double)volume->repair_done_bytes / total_bytes, 100.0);
+    return (unsigned)MIN(100.0 * (double)done_bytes / (double)MAX(total_bytes, 1), 100.0);
 }
 
 const char *progress_format(const struct volume_status *volume, char text[PHRASE_BYTES])
 {
     size_t length =
         snprintf(text, PHRASE_BYTES, "%s %u%% (%s of %s)", activity_name(volume->activity),
-                 percent_done(volume), SIZE_TEXT(volume->repair_done_bytes),
-                 SIZE_TEXT(volume->repair_total_bytes));
+                 percent(volume->repair_done_bytes, volume->repair_total_bytes),
+                 SIZE_TEXT(volume->repair_done_bytes), SIZE_TEXT(volume->repair_total_bytes));
     char *end = text + length;
     size_t room_bytes = PHRASE_BYTES - length;
     if (volume->hold == HOLD_PAUSED)
@@ -31,18 +32,46 @@ const char *progress_format(const struct volume_status *volume, char text[PHRASE
 }
 
 /* As `3+1`, or columns by copies as `2x2`. */
-static const char *shape_format(const struct volume_status *volume, char text[PHRASE_BYTES])
+static const char *shape_format(enum raid_level raid, uint32_t data, uint32_t parity,
+                                char text[PHRASE_BYTES])
 {
-    if (volume->raid == RAID_1 || volume->raid == RAID_10)
-        snprintf(text, PHRASE_BYTES, "%ux%u", volume->data, volume->parity + 1);
+    if (raid == RAID_1 || raid == RAID_10)
+        snprintf(text, PHRASE_BYTES, "%ux%u", data, parity + 1);
     else
-        snprintf(text, PHRASE_BYTES, "%u+%u", volume->data, volume->parity);
+        snprintf(text, PHRASE_BYTES, "%u+%u", data, parity);
     return text;
+}
+
+/* Of a volume or a migration. */
+#define SHAPE_TEXT(of) shape_format((of)->raid, (of)->data, (of)->parity, (char[PHRASE_BYTES]){0})
+
+const char *migration_format(const struct migration_status *migration, char text[PROBLEM_BYTES])
+{
+    text_set(text, PROBLEM_BYTES, "migrating to RAID %s %s, %u%% (%s of %s)",
+             raid_level_name(migration->raid), SHAPE_TEXT(migration),
+             percent(migration->done_bytes, migration->move_bytes),
+             SIZE_TEXT(migration->done_bytes), SIZE_TEXT(migration->move_bytes));
+    if (migration->reason[0] != '\0')
+        text_add(text, PROBLEM_BYTES, "%s", migration->reason);
+    else if (migration->seconds_left > 0)
+        text_add(text, PROBLEM_BYTES, "%s left", SPAN_TEXT(migration->seconds_left));
+    return text;
+}
+
+/* A repair matters more than the migration that waits for it. */
+static void add_work(struct table *table, const struct volume_status *volume)
+{
+    struct migration_status brief = volume->migration;
+    if (brief.reason[0] != '\0')
+        TEXT_SET(brief.reason, "%s", migration_state_name(brief.state));
+    if (volume->activity != ACTIVITY_NONE && volume->activity != ACTIVITY_MIGRATE)
+        table_cell(table, "%s", PROGRESS_TEXT(volume));
+    else
+        table_cell(table, "%s", is_migrating(volume) ? MIGRATION_TEXT(&brief) : "");
 }
 
 static void add_volume(struct table *table, const struct volume_status *volume)
 {
-    char shape[PHRASE_BYTES];
     uint32_t online = 0;
     for (uint32_t role = 0; role < volume->members_count; role++)
         online += volume->members[role].state == MEMBER_ONLINE;
@@ -51,7 +80,7 @@ static void add_volume(struct table *table, const struct volume_status *volume)
     table_cell(table, "%u", volume->nsid);
     table_cell(table, "%s", SIZE_TEXT(volume->size_bytes));
     table_cell(table, "%s%s %s", volume->raid == RAID_EC ? "" : "raid",
-               raid_level_name(volume->raid), shape_format(volume, shape));
+               raid_level_name(volume->raid), SHAPE_TEXT(volume));
     table_cell(table, "%s", volume_health_name(volume->state));
     table_cell(table, "%u/%u", online, volume->members_count);
     table_cell(table, "%u", volume->failures_tolerated);
@@ -59,7 +88,7 @@ static void add_volume(struct table *table, const struct volume_status *volume)
         table_cell(table, "%s (home is %s)", volume->owner, volume->home);
     else
         table_cell(table, "%s", volume->owner);
-    table_cell(table, "%s", volume->activity != ACTIVITY_NONE ? PROGRESS_TEXT(volume) : "");
+    add_work(table, volume);
 }
 
 void report_volumes(const struct cluster_status *status)
@@ -76,12 +105,12 @@ void report_volumes(const struct cluster_status *status)
     table_print(&table);
 }
 
-static void report_members(const struct volume_status *volume, bool planned)
+static void report_members(const struct member_status *members, uint32_t count, bool planned)
 {
     const char *const headings[] = {">ROLE", "DRIVE", planned ? "" : "STATE", "", NULL};
     struct table table = table_start(headings);
-    for (uint32_t role = 0; role < volume->members_count; role++) {
-        const struct member_status *member = &volume->members[role];
+    for (uint32_t role = 0; role < count; role++) {
+        const struct member_status *member = &members[role];
         table_cell(&table, "%u", role);
         table_cell(&table, "%s", member->drive);
         table_cell(&table, "%s", planned ? "" : member_health_name(member->state));
@@ -89,6 +118,25 @@ static void report_members(const struct volume_status *volume, bool planned)
                    member->newcomer);
     }
     table_print(&table);
+}
+
+void report_migration(const struct migration_status *migration)
+{
+    bool planned = migration->state == MIGRATION_PLANNED;
+    if (!planned)
+        report_line("progress", "%s", MIGRATION_TEXT(migration));
+    report_line("to", "RAID %s, %s, %s chunks, %s per member", raid_level_name(migration->raid),
+                SHAPE_TEXT(migration), SIZE_TEXT(migration->chunk_bytes),
+                SIZE_TEXT(migration->member_bytes));
+    report_line("", "home %s, failure domain %s, objectives: %s", migration->home,
+                failure_domain_name(migration->failure_domain),
+                OBJECTIVES_TEXT(&migration->objectives));
+    report_line("space", "%s on the new members' drives; the old members' is freed at the end",
+                SIZE_TEXT(migration->space_bytes));
+    report_line("to move", "at most %s, as space that was never written is skipped",
+                SIZE_TEXT(migration->move_bytes - migration->done_bytes));
+    putchar('\n');
+    report_members(migration->members, migration->members_count, planned);
 }
 
 void report_scrub(const struct volume_status *volume)
@@ -144,7 +192,7 @@ static void report_condition(const struct volume_status *volume)
                 volume_health_name(volume->state), volume->failures_tolerated);
     if (volume->reason[0] != '\0')
         report_line("reason", "%s", volume->reason);
-    if (volume->activity != ACTIVITY_NONE)
+    if (volume->activity != ACTIVITY_NONE && volume->activity != ACTIVITY_MIGRATE)
         report_line("progress", "%s", PROGRESS_TEXT(volume));
     report_scrub(volume);
     report_reservation(&volume->reservation);
@@ -156,7 +204,6 @@ static void report_condition(const struct volume_status *volume)
 
 void report_volume(const struct volume_status *volume, bool planned)
 {
-    char shape[PHRASE_BYTES];
     report_line("volume", "%s", volume->name);
     if (planned)
         report_line("owner", "%s", volume->owner);
@@ -167,7 +214,7 @@ void report_volume(const struct volume_status *volume, bool planned)
     if (volume->target_size_bytes > volume->size_bytes)
         report_line("", "growing to %s", SIZE_TEXT(volume->target_size_bytes));
     report_line("layout", "RAID %s, %s, %s chunks, %s per member", raid_level_name(volume->raid),
-                shape_format(volume, shape), SIZE_TEXT(volume->chunk_bytes),
+                SHAPE_TEXT(volume), SIZE_TEXT(volume->chunk_bytes),
                 SIZE_TEXT(volume->member_bytes));
     report_line("policy", "journal %s, failure domain %s%s", journal_mode_name(volume->journal),
                 failure_domain_name(volume->failure_domain),
@@ -177,5 +224,9 @@ void report_volume(const struct volume_status *volume, bool planned)
     if (volume->note[0] != '\0')
         report_line("note", "%s", volume->note);
     putchar('\n');
-    report_members(volume, planned);
+    report_members(volume->members, volume->members_count, planned);
+    if (is_migrating(volume)) {
+        putchar('\n');
+        report_migration(&volume->migration);
+    }
 }

@@ -1,6 +1,7 @@
 #include "tools/braid/submit.h"
 
 #include "proto/codec.h"
+#include "tools/braid/report.h"
 
 bool copy_name(char *field, size_t capacity_bytes, const char *text, size_t length,
                struct problem *problem)
@@ -55,4 +56,51 @@ enum exit_status status_after(struct client *client, const struct receipt *recei
     if (await_status(client, &vigil, status, &problem) != EXIT_DONE)
         return fail(EXIT_REFUSED, "the change is recorded, but %s", problem.text);
     return EXIT_DONE;
+}
+
+enum exit_status await_work(const struct invocation *call, struct client *client, work_judge *judge,
+                            struct receipt *receipt)
+{
+    struct vigil vigil = vigil_of_work(call);
+    vigil.judge = judge;
+    vigil.subject = &receipt->volume;
+    vigil.map_revision = receipt->map_revision;
+    struct cluster_status status;
+    struct problem problem;
+    enum exit_status result = await_status(client, &vigil, &status, &problem);
+    if (result != EXIT_DONE)
+        return fail(result, "%s", problem.text);
+    receipt->volume = *find_volume(&status, receipt->volume.name, &problem);
+    record_free(cluster_status_schema(), &status);
+    return EXIT_DONE;
+}
+
+/* `subject` is the volume as the wait began. */
+static enum prospect judge_migration(const void *subject, const struct cluster_status *status,
+                                     struct problem *lack)
+{
+    const struct volume_status *begun = subject;
+    const struct volume_status *volume = find_volume(status, begun->name, lack);
+    if (volume == NULL || !uuid_equal(&volume->uuid, &begun->uuid)) {
+        refuse(lack, "%s was deleted meanwhile; see braid events", begun->name);
+        return PROSPECT_HOPELESS;
+    }
+    const struct uuid *awaited = &begun->migration.layout_uuid;
+    if (uuid_equal(&volume->migration.layout_uuid, awaited)) {
+        refuse(lack, "%s: %s", volume->name, MIGRATION_TEXT(&volume->migration));
+        return PROSPECT_PENDING;
+    }
+    if (!uuid_equal(&volume->layout_uuid, awaited)) {
+        refuse(lack, "the migration of %s was cancelled meanwhile; see braid events", begun->name);
+        return PROSPECT_HOPELESS;
+    }
+    refuse(lack, "%s has migrated, and is offline: %s", volume->name, volume->reason);
+    return volume->state == VOLUME_OFFLINE ? PROSPECT_PENDING : PROSPECT_MET;
+}
+
+enum exit_status await_migration(const struct invocation *call, struct client *client,
+                                 struct receipt *receipt)
+{
+    return is_migrating(&receipt->volume) ? await_work(call, client, judge_migration, receipt)
+                                          : EXIT_DONE;
 }

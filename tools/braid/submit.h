@@ -27,6 +27,18 @@ enum exit_status submit(struct client *client, struct admin_request *request,
 enum exit_status await_effect(const struct invocation *call, struct client *client,
                               struct goal goal, struct receipt *receipt);
 
+/* As a vigil's judge. The subject is the volume as the wait began, and it must still be there. */
+typedef enum prospect work_judge(const void *subject, const struct cluster_status *status,
+                                 struct problem *lack);
+
+/* Shows progress as WAIT_OPTIONS say until the judge is met, and then updates the receipt. */
+enum exit_status await_work(const struct invocation *call, struct client *client, work_judge *judge,
+                            struct receipt *receipt);
+
+/* The same for the migration that the receipt shows, if it shows one. */
+enum exit_status await_migration(const struct invocation *call, struct client *client,
+                                 struct receipt *receipt);
+
 /* A status that shows the change, for the caller to free. Prints the problem if there is one. */
 enum exit_status status_after(struct client *client, const struct receipt *receipt,
                               struct cluster_status *status);

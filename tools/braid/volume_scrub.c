@@ -1,5 +1,4 @@
 /* braid volume scrub */
-#include "proto/codec.h"
 #include "proto/print.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/report.h"
@@ -25,29 +24,14 @@ static enum prospect judge_scrub(const void *subject, const struct cluster_statu
         return PROSPECT_MET;
     if (volume->activity == ACTIVITY_SCRUB)
         refuse(lack, "%s: %s", volume->name, PROGRESS_TEXT(volume));
+    else if (is_migrating(volume))
+        refuse(lack, "%s: its scrub waits; %s", volume->name, MIGRATION_TEXT(&volume->migration));
     else if (volume->state != VOLUME_ONLINE)
         refuse(lack, "%s is %s, and its scrub waits until it is whole; see braid status",
                volume->name, volume_health_name(volume->state));
     else
         refuse(lack, "%s: its scrub is starting or ending", volume->name);
     return PROSPECT_PENDING;
-}
-
-static enum exit_status await_scrub(const struct invocation *call, struct client *client,
-                                    struct receipt *receipt)
-{
-    struct vigil vigil = vigil_of_work(call);
-    vigil.judge = judge_scrub;
-    vigil.subject = &receipt->volume;
-    vigil.map_revision = receipt->map_revision;
-    struct cluster_status status;
-    struct problem problem;
-    enum exit_status result = await_status(client, &vigil, &status, &problem);
-    if (result != EXIT_DONE)
-        return fail(result, "%s", problem.text);
-    receipt->volume = *find_volume(&status, receipt->volume.name, &problem);
-    record_free(cluster_status_schema(), &status);
-    return EXIT_DONE;
 }
 
 static void print_scrub(const struct invocation *call, const struct volume_status *volume)
@@ -97,7 +81,7 @@ static enum exit_status run(const struct invocation *call)
     struct receipt receipt;
     enum exit_status result = submit(&client, &request, &receipt);
     if (result == EXIT_DONE && wait)
-        result = await_scrub(call, &client, &receipt);
+        result = await_work(call, &client, judge_scrub, &receipt);
     if (result != EXIT_DONE)
         return result;
     print_scrub(call, &receipt.volume);

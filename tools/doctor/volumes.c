@@ -46,6 +46,9 @@ static void check_volume(const struct volume_status *volume, struct check_result
     if (volume->rebuild_lacks_room && volume->state == VOLUME_ONLINE)
         FIND_WARNING(result, "%s has a member to move, and no drive has room; see braid drive add",
                      volume->name);
+    if (volume->migration.state == MIGRATION_STALLED && volume->state != VOLUME_OFFLINE)
+        FIND_WARNING(result, "the migration of %s stands still, as %s", volume->name,
+                     volume->migration.reason);
     if (volume->has_bad_blocks)
         FIND_FAILURE(result,
                      "%s has blocks that cannot be read; rewrite those that this lists: braid "
