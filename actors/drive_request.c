@@ -233,6 +233,12 @@ void requests_admit(struct drive *drive)
     }
 }
 
+static bool is_for_host(const struct drive *drive, const struct drive_request *request)
+{
+    const struct member *member = attached_member(drive, &request->command);
+    return member != NULL && !is_background(member, &request->command);
+}
+
 void request_start(struct drive *drive, actor_id from, const struct nvme_request *body)
 {
     uint32_t index = 0;
@@ -254,7 +260,7 @@ void request_start(struct drive *drive, actor_id from, const struct nvme_request
 
     if (request->command.opcode == MEMBER_READ || request->command.opcode == MEMBER_WRITE ||
         request->command.opcode == MEMBER_REPLAY) {
-        if (request->command.mode != WRITE_REPAIR)
+        if (is_for_host(drive, request))
             drive->host_io_ns = request->arrived_ns;
         list_append(&drive->unadmitted, &request->link);
         requests_admit(drive);

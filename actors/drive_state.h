@@ -345,6 +345,13 @@ static inline const struct layout *member_layout(const struct member *member)
     return &member->superblock.state.spec.layout;
 }
 
+/* Hosts' writes to a destination are noticed on the volume's own drives. */
+static inline bool is_background(const struct member *member, const struct member_command *command)
+{
+    return command->mode == WRITE_REPAIR ||
+           !uuid_is_zero(&member->superblock.state.spec.destination_of);
+}
+
 static inline struct journal_key member_journal_key(const struct member *member)
 {
     return (struct journal_key){member->place.uuid, member->superblock.state.floor};

@@ -58,5 +58,5 @@ void member_checkpoint(struct drive *drive, struct drive_request *request)
 uint64_t member_repair_result(const struct drive *drive, const struct drive_request *request)
 {
     bool met_hosts = drive->host_io_ns + HOSTS_LINGER_NS > request->arrived_ns;
-    return request->command.mode == WRITE_REPAIR && met_hosts ? REPAIR_MET_HOSTS : 0;
+    return met_hosts && is_background(request->member, &request->command) ? REPAIR_MET_HOSTS : 0;
 }

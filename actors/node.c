@@ -131,6 +131,7 @@ static void review(struct node *node)
         node_answers_review(node);
         node_queries_review(node);
         node_changes_review(node);
+        node_migration_review(node);
         node_events_review(node);
         stop_review(node);
     }
@@ -236,6 +237,8 @@ static void handle(struct actor *actor, const struct message *message)
         node_on_volume_progress(node, BODY(message, volume_progress));
     } else if (message->type == MESSAGE_scrub_progress) {
         node_on_scrub_progress(node, BODY(message, scrub_progress));
+    } else if (message->type == MESSAGE_watermark_risen) {
+        node_on_watermark_risen(node, BODY(message, watermark_risen));
     } else if (message->type == MESSAGE_volume_report) {
         node_on_volume_report(node, BODY(message, volume_report));
     } else {

@@ -119,7 +119,7 @@ void node_erase_review(struct node *node)
 {
     const struct cluster_map *map = &node->view.map;
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (!volume_exists(&map->volumes[i]))
+        if (!volume_exists(&map->volumes[i]) && !volume_is_destination(&map->volumes[i]))
             erase_deleted(node, &map->volumes[i]);
     erase_retired(node);
     advance_removals(node);

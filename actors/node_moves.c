@@ -10,7 +10,7 @@ static void log_change(struct node *node, const struct cluster_map *next,
     const char *name = volume->spec.name;
     const char *owner = map_node(next, volume->owner)->name;
     if (!volume_exists(volume)) {
-        if (before != NULL && volume_exists(before))
+        if (before != NULL && volume_is_shown(before))
             seam_log(actor, LOG_LEVEL_INFO, "volume %s has been deleted", name);
     } else if (before == NULL) {
         seam_log(actor, LOG_LEVEL_INFO, "volume %s has been created, with owner %s", name, owner);
@@ -20,6 +20,9 @@ static void log_change(struct node *node, const struct cluster_map *next,
         seam_log(actor, LOG_LEVEL_INFO, "volume %s has %s from %s to %s, at epoch %" PRIu64, name,
                  volume->handed_over_by != 0 ? "moved" : "failed over",
                  node_name_of(node, before->owner), owner, volume->epoch);
+    } else if (!uuid_equal(&before->spec.layout.uuid, &volume->spec.layout.uuid)) {
+        seam_log(actor, LOG_LEVEL_INFO, "volume %s has its new layout, at epoch %" PRIu64, name,
+                 volume->epoch);
     } else if (before->epoch != volume->epoch) {
         seam_log(actor, LOG_LEVEL_INFO, "volume %s stays with %s, at epoch %" PRIu64, name, owner,
                  volume->epoch);
@@ -29,8 +32,9 @@ static void log_change(struct node *node, const struct cluster_map *next,
 void node_log_changes(struct node *node, const struct cluster_map *next)
 {
     for (uint32_t i = 0; i < next->volumes_count; i++)
-        log_change(node, next, map_volume(&node->view.map, &next->volumes[i].spec.uuid),
-                   &next->volumes[i]);
+        if (!volume_is_destination(&next->volumes[i]))
+            log_change(node, next, map_volume(&node->view.map, &next->volumes[i].spec.uuid),
+                       &next->volumes[i]);
 }
 
 static void announce(struct node *node, struct term *term, const struct map_volume *volume,
@@ -87,7 +91,9 @@ void node_moves_review(struct node *node)
         struct term *term = &node->terms[volume->spec.nsid];
         if (!volume_exists(volume) || !uuid_equal(&term->volume, &volume->spec.uuid))
             continue;
-        struct move move = failover_plan(&round, volume, &term->moves);
+        struct move move = volume_is_destination(volume)
+                               ? (struct move){.reason = MOVE_NONE}
+                               : failover_plan(&round, volume, &term->moves);
         if (move.reason != MOVE_NONE && node_due(node, move.due_ns))
             make_move(node, term, volume, &move);
         else if (volume->owner == outlook.self)

@@ -18,7 +18,7 @@ void node_standby_review(struct node *node)
     uint16_t targets[VOLUMES_MAX + 1] = {0};
     for (uint32_t i = 0; i < outlook.map->volumes_count; i++) {
         const struct map_volume *volume = &outlook.map->volumes[i];
-        if (volume_exists(volume))
+        if (volume_is_shown(volume))
             targets[volume->spec.nsid] = forward_target(node, &outlook, volume);
     }
     if (memcmp(targets, node->view.forward_to, sizeof(targets)) == 0)

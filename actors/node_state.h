@@ -72,6 +72,8 @@ struct term {
     struct volume_pace pace; /* as the volume has it */
     struct scrub_record scrub;
     uint64_t scrub_saved_ns;
+    struct watermark_risen risen;
+    uint64_t watermark_saved_ns;
     struct volume_loss *losses; /* VOLUME_LOSSES_MAX of them, once there is one */
     uint32_t losses_received;   /* since the last report */
     uint64_t spent_epoch;       /* a volume actor here needs a later one */
@@ -214,6 +216,10 @@ void node_upkeep_review(struct node *node);
 void node_on_scrub_progress(struct node *node, const struct scrub_progress *progress);
 void node_scrub_keep(struct node *node, struct term *term, const struct map_volume *volume);
 void node_scrub_schedule(struct node *node);
+
+/* node_migration.c */
+void node_on_watermark_risen(struct node *node, const struct watermark_risen *risen);
+void node_migration_review(struct node *node);
 
 /* node_erase.c */
 void node_on_member_erased(struct node *node, const struct uuid *member);

@@ -1,5 +1,6 @@
 /* The node's store client: it keeps the view's map current, and turns drafts into swaps. */
 #include "actors/node_state.h"
+#include "cluster/migration.h"
 #include "raid/pages.h"
 #include "reactor/coverage.h"
 
@@ -178,6 +179,7 @@ static size_t pack_draft(struct store_client *store)
 
 static void submit_draft(struct node *node)
 {
+    migration_align(&node->store.draft);
     node->store.draft.serial++;
     size_t bytes = pack_draft(&node->store);
     if (bytes <= STORE_VALUE_BYTES_MAX)

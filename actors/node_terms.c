@@ -86,7 +86,8 @@ void node_on_volume_ended(struct node *node, const struct volume_ended *ended)
              ended->fenced_epoch);
     COVER("owner learns from its members that it is deposed");
     term->spent_epoch = MAX(term->spent_epoch, ended->fenced_epoch);
-    note_unplanned_loss(node, term);
+    if (!volume_is_destination(volume))
+        note_unplanned_loss(node, term);
     node->store.read_wanted = true;
 }
 
@@ -100,7 +101,7 @@ static void review_running(struct node *node, uint32_t nsid, const struct map_vo
         set_accessible(node, nsid, term->report.accessible && volume->phase == PHASE_ACTIVE);
         return;
     }
-    if (volume != NULL && !current &&
+    if (volume != NULL && !current && !volume_is_destination(volume) &&
         (volume->handed_over_by != node_self(node) ||
          volume->epoch != map_epoch_after(volume, epoch)))
         note_unplanned_loss(node, term);
@@ -117,7 +118,7 @@ static bool last_owner_is_done(struct node *node, struct term *term,
         term->offered_epoch = volume->epoch;
         term->offered_ns = node_now_ns(node);
     }
-    return volume->handed_over_by == 0 ||
+    return volume->handed_over_by == 0 || volume->handed_over_by == outlook.self ||
            outlook_running(&outlook, volume->handed_over_by, volume) == NULL ||
            node_due(node, term->offered_ns + HANDOVER_WAIT_NS);
 }
@@ -138,6 +139,7 @@ static void review_idle(struct node *node, const struct map_volume *volume)
     term->reservation = (struct reservation_status){0};
     term->pace = (struct volume_pace){0};
     term->scrub = (struct scrub_record){0};
+    term->risen = (struct watermark_risen){0};
     term->report = (struct volume_report){
         .nsid = volume->spec.nsid, .wait = WAIT_STARTING, .epoch = volume->epoch};
     term->actor = volume_spawn(node->actor.core, volume);

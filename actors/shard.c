@@ -27,16 +27,21 @@ void shard_send_job(struct shard *shard, const struct stripe_request *job)
     SEND_BODY(&shard->actor, shard->siblings[core], stripe_request, job);
 }
 
+void shard_stop_for_trouble(struct shard *shard, uint32_t slot)
+{
+    if (shard->mode != SHARD_SERVING && shard->mode != SHARD_REPAIRING)
+        return;
+    shard->mode = SHARD_PAUSED;
+    SEND(&shard->actor, shard->volume, shard_trouble, .slot = slot);
+    lanes_review(shard);
+}
+
 /* What the member did is now unknown, and only the volume's recovery can find out. */
 static void lose_member(struct shard *shard, uint32_t slot, uint16_t status)
 {
     *(status_wants_new_fence(status) ? &shard->failures.detached : &shard->failures.lost) |=
         bit_of(slot);
-    if (shard->mode == SHARD_SERVING || shard->mode == SHARD_REPAIRING) {
-        shard->mode = SHARD_PAUSED;
-        SEND(&shard->actor, shard->volume, shard_trouble, .slot = slot);
-        lanes_review(shard);
-    }
+    shard_stop_for_trouble(shard, slot);
 }
 
 static void call_answered(struct shard *shard, const struct io_done *done)
@@ -61,6 +66,7 @@ static void call_answered(struct shard *shard, const struct io_done *done)
 static void job_answered(struct shard *shard, const struct io_done *done)
 {
     struct shard_request *request = slab_at(&shard->requests, (uint32_t)done->tag);
+    request->met_hosts |= (done->result & REPAIR_MET_HOSTS) != 0;
     if ((done->tag & TAG_JOINT) != 0)
         write_joint_done(shard, request, done->status);
     else
@@ -71,6 +77,8 @@ static void answered(struct shard *shard, const struct io_done *done)
 {
     if ((done->tag & TAG_STRIPE) != 0)
         job_answered(shard, done);
+    else if ((done->tag & (TAG_REPEAT | TAG_CONFIRM)) != 0)
+        destination_answered(shard, done);
     else
         call_answered(shard, done);
 }
@@ -90,6 +98,7 @@ static void resume(struct shard *shard, const struct shard_resume *body)
     shard->access = (struct access){body->readable, roles_in(body->writable), body->resyncing};
     shard->attached = body->writable;
     shard->failures = (struct shard_idle){0};
+    destination_bind(shard, body);
     begin_round(shard, body->round);
 
     uint64_t now_ns = shard->actor.core->now_ns;
@@ -121,7 +130,7 @@ static void pause_work(struct shard *shard, bool closing)
 
 static void report_if_idle(struct shard *shard)
 {
-    if (shard->calls.used > 0 || shard->jobs_running > 0 ||
+    if (shard->calls.used > 0 || shard->jobs_running > 0 || shard->destination.confirmations > 0 ||
         (shard->closing && shard->requests.used > 0))
         return;
     shard->owes_idle = false;

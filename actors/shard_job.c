@@ -9,7 +9,7 @@
 #include "reactor/coverage.h"
 
 /* The part of the request's buffer for one of the stripe's columns; 0 when writing zeroes. */
-static slice column_data(const struct shard *shard, const struct job *job, uint32_t column)
+slice job_column_data(const struct shard *shard, const struct job *job, uint32_t column)
 {
     if (job->body.data == 0)
         return 0;
@@ -23,12 +23,13 @@ static slice column_data(const struct shard *shard, const struct job *job, uint3
 
 static slice role_data(const struct shard *shard, const struct job *job, uint32_t role)
 {
-    return column_data(shard, job, geometry_column_of(&shard->geometry, job->body.stripe, role));
+    return job_column_data(shard, job,
+                           geometry_column_of(&shard->geometry, job->body.stripe, role));
 }
 
 static slice sum_column(const struct shard *shard, const struct job *job, uint32_t role)
 {
-    if (job->body.operation == STRIPE_READ)
+    if (job_reads(job))
         return role_data(shard, job, role);
     uint32_t index = count_bits(job->plan.sums & bits_below(role));
     return slice_part(job->scratch.buffer, index * job->band.height_bytes, job->band.height_bytes);
@@ -64,7 +65,7 @@ static void call_member(struct shard *shard, struct job *job, uint32_t slot,
 static uint32_t participants_of(const struct shard *shard, const struct job *job)
 {
     uint32_t written = job->plan.data_writes | job->plan.sums;
-    return job->body.operation == STRIPE_WRITE ? written & shard->access.readable : 0;
+    return job_writes(job) ? written & shard->access.readable : 0;
 }
 
 static void write_member(struct shard *shard, struct job *job, uint32_t slot,
@@ -98,7 +99,8 @@ static void write_band(struct shard *shard, struct job *job, enum job_step step)
 {
     job->step = step;
     EACH_BIT (role, job->plan.data_writes)
-        write_role(shard, job, role, role_data(shard, job, role), false);
+        write_role(shard, job, role, role_data(shard, job, role),
+                   job->body.operation == STRIPE_SPOIL);
     EACH_BIT (role, job->body.operation == STRIPE_READ ? 0 : job->plan.sums) {
         slice sum = has_bit(job->zero_sums, role) ? 0 : sum_column(shard, job, role);
         write_role(shard, job, role, sum, job->plan.sum_is_lost);
@@ -121,7 +123,7 @@ static void compute_sums(const struct shard *shard, struct job *job)
     EACH_BIT (role, job->plan.reads)
         inputs[count++] = slice_data(core, read_column(shard, job, role));
     for (uint32_t column = job->band.first_column; count < recipe.inputs; column++)
-        inputs[count++] = slice_data(core, column_data(shard, job, column));
+        inputs[count++] = slice_data(core, job_column_data(shard, job, column));
     count = 0;
     EACH_BIT (role, job->plan.sums)
         outputs[count++] = slice_data(core, sum_column(shard, job, role));
@@ -177,8 +179,10 @@ static void reads_done(struct shard *shard, struct job *job)
     job->zero_sums = job->scratch.buffer == 0 ? job->plan.sums : 0;
     if (job->scratch.buffer != 0)
         compute_sums(shard, job);
-    if (job->body.operation == STRIPE_WRITE)
+    if (job_writes(job))
         start_write(shard, job);
+    else if (job->body.operation == STRIPE_COPY)
+        destination_repeat_band(shard, job);
     else if (job->body.operation == STRIPE_READ)
         end_read(shard, job);
     else
@@ -203,7 +207,7 @@ static void reserve(struct shard *shard, struct job *job)
     if (job_scrubs(job) && !job_is_correcting(job))
         job->sum_columns = reads - shard->geometry.grouping.data;
     else
-        job->sum_columns = job->body.operation == STRIPE_READ ? 0 : count_bits(job->plan.sums);
+        job->sum_columns = job_reads(job) ? 0 : count_bits(job->plan.sums);
     uint32_t scratch_bytes = (job->sum_columns + reads) * job->band.height_bytes;
     if (!sums ||
         buffer_claim(&shard->actor, &job->scratch, RESERVE_STRIPE, scratch_bytes, job->index))
@@ -213,6 +217,7 @@ static void reserve(struct shard *shard, struct job *job)
 void job_start_band(struct shard *shard, struct job *job)
 {
     job->interrupted = false;
+    job->lost_columns = 0;
     job->step = JOB_RESERVING;
     uint16_t status = job_plan(shard, job);
     if (status != STATUS_OK && job_scrubs(job))
@@ -239,11 +244,15 @@ static void note_answer(struct job *job, const struct call *call, const struct i
         job->interrupted |= done->status != STATUS_OK;
 }
 
+/* What the volume itself writes lies beyond its end, which the destination has elsewhere. */
 static void writes_done(struct shard *shard, struct job *job)
 {
     if (job_scrubs(job))
         scrub_band_corrected(shard, job);
-    job_finish_band(shard, job);
+    if (shard->destination.nsid != 0 && job_writes(job) && job->from != shard->volume)
+        destination_repeat_band(shard, job);
+    else
+        job_finish_band(shard, job);
 }
 
 void job_call_answered(struct shard *shard, const struct call *call, const struct io_done *done)

@@ -25,9 +25,12 @@ static bool must_give_up(const struct shard *shard, const struct job *job)
 
 static void answer(struct shard *shard, struct job *job, uint16_t status)
 {
+    uint64_t result = job->tally.met_hosts ? REPAIR_MET_HOSTS : 0;
     job->tally.met_hosts |= shard->requests.used > 0;
     SEND(&shard->actor, job->from, io_done, .tag = job->body.tag, .status = status,
-         .result = job_repairs(job) ? job->tally.result : 0);
+         .result = job_repairs(job)  ? job->tally.result
+                   : job_writes(job) ? result
+                                     : 0);
     list_remove(&job->lane_link);
     slab_give(&shard->jobs, job->index);
 }

@@ -63,6 +63,8 @@ static bool make_plan(const struct shard *shard, struct job *job)
         return plan_host_read(shard, job, access);
     case STRIPE_WRITE:
         return plan_write(geometry, job->body.stripe, &job->band, access, &job->plan);
+    case STRIPE_COPY:
+        return plan_read(geometry, job->body.stripe, &job->band, access, &job->plan);
     case STRIPE_REPAIR:
     case STRIPE_MEND:
         return plan_rewrite(shard, job, job->body.slots, access);
@@ -71,6 +73,21 @@ static bool make_plan(const struct shard *shard, struct job *job)
                            &job->plan);
     default:
         return plan_scrub(shard, job, access);
+    }
+}
+
+/* What cannot be read is copied as lost. */
+static void plan_copy_with_losses(const struct shard *shard, struct job *job)
+{
+    COVER("lost block copied as lost");
+    job->plan = (struct plan){0};
+    for (uint32_t i = 0; i < job->band.columns; i++) {
+        uint32_t column = job->band.first_column + i;
+        uint32_t role = geometry_role_of(&shard->geometry, job->body.stripe, column);
+        if (has_bit(shard->access.readable & ~job->unreadable, role))
+            job->plan.reads = job->plan.wanted |= bit_of(role);
+        else
+            job->lost_columns |= bit_of(column);
     }
 }
 
@@ -83,6 +100,10 @@ static uint16_t plan_around_errors(const struct shard *shard, struct job *job)
         job->unreadable = 0;
         if (job_find_band(shard, job) && make_plan(shard, job))
             return STATUS_OK;
+    }
+    if (job->body.operation == STRIPE_COPY) {
+        plan_copy_with_losses(shard, job);
+        return STATUS_OK;
     }
     if (job->body.operation == STRIPE_READ || job->body.operation == STRIPE_MEND || job_scrubs(job))
         return STATUS_READ_ERROR;
@@ -98,12 +119,16 @@ uint16_t job_plan(const struct shard *shard, struct job *job)
 {
     bool found = job_find_band(shard, job);
     assert(found);
+    if (job->body.operation == STRIPE_SPOIL)
+        return plan_spoil(&shard->geometry, job->body.stripe, &job->band, shard->access, &job->plan)
+                   ? STATUS_OK
+                   : STATUS_INACCESSIBLE;
     return make_plan(shard, job) ? STATUS_OK : plan_around_errors(shard, job);
 }
 
 slot_set job_targets(const struct shard *shard, const struct job *job)
 {
-    if (job->body.operation == STRIPE_WRITE)
+    if (job_writes(job))
         return shard->attached;
     if (job->body.operation == STRIPE_REPAIR || job->body.operation == STRIPE_MEND)
         return job->body.slots;

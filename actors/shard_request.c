@@ -7,8 +7,8 @@ void request_answer(struct shard *shard, struct shard_request *request)
     assert(request->pending == 0);
     counters_add(shard->traffic, &request->body, request->status,
                  shard->actor.core->now_ns - request->arrived_ns);
-    SEND(&shard->actor, request->from, io_done, .tag = request->body.tag,
-         .status = request->status);
+    SEND(&shard->actor, request->from, io_done, .tag = request->body.tag, .status = request->status,
+         .result = request->met_hosts && uuid_is_zero(&request->body.host) ? REPAIR_MET_HOSTS : 0);
     if (request->fenced)
         fenced_request_ended(shard, request);
     request->changes_blocks = false;
@@ -62,6 +62,9 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
         verdict_start(shard, request);
     } else if (body->operation == VOLUME_WRITE) {
         write_start(shard, request);
+    } else if (body->operation == VOLUME_SPOIL) {
+        request_send_stripes(shard, request, STRIPE_SPOIL, body->offset_bytes, body->length_bytes,
+                             0);
     } else {
         list_append(&shard->arrived, &request->link);
         actor_defer(&shard->actor);
@@ -181,6 +184,10 @@ void requests_turn_end(struct shard *shard)
     shard->clock++;
     LIST_EACH (request, &shard->arrived, struct shard_request, link) {
         list_remove(&request->link);
+        if (shard->destination.in_step && !request->confirmed) {
+            destination_confirm(shard, request);
+            continue;
+        }
         if (request->is_verdict) {
             request->clock = shard->clock;
             list_append(&shard->unvouched, &request->link);
@@ -214,7 +221,7 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
     enum volume_operation operation = request->body.operation;
     bool failed =
         request->is_verdict ? status == STATUS_INACCESSIBLE : request->status != STATUS_OK;
-    if (failed || operation == VOLUME_WRITE ||
+    if (failed || operation == VOLUME_WRITE || operation == VOLUME_SPOIL ||
         (operation == VOLUME_READ && is_vouched(shard, request))) {
         request_answer(shard, request);
     } else {
@@ -227,7 +234,7 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
 void request_read_answered(struct shard *shard, const struct call *call, const struct io_done *done)
 {
     struct shard_request *request = slab_at(&shard->requests, call->caller);
-    bool unsettled = done->status == STATUS_OK && done->result == READ_UNSETTLED;
+    bool unsettled = done->status == STATUS_OK && (done->result & READ_UNSETTLED) != 0;
     if (unsettled)
         COVER("read repeated behind an open write");
     if (done->status != STATUS_OK || unsettled)

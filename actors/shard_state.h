@@ -33,6 +33,9 @@ struct shard_request {
     bool changes_blocks; /* until it is answered */
     bool fenced;         /* the reservations would no longer let it */
 
+    bool confirmed; /* by the destination, while that is in step */
+    bool met_hosts; /* its drives serve hosts too, which paces a request that is no host's */
+
     /* While writing. */
     uint32_t tail_bytes;               /* that it keeps back */
     struct shard_request *predecessor; /* whose tail went with its head */
@@ -51,6 +54,7 @@ enum job_step {
     JOB_READING,
     JOB_LOGGING,
     JOB_WRITING,
+    JOB_REPEATING, /* on the destination */
 };
 
 struct job {
@@ -65,7 +69,8 @@ struct job {
     struct plan plan;
     struct buffer_claim scratch; /* `sum_columns`, then a column for each member that is read */
     uint32_t sum_columns;
-    uint32_t zero_sums; /* roles */
+    uint32_t zero_sums;    /* roles */
+    uint32_t lost_columns; /* of a band that is copied */
     uint64_t transaction;
     uint32_t pending;
     uint32_t unreadable;       /* members with a media error in this band */
@@ -119,6 +124,12 @@ struct shard {
     bool journalled;
     slot_set attached;
     struct attachment members[SLOTS_MAX];
+    struct destination {
+        uint32_t nsid;  /* 0 unless it takes every write too */
+        actor_id shard; /* its shard on this core, when this one resumed */
+        bool in_step;
+        uint32_t confirmations; /* that it owes */
+    } destination;
     struct shard_idle failures;
     bool owes_idle;
     bool closing;
@@ -159,10 +170,25 @@ struct shard {
 #define TAG_STRIPE (UINT64_C(1) << 32)
 #define TAG_JOINT (UINT64_C(1) << 33) /* it is for the predecessor too */
 
+#define TAG_REPEAT (UINT64_C(1) << 34)  /* this and the next are to the destination, for a job */
+#define TAG_CONFIRM (UINT64_C(1) << 35) /* or for a request */
+
+/* Whether its bands are transactions. */
+static inline bool job_writes(const struct job *job)
+{
+    return job->body.operation == STRIPE_WRITE || job->body.operation == STRIPE_SPOIL;
+}
+
+/* Whether it fills its buffer with the volume's data. */
+static inline bool job_reads(const struct job *job)
+{
+    return job->body.operation == STRIPE_READ || job->body.operation == STRIPE_COPY;
+}
+
 /* Whether it is the volume's own work, and no host's. */
 static inline bool job_repairs(const struct job *job)
 {
-    return job->body.operation != STRIPE_READ && job->body.operation != STRIPE_WRITE;
+    return job->body.operation != STRIPE_READ && !job_writes(job);
 }
 
 static inline bool job_scrubs(const struct job *job)
@@ -184,6 +210,14 @@ static inline slice job_read_column(const struct job *job, uint32_t index)
 /* shard.c */
 void shard_call(struct shard *shard, struct call call, struct member_command command);
 void shard_send_job(struct shard *shard, const struct stripe_request *job);
+
+void shard_stop_for_trouble(struct shard *shard, uint32_t slot); /* SLOTS_MAX if no member's */
+
+/* shard_destination.c */
+void destination_bind(struct shard *shard, const struct shard_resume *resume);
+void destination_repeat_band(struct shard *shard, struct job *job);
+void destination_confirm(struct shard *shard, struct shard_request *request);
+void destination_answered(struct shard *shard, const struct io_done *done);
 
 /* shard_request.c */
 void request_arrived(struct shard *shard, actor_id from, const struct volume_request *body);
@@ -235,6 +269,7 @@ void scrub_band_corrected(const struct shard *shard, struct job *job);
 void scrub_band_unreadable(struct shard *shard, struct job *job);
 
 /* shard_job.c */
+slice job_column_data(const struct shard *shard, const struct job *job, uint32_t column);
 void job_finish_band(struct shard *shard, struct job *job);
 void job_start_band(struct shard *shard, struct job *job);
 void job_reserved(struct shard *shard, struct job *job);

@@ -7,6 +7,7 @@
 #define TROUBLED_TICK_NS (100 * MILLISECOND_NS)
 /* Longer than a link takes to give up on a silent member, which is an ordinary recovery. */
 #define INACCESSIBLE_AFTER_NS (8 * SECOND_NS)
+#define DESTINATION_INACCESSIBLE_AFTER_NS SECOND_NS /* its volume can go on without it */
 
 #define TELL_SHARDS(volume, name, ...)                                       \
     for (uint32_t core = 0; core < (volume)->actor.core->core_count; core++) \
@@ -56,6 +57,8 @@ void volume_resume_shards(struct volume *volume, bool repairs_only)
     volume->round++;
     TELL_SHARDS(volume, shard_resume, .repairs_only = repairs_only,
                 .resyncing = volume->takeover.resync, .journalled = volume->state.journalled,
+                .destination = repairs_only ? 0 : migration_follower(volume),
+                .in_step = !repairs_only && is_in_step(volume),
                 .readable = volume->takeover.current, .writable = volume->reachable,
                 .round = volume->round);
 }
@@ -69,7 +72,8 @@ void volume_pause_shards(struct volume *volume, enum volume_step step)
 
 static void start_timer(struct volume *volume)
 {
-    bool calm = volume->step == STEP_SERVING && volume->takeover.current == all_slots(volume);
+    bool calm = volume->step == STEP_SERVING && volume->takeover.current == all_slots(volume) &&
+                !is_migrating(volume);
     timer_start(&volume->actor, &volume->timer, calm ? HEALTHY_TICK_NS : TROUBLED_TICK_NS,
                 FOR_STEP);
 }
@@ -88,6 +92,7 @@ static void follow_map(struct volume *volume)
         if (member_liveness(volume, slot) == LIVENESS_DOWN)
             members_begin_round(volume);
     scrub_follow_map(volume);
+    migration_review(volume);
 }
 
 void volume_serve(struct volume *volume)
@@ -108,7 +113,8 @@ void volume_serve(struct volume *volume)
     volume->pinging = 0;
     EACH_BIT (role, volume->takeover.current)
         volume->members[role].relapses = 0;
-    volume_resume_shards(volume, false);
+    if (!migration_is_void(volume)) /* else the map is about to pause or release it */
+        volume_resume_shards(volume, false);
     volume->census.torn_stamp = 0;
     sweep_start(volume);
     census_start(volume);
@@ -121,6 +127,7 @@ static void stop_serving(struct volume *volume)
     volume->term++;
     volume->stopped_ns = volume->actor.core->now_ns;
     sweep_stop(volume);
+    migration_stop(volume);
     inquiry_stop(&volume->census.inquiry);
 }
 
@@ -188,7 +195,8 @@ void volume_step_answered(struct volume *volume)
 
 static void shard_went_idle(struct volume *volume, const struct shard_idle *idle)
 {
-    if ((idle->lost | idle->detached) != 0) {
+    if ((idle->lost | idle->detached) != 0 || idle->diverged) {
+        migration_disturbed(volume, idle->diverged);
         volume->step_failed = true;
         volume->done = (struct repairs_done){0};
     }
@@ -222,6 +230,10 @@ static void answered(struct volume *volume, const struct io_done *done)
         ledger_loan_returned(volume, index, done->status, in_term);
     } else if (purpose == FOR_DRAIN) {
         ledger_shard_drained(volume, done->status);
+    } else if (purpose == FOR_COPY) {
+        copy_answered(volume, index, done, in_term);
+    } else if (purpose == FOR_BEQUEST) {
+        migration_bequest_answered(volume, done->status, in_term);
     } else if (purpose == FOR_PING && in_term) {
         member_pinged(volume, index, done);
     } else if (purpose == FOR_MEND) {
@@ -242,9 +254,12 @@ static void tick(struct volume *volume)
         sweep_tick(volume);
         if (now_ns >= volume->next_round_ns)
             members_begin_round(volume);
+        migration_review(volume);
         return;
     }
-    if (volume->accessible && now_ns - volume->stopped_ns > INACCESSIBLE_AFTER_NS) {
+    uint64_t patience_ns =
+        is_destination(volume) ? DESTINATION_INACCESSIBLE_AFTER_NS : INACCESSIBLE_AFTER_NS;
+    if (volume->accessible && now_ns - volume->stopped_ns > patience_ns) {
         COVER("waiting volume turns inaccessible");
         volume->accessible = false;
         TELL_SHARDS(volume, shard_refuse, .nsid = volume->spec.nsid);
@@ -270,6 +285,19 @@ static void release(struct volume *volume)
     volume->released = true;
     if (volume->step_pending == 0 && volume->step != STEP_ENDED)
         volume_close(volume);
+}
+
+static void buffer_granted(struct volume *volume, uint64_t tag)
+{
+    enum tag_purpose purpose = tag & UINT8_MAX;
+    if (purpose == FOR_STEP)
+        advance(volume);
+    else if (purpose == FOR_COPY)
+        copy_send_piece(volume, (uint32_t)tag >> 8);
+    else if (purpose == FOR_BEQUEST)
+        migration_send_bequest(volume);
+    else if (purpose != FOR_RESERVATIONS)
+        inquiry_ask(volume, inquiry_for(volume, purpose));
 }
 
 static void dispatch(struct volume *volume, const struct message *message)
@@ -311,10 +339,7 @@ static void dispatch(struct volume *volume, const struct message *message)
             tick(volume);
         break;
     case EVENT_BUFFER:
-        if (message_event(message)->tag == FOR_STEP)
-            advance(volume);
-        else if (message_event(message)->tag != FOR_RESERVATIONS)
-            inquiry_ask(volume, inquiry_for(volume, message_event(message)->tag));
+        buffer_granted(volume, message_event(message)->tag);
         break;
     default:
         UNEXPECTED_MESSAGE();

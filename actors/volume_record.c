@@ -28,7 +28,9 @@ static void next_state(struct volume *volume, const struct volume_state *previou
     volume->state = takeover_mark_stale(previous, volume->takeover.current, volume->epoch, stamp);
     volume->state.spec = volume->spec;
     volume->state.resyncing = volume->takeover.resync;
-    volume->state.absentees = volume->reachable != all_slots(volume);
+    volume->state.absentees = volume->reachable != all_slots(volume) ||
+                              (is_migrating(volume) && volume->migration.stage == STAGE_ALONE);
+    volume->state.in_step = is_in_step(volume) || volume->migration.offer_is_open;
 }
 
 void record_stale_members(struct volume *volume)
@@ -37,16 +39,21 @@ void record_stale_members(struct volume *volume)
     send_state(volume, STEP_MARKING);
 }
 
-/* The journal also tells a successor which writes a newcomer may have had alone. */
+/*
+ * The journal also tells a successor which writes a newcomer may have had alone, or a destination
+ * may lack. A destination has one so that it never needs an operator to force it.
+ */
 static bool needs_journal(const struct volume *volume)
 {
     bool exposed = volume->takeover.current != all_roles(volume) || owner_crash_degrades(volume);
     return volume->spec.journal == JOURNAL_ALWAYS || (exposed && volume->spec.layout.parity > 0) ||
-           newcomers_in(all_slots(volume)) != 0 || members_tear_blocks(volume);
+           newcomers_in(all_slots(volume)) != 0 || members_tear_blocks(volume) ||
+           is_migrating(volume) || is_destination(volume);
 }
 
 void record_new_floor(struct volume *volume, const struct volume_state *previous)
 {
+    migration_choose_stage(volume);
     bool promotes = spec_promote(volume);
     if (promotes)
         volume->before_promotion = *previous;
@@ -62,11 +69,14 @@ void record_in_store_if_needed(struct volume *volume)
 {
     volume->barred |= volume->reachable & ~(slot_set)volume->takeover.current;
     slot_set unaware = all_slots(volume) & ~volume->reachable & ~volume->barred;
-    if (!roles_suffice(volume->geometry.grouping, roles_in(unaware))) {
+    if (volume->migration.offer_is_open) {
+        COVER("offer of a destination taken back");
+    } else if (roles_suffice(volume->geometry.grouping, roles_in(unaware))) {
+        COVER("stale members recorded in the store");
+    } else {
         volume_serve(volume);
         return;
     }
-    COVER("stale members recorded in the store");
     buffer_drop(&volume->workspace);
     volume->step = STEP_STORING;
     volume->storing_since_ns = volume->actor.core->now_ns;
@@ -78,6 +88,7 @@ void record_check_store(struct volume *volume)
     if (record != NULL && record->least_epoch == volume->epoch &&
         record->least_stamp == volume->state.stamp) {
         volume->barred = ~(slot_set)volume->takeover.current;
+        volume->migration.offer_is_open = false;
         volume_serve(volume);
     } else if (record != NULL && record->unverified && record->epoch < record->epoch_floor) {
         recovery_start(volume); /* its node will not store a state from before the recovery */

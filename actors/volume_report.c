@@ -85,9 +85,9 @@ static void log_change(struct volume *volume, const struct volume_report *report
         VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting: too few current members of its %u answer",
                    volume->geometry.members);
     else if (report->wait != volume->reported.wait && report->wait == WAIT_STORE)
-        VOLUME_LOG(volume, LOG_LEVEL_ERROR,
-                   "waiting for the store, to record there that %u members are stale",
-                   count_bits(state_stale_members(&volume->state)));
+        VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting for the store, to record there that %s",
+                   volume->migration.offer_is_open ? "its new layout has fallen behind"
+                                                   : "some members are stale");
     else if (report->wait != volume->reported.wait &&
              (report->wait == WAIT_UNVERIFIED || report->wait == WAIT_OLD_MAP))
         VOLUME_LOG(volume, LOG_LEVEL_ERROR, "waiting, as the map may be behind its members (%s)",
@@ -118,6 +118,7 @@ static void report_state(struct volume *volume)
         .promoted = volume->served_exchanged,
         .newcomers = newcomers_in(volume->reachable & wanted_slots(volume)),
         .stamp_to_store = volume->step == STEP_STORING ? volume->state.stamp : 0,
+        .in_step = volume->step == STEP_SERVING && volume->migration.stage == STAGE_OFFERED,
         .census = volume->census.number,
         .losses = volume->census.losses,
         .torn_id = volume->wait == WAIT_TORN && volume->census.torn_stamp != 0

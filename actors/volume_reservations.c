@@ -57,6 +57,13 @@ static void execute(struct volume *volume, struct reservation_command *command)
         command->status = reservations_report(&ledger->reservations, body, data);
         return;
     }
+    if (body->operation == VOLUME_INHERIT) {
+        witness_sealed(&volume->actor, data, slice_bytes(body->data));
+        bool sound = reservations_unseal(&ledger->reservations, data, slice_bytes(body->data));
+        assert(sound && is_destination(volume));
+        ledger->unstored = true;
+        return;
+    }
     struct reservation_keys keys = {0};
     memcpy(&keys, data, MIN(body->length_bytes, sizeof(keys)));
     seam_witness(&volume->actor, &keys, sizeof(keys));
@@ -84,9 +91,15 @@ static void answer_all(struct volume *volume, struct list *commands)
     }
 }
 
-static slice seal_reservations(struct volume *volume)
+void ledger_refuse_waiting(struct volume *volume)
 {
-    slice buffer = volume->ledger.claim.buffer;
+    LIST_EACH (command, &volume->ledger.waiting, struct reservation_command, link)
+        command->status = STATUS_INACCESSIBLE;
+    answer_all(volume, &volume->ledger.waiting);
+}
+
+slice ledger_seal(const struct volume *volume, slice buffer)
+{
     size_t bytes = seal_write(reservations_schema(), &volume->ledger.reservations, 0,
                               slice_data(volume->actor.core, buffer), RESERVATIONS_BYTES);
     return slice_part(buffer, 0, (uint32_t)bytes);
@@ -102,7 +115,7 @@ static void load(struct volume *volume)
 
 static void store(struct volume *volume)
 {
-    slice sealed = seal_reservations(volume);
+    slice sealed = ledger_seal(volume, volume->ledger.claim.buffer);
     volume->ledger.unstored = false;
     EACH_BIT (slot, volume->reachable) {
         volume->ledger.loans++;
@@ -113,7 +126,7 @@ static void store(struct volume *volume)
 
 static void tell_shards(struct volume *volume)
 {
-    slice sealed = seal_reservations(volume);
+    slice sealed = ledger_seal(volume, volume->ledger.claim.buffer);
     volume->ledger.untold = false;
     for (uint32_t core = 0; core < volume->actor.core->core_count; core++) {
         volume->ledger.loans++;
@@ -163,7 +176,8 @@ static bool serve_commands(struct volume *volume)
     if (ledger->drains > 0)
         return false;
     answer_all(volume, &ledger->batch);
-    begin_batch(volume);
+    if (!is_in_step(volume))
+        begin_batch(volume);
     return ledger->batch.count > 0;
 }
 
@@ -215,7 +229,7 @@ static bool take_loaded(struct volume *volume)
     void *sealed = slice_data(volume->actor.core, ledger->claim.buffer);
     witness_sealed(&volume->actor, sealed, RESERVATIONS_BYTES);
     ledger->loaded = reservations_unseal(&ledger->reservations, sealed, RESERVATIONS_BYTES);
-    ledger->untold = ledger->loaded;
+    ledger->untold = ledger->loaded && !is_destination(volume); /* whose volume does the judging */
     return ledger->loaded;
 }
 

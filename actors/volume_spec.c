@@ -59,6 +59,8 @@ void spec_adopt(struct volume *volume)
     const struct map_volume *record = volume_record(volume);
     const struct layout *layout = &volume->spec.layout;
     struct layout before = *layout;
+    if (!uuid_equal(&record->spec.destination, &volume->spec.destination))
+        migration_forget(volume);
     volume->spec = record->spec;
     volume->withdrawn = record->withdrawn;
     volume->exchanged = 0;

@@ -58,6 +58,8 @@ enum tag_purpose {
     FOR_MEND,
     FOR_RESERVATIONS,
     FOR_DRAIN,
+    FOR_COPY,
+    FOR_BEQUEST,
 };
 
 struct volume_member {
@@ -114,6 +116,34 @@ struct sweep {
     uint64_t checkpoint_stripes;
     uint64_t next_checkpoint_ns;
     uint32_t checkpoints_pending;
+};
+
+/* A stripe of the sweep's window on its way to the destination, a piece at a time. */
+struct copy {
+    struct buffer_claim claim;
+    bool lent;
+    uint32_t done_bytes;
+    bool met_hosts;
+};
+
+struct migration {
+    enum migration_stage {
+        STAGE_ALONE,       /* there is no destination, or the members stamp what it misses */
+        STAGE_COPYING,     /* from here on it takes every write too */
+        STAGE_COPIED,      /* and a recovery that nothing disturbs leads to the next */
+        STAGE_BEQUEATHING, /* in step; it is being given the reservations */
+        STAGE_OFFERED,     /* in step; the node may switch the map */
+    } stage;
+    bool offer_is_open; /* a switch may yet land, until the map has a later state of this owner */
+    uint64_t offered_ns;
+    uint32_t nsid;             /* of the destination */
+    bool destination_is_whole; /* at the last review */
+    struct watermark copied;
+    struct buffer_claim bequest;
+    bool bequest_lent;
+    uint32_t relapses;
+    uint64_t retry_ns;
+    struct copy copies[SWEEP_WINDOW];
 };
 
 struct census {
@@ -195,6 +225,7 @@ struct volume {
     struct volume_pace pace;
     struct scrub_progress scrub;
     bool scrub_repairs;
+    struct migration migration;
     struct census census;
     struct ledger ledger;
 
@@ -289,6 +320,27 @@ void sweep_inquiry_answered(struct volume *volume, struct inquiry *inquiry, uint
 void sweep_checkpoint_answered(struct volume *volume, uint32_t slot, uint16_t status);
 void sweep_job_answered(struct volume *volume, uint32_t index, const struct io_done *done);
 
+/* volume_migration.c */
+bool migration_destination_serves(const struct volume *volume);
+
+bool migration_is_void(const struct volume *volume);      /* its follower has left the map */
+uint32_t migration_follower(const struct volume *volume); /* the nsid for shard_resume */
+void migration_forget(struct volume *volume); /* the spec names another destination, or none */
+void migration_disturbed(struct volume *volume, bool by_destination);
+void migration_choose_stage(struct volume *volume); /* for the state that is about to be recorded */
+void migration_raise_watermark(struct volume *volume, uint64_t stripes);
+void migration_copied(struct volume *volume);
+void migration_review(struct volume *volume); /* while serving */
+void migration_stop(struct volume *volume);   /* with the serving */
+void migration_send_bequest(struct volume *volume);
+void migration_bequest_answered(struct volume *volume, uint16_t status, bool in_term);
+
+/* volume_copy.c: `index` is a place in the sweep's window. */
+void copy_start(struct volume *volume, uint32_t index);
+void copy_send_piece(struct volume *volume, uint32_t index); /* once it has its buffer */
+void copy_answered(struct volume *volume, uint32_t index, const struct io_done *done, bool in_term);
+void copies_stop(struct volume *volume);
+
 /* volume_scrub.c */
 bool scrub_take_order(struct volume *volume); /* whether there is scrubbing to do */
 void scrub_follow_map(struct volume *volume);
@@ -304,11 +356,28 @@ bool ledger_share(
     struct volume *volume); /* whether the recovery needs that step, which it begins */
 void ledger_loan_returned(struct volume *volume, uint32_t slot, uint16_t status, bool in_term);
 void ledger_shard_drained(struct volume *volume, uint16_t status);
+slice ledger_seal(const struct volume *volume, slice buffer); /* of RESERVATIONS_BYTES */
+void ledger_refuse_waiting(struct volume *volume);
 void ledger_advance(struct volume *volume); /* after every message */
 
 /* volume_report.c */
 void volume_report_reservations(struct volume *volume);
 void volume_report_changes(struct volume *volume);
+
+static inline bool is_destination(const struct volume *volume)
+{
+    return !uuid_is_zero(&volume->spec.destination_of);
+}
+
+static inline bool is_migrating(const struct volume *volume)
+{
+    return !uuid_is_zero(&volume->spec.destination);
+}
+
+static inline bool is_in_step(const struct volume *volume)
+{
+    return volume->migration.stage >= STAGE_BEQUEATHING;
+}
 
 static inline uint32_t all_roles(const struct volume *volume)
 {
@@ -339,5 +408,6 @@ static inline struct stripe_request job_on_rows(const struct volume *volume,
                                    .slots = slots};
 }
 
-#define VOLUME_LOG(volume, level, format, ...) \
-    seam_log(&(volume)->actor, level, "volume %s: " format, (volume)->spec.name, __VA_ARGS__)
+#define VOLUME_LOG(volume, level, format, ...)                                     \
+    seam_log(&(volume)->actor, level, "volume %s%s: " format, (volume)->spec.name, \
+             is_destination(volume) ? " (new layout)" : "", __VA_ARGS__)

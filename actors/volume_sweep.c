@@ -1,7 +1,7 @@
 /*
- * Work in the background: a resync, a rebuild or a scrub. First the union of the members' maps says
- * which stripes, and then those go through the shards at the pacer's pace. Any recovery ends a
- * sweep, and the next goes on from the checkpoints.
+ * Work in the background: a resync, a rebuild, a migration or a scrub. First the union of the
+ * members' maps says which stripes, and then those go through the shards at the pacer's pace. Any
+ * recovery ends a sweep, and the next goes on from the checkpoints.
  */
 #include "actors/volume_state.h"
 #include "reactor/coverage.h"
@@ -30,6 +30,14 @@ static void begin(struct volume *volume, enum activity activity, slot_set target
     inquiry_start(volume, &sweep->maps, volume->reachable);
 }
 
+static void begin_migration(struct volume *volume)
+{
+    struct worklist *list = &volume->sweep.list;
+    begin(volume, ACTIVITY_MIGRATE, volume->takeover.current);
+    list->copied = volume->migration.copied;
+    list->stripes = howmany(volume->spec.size_bytes, geometry_stripe_bytes(&volume->geometry));
+}
+
 /* Members that have returned come before newcomers, as they lack far less. */
 void sweep_start(struct volume *volume)
 {
@@ -39,7 +47,9 @@ void sweep_start(struct volume *volume)
         begin(volume, ACTIVITY_RESYNC, volume->takeover.current);
     else if (behind != 0)
         begin(volume, ACTIVITY_REBUILD, holders_in(behind) != 0 ? holders_in(behind) : behind);
-    else if (volume->takeover.current == all_roles(volume) &&
+    else if (volume->migration.stage == STAGE_COPYING)
+        begin_migration(volume);
+    else if (!is_migrating(volume) && volume->takeover.current == all_roles(volume) &&
              all_slots(volume) == all_roles(volume) && scrub_take_order(volume))
         begin(volume, ACTIVITY_SCRUB, volume->takeover.current);
 }
@@ -50,6 +60,7 @@ void sweep_stop(struct volume *volume)
     sweep->phase = SWEEP_IDLE;
     inquiry_stop(&sweep->maps);
     inquiry_stop(&sweep->stamps);
+    copies_stop(volume);
     timer_stop(&sweep->timer);
     worklist_free(&sweep->list);
 }
@@ -60,6 +71,10 @@ static void finish(struct volume *volume)
     if (sweep->list.activity == ACTIVITY_SCRUB) {
         scrub_finish(volume);
         sweep_stop(volume);
+        return;
+    }
+    if (sweep->list.activity == ACTIVITY_MIGRATE) {
+        migration_copied(volume);
         return;
     }
     bool resynced = sweep->list.activity == ACTIVITY_RESYNC;
@@ -128,13 +143,19 @@ static void start_stripe(struct volume *volume, slot_set slots)
     sweep->window[index] = (struct sweep_stripe){
         .stripe = job.stripe,
         .started_ns = volume->actor.core->now_ns,
-        .jobs = volume_send_jobs(volume, job, FOR_SWEEP, index),
+        .jobs = 1,
     };
+    if (sweep->list.activity == ACTIVITY_MIGRATE)
+        copy_start(volume, index);
+    else
+        sweep->window[index].jobs = volume_send_jobs(volume, job, FOR_SWEEP, index);
     pacer_started(&sweep->pacer, volume->actor.core->now_ns);
 }
 
 bool sweep_is_held(const struct volume *volume)
 {
+    if (volume->sweep.list.activity == ACTIVITY_MIGRATE)
+        return volume->pace.held || !volume->migration.destination_is_whole;
     return volume->pace.held && volume->sweep.list.activity == ACTIVITY_REBUILD;
 }
 
@@ -177,6 +198,8 @@ static void run(struct volume *volume)
     sweep->count = worklist_count(&sweep->list, sweep->next_stripe);
     if (sweep->list.activity == ACTIVITY_REBUILD && sweep->count.stripes_done > 0)
         COVER("rebuild resumed from its checkpoint");
+    if (sweep->list.activity == ACTIVITY_MIGRATE && sweep->count.stripes_done > 0)
+        COVER("migration resumed from its watermark");
     sweep_feed(volume);
 }
 
@@ -259,6 +282,8 @@ void sweep_tick(struct volume *volume)
                            : sweep->next_stripe;
     if (sweep->list.activity == ACTIVITY_REBUILD && stripes != sweep->checkpoint_stripes)
         send_checkpoints(volume, stripes);
+    else if (sweep->list.activity == ACTIVITY_MIGRATE)
+        migration_raise_watermark(volume, MIN(stripes, sweep->list.stripes));
     else if (sweep->list.activity == ACTIVITY_SCRUB)
         scrub_tell_node(volume);
 }

@@ -18,6 +18,15 @@ static bool absentees_are_barred(const struct volume *volume, const struct map_v
            count_bits(stale) == volume->spec.layout.data;
 }
 
+/* A destination that has served in its place knows a later spec, and does not serve as one again.
+ */
+static bool may_have_been_left(const struct volume *volume)
+{
+    const struct volume_state *latest = &volume->survey.latest;
+    return latest->in_step && uuid_equal(&latest->spec.destination, &volume->spec.destination) &&
+           !migration_destination_serves(volume);
+}
+
 enum volume_wait volume_verify(struct volume *volume)
 {
     const struct map_volume *record = volume_record(volume);
@@ -25,6 +34,8 @@ enum volume_wait volume_verify(struct volume *volume)
         volume->unverified = record->unverified;
     if (volume->survey.latest.spec.revision > volume->spec.revision)
         return WAIT_OLD_MAP;
+    if (volume->unverified && may_have_been_left(volume))
+        return WAIT_UNVERIFIED;
     slot_set absent = all_slots(volume) & ~volume->reachable;
     if (volume->unverified && !absentees_are_barred(volume, record, absent) &&
         roles_suffice(volume->geometry.grouping, roles_in(absent & ~volume->barred)))

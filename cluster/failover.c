@@ -10,7 +10,7 @@ void failover_begin(struct failover_round *round, const struct outlook *outlook,
 {
     *round = (struct failover_round){.outlook = outlook, .now_ns = now_ns};
     for (uint32_t i = 0; i < outlook->map->volumes_count; i++)
-        if (volume_exists(&outlook->map->volumes[i]))
+        if (volume_is_shown(&outlook->map->volumes[i]))
             round->loads[outlook->map->volumes[i].owner]++;
 }
 
@@ -24,8 +24,8 @@ static bool could_own(const struct outlook *outlook, uint16_t node, const struct
                       const struct member_sites *sites, uint32_t members_min)
 {
     uint16_t pinned = objectives_pinned_node(outlook->map, volume);
-    if (node == volume->owner || (pinned != 0 && node != pinned) || !outlook_staying(outlook, node) ||
-        outlook->reports[node].store_lost)
+    if (node == volume->owner || (pinned != 0 && node != pinned) ||
+        !outlook_staying(outlook, node) || outlook->reports[node].store_lost)
         return false;
     slot_set reach = outlook_reach_of_sites(outlook, node, sites);
     return count_bits(reach) >= members_min && may_suffice(volume, reach);

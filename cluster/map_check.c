@@ -1,5 +1,6 @@
 #include "cluster/filesystems.h"
 #include "cluster/map.h"
+#include "cluster/migration.h"
 #include "cluster/settings.h"
 #include "proto/address.h"
 #include "reactor/base.h"
@@ -117,6 +118,24 @@ bool map_check_spec(const struct volume_spec *spec, struct problem *problem)
     return true;
 }
 
+/* A recovered map may lack a volume's destination. */
+static bool check_migration(const struct cluster_map *map, const struct map_volume *record,
+                            struct problem *problem)
+{
+    const struct volume_spec *spec = &record->spec;
+    const struct map_volume *destination = migration_destination(map, record);
+    if (destination != NULL && (!volume_exists(destination) ||
+                                !uuid_equal(&destination->spec.destination_of, &spec->uuid) ||
+                                destination->spec.size_bytes != spec->size_bytes ||
+                                destination->spec.block_bytes != spec->block_bytes))
+        return refuse(problem, "its destination is another volume's, or of another size");
+    const struct map_volume *volume = migration_principal(map, record);
+    if (volume_is_destination(record) &&
+        (!uuid_is_zero(&spec->destination) || !uuid_equal(&volume->spec.destination, &spec->uuid)))
+        return refuse(problem, "it is the destination of no volume");
+    return true;
+}
+
 static bool check_volume(const struct cluster_map *map, const struct map_volume *volume,
                          bool nsids_seen[], struct problem *problem)
 {
@@ -133,7 +152,10 @@ static bool check_volume(const struct cluster_map *map, const struct map_volume 
         return false;
     if (!volume_exists(volume))
         return true;
-    if (nsids_seen[volume->spec.nsid] || map_volume_named(map, volume->spec.name) != volume)
+    if (!check_migration(map, volume, problem))
+        return false;
+    if (nsids_seen[volume->spec.nsid] ||
+        (volume_is_shown(volume) && map_volume_named(map, volume->spec.name) != volume))
         return refuse(problem, "another volume has its name or namespace id");
     nsids_seen[volume->spec.nsid] = true;
     return true;
@@ -217,10 +239,12 @@ bool map_lacks_changes_of(const struct cluster_map *map, const struct cluster_ma
 
 static bool has_gone_back(const struct map_volume *volume, const struct map_volume *later)
 {
+    bool asks_less = later->least_epoch != volume->least_epoch
+                         ? later->least_epoch < volume->least_epoch
+                         : later->least_stamp < volume->least_stamp;
     return later->epoch < volume->epoch || later->phase < volume->phase ||
            later->spec.revision < volume->spec.revision ||
-           later->least_epoch < volume->least_epoch ||
-           (later->least_epoch == volume->least_epoch && later->least_stamp < volume->least_stamp);
+           (asks_less && uuid_equal(&later->spec.layout.uuid, &volume->spec.layout.uuid));
 }
 
 bool map_check_successor(const struct cluster_map *map, const struct cluster_map *next,

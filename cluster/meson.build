@@ -30,6 +30,7 @@ sources += files(
   'removal.c',
   'inventory.c',
   'salvage.c',
+  'salvage_migrations.c',
   'salvage_report.c',
   'salvage_volumes.c',
   'scrub.c',

@@ -47,9 +47,20 @@ static void discard(struct map_volume *record)
 
 void migration_cancel(struct cluster_map *draft, struct map_volume *volume)
 {
-    discard(migration_destination(draft, volume));
+    struct map_volume *destination = migration_destination(draft, volume);
+    if (destination != NULL) /* a recovered map may lack it */
+        discard(destination);
     volume->spec.destination = (struct uuid){0};
     volume->spec.revision++;
+}
+
+bool migration_may_switch_to(const struct outlook *outlook, const struct map_volume *destination)
+{
+    const struct volume_report *report = outlook_owner_report(outlook, destination);
+    return report_is_serving(destination, report) && report->health == VOLUME_ONLINE &&
+           report->revision == destination->spec.revision &&
+           outlook_sound_roles(outlook, destination, report) ==
+               layout_slots(&destination->spec.layout);
 }
 
 /* A scrub's findings were about the old members. One that is running starts again on the new. */
@@ -87,6 +98,8 @@ void migration_switch(struct cluster_map *draft, struct map_volume *volume)
     volume->epoch_floor = MAX(volume->epoch_floor, destination->epoch_floor);
     map_set_owner(volume, volume->owner, true, 0);
 
+    if (uuid_is_zero(&old.uuid))
+        old.uuid = volume->spec.uuid;
     destination->spec.layout = old;
     destination->spec.revision++;
     destination->phase = PHASE_DELETING;
@@ -108,12 +121,11 @@ bool migration_keeps_old(const struct cluster_map *map, const struct map_volume 
     return !uuid_is_zero(&volume->spec.layout.uuid) && old_layout_of(map, volume) != NULL;
 }
 
-bool migration_release_old(struct cluster_map *draft, const struct map_volume *volume)
+void migration_release_old(struct cluster_map *draft, const struct map_volume *volume)
 {
     struct map_volume *old = old_layout_of(draft, volume);
-    if (old != NULL)
-        discard(old);
-    return old != NULL;
+    assert(old != NULL);
+    discard(old);
 }
 
 void migration_align(struct cluster_map *draft)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cluster/map.h"
+#include "cluster/outlook.h"
 
 /* NULL unless it is migrating. */
 struct map_volume *migration_destination(const struct cluster_map *map,
@@ -25,12 +26,14 @@ void migration_begin(struct cluster_map *draft, struct map_volume *volume,
 
 void migration_cancel(struct cluster_map *draft, struct map_volume *volume);
 
+/* Whether it has all its redundancy, and no member is moving. */
+bool migration_may_switch_to(const struct outlook *outlook, const struct map_volume *destination);
+
 /* On the word of its owner that the destination is in step. */
 void migration_switch(struct cluster_map *draft, struct map_volume *volume);
 
-/* Once it has served from its new layout, lets the old one be erased. Returns whether one waited.
- */
-bool migration_release_old(struct cluster_map *draft, const struct map_volume *volume);
+/* Once it has served from its new layout, lets the old one be erased. */
+void migration_release_old(struct cluster_map *draft, const struct map_volume *volume);
 bool migration_keeps_old(const struct cluster_map *map, const struct map_volume *volume);
 
 /* Gives each destination its volume's owner, or deletes it with that. Call it before every swap. */

@@ -124,7 +124,7 @@ static void retire_if_superseded(struct cluster_map *map, const struct evidence 
 {
     const struct map_volume *volume = map_volume(map, &stray->volume);
     if (volume == NULL || volume->phase != PHASE_ACTIVE || map->retired_count == RETIRED_MAX ||
-        layout_slot_of(&volume->spec.layout, &stray->member.uuid) < SLOTS_MAX)
+        is_in_use(map, &stray->member.uuid))
         return;
     slot_set found = evidence_of(evidence, &volume->spec.layout);
     if (!seen_suffice(&volume->spec.layout, found) || unseen_suffice(&volume->spec.layout, found))

@@ -18,6 +18,10 @@ slot_set evidence_lists(const struct evidence *evidence, const struct layout *la
 /* salvage_volumes.c */
 void salvage_volumes(struct salvage *salvage, const struct evidence *evidence);
 
+/* salvage_migrations.c */
+bool salvage_is_old_layout(const struct map_volume *record);
+void salvage_migrations(struct salvage *salvage, const struct evidence *evidence);
+
 /* salvage_report.c */
 void salvage_report_nodes(struct salvage *salvage, const struct evidence *evidence);
 struct recovered_volume *salvage_report_volume(struct salvage *salvage,

@@ -31,6 +31,7 @@ static bool take_spec(struct salvage *salvage, const struct evidence *evidence,
     }
     volume->spec = *spec;
     volume->withdrawn = newcomers_in(layout_slots(&spec->layout));
+    volume->rebalancing = 0;
     volume->visible_bytes = spec->size_bytes;
     volume->scrub.next_stripe = MIN(volume->scrub.next_stripe, spec->layout.stripes);
     return true;
@@ -65,7 +66,9 @@ static void settle_ownership(const struct cluster_map *map, const struct evidenc
     volume->epoch_floor = MAX(MAX(volume->epoch, volume->epoch_floor), fence_epoch) + EPOCH_LEAP;
     if (fence_epoch > volume->epoch && map_node(map, found->fence_owner) != NULL)
         volume->owner = found->fence_owner;
-    if (outdated || fence_epoch > volume->epoch || !is_running(evidence->inventory, volume)) {
+    bool migrates = !uuid_is_zero(&volume->spec.destination); /* it may have been switched */
+    if (outdated || migrates || fence_epoch > volume->epoch ||
+        !is_running(evidence->inventory, volume)) {
         begin_anew(volume);
     } else if (unseen_suffice(&volume->spec.layout, evidence_of(evidence, &volume->spec.layout))) {
         volume->unverified = true;
@@ -92,7 +95,11 @@ static bool revise(struct salvage *salvage, const struct evidence *evidence,
                    struct map_volume *volume)
 {
     const struct found_volume *found = inventory_volume(evidence->inventory, &volume->spec.uuid);
+    if (salvage_is_old_layout(volume))
+        return true;
     if (was_deleted_since(&salvage->map, evidence, volume)) {
+        if (volume_is_destination(volume))
+            return false;
         struct recovered_volume *entry = salvage_report_volume(salvage, evidence, &volume->spec);
         entry->prospect = PROSPECT_DELETED;
         TEXT_SET(entry->note, "its drives no longer have its members");
@@ -130,7 +137,8 @@ static void bring_back(struct salvage *salvage, const struct evidence *evidence,
     slot_set slots = evidence_of(evidence, &found->spec.layout);
     if (found->stamp == 0 || slots == 0)
         return;
-    salvage->volumes_unknown += seen_suffice(&found->spec.layout, slots);
+    salvage->volumes_unknown +=
+        uuid_is_zero(&found->spec.destination_of) && seen_suffice(&found->spec.layout, slots);
     struct map_volume volume = {.phase = PHASE_ACTIVE, .owner = map->nodes[0].id};
     if (count_existing(map) >= VOLUMES_MAX || map->volumes_count == 2 * VOLUMES_MAX) {
         leave_out(salvage, evidence, &found->spec, "the map has no room for another volume");
@@ -189,7 +197,7 @@ static void settle_clashes(struct cluster_map *map, const struct evidence *evide
         if (!volume_exists(volume))
             continue;
         struct map_volume *first = map_volume_named(map, volume->spec.name);
-        if (first != volume)
+        if (first != volume && volume_is_shown(volume))
             rename_volume(map, pick_loser(evidence, first, volume));
         first = volume_with_nsid(map, volume->spec.nsid);
         if (first != volume)
@@ -209,8 +217,9 @@ void salvage_volumes(struct salvage *salvage, const struct evidence *evidence)
     for (uint32_t i = 0; i < inventory->volumes_count; i++)
         if (map_volume(inventory_map(inventory), &inventory->volumes[i].spec.uuid) == NULL)
             bring_back(salvage, evidence, &inventory->volumes[i]);
+    salvage_migrations(salvage, evidence);
     settle_clashes(map, evidence);
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        if (volume_exists(&map->volumes[i]))
+        if (volume_is_shown(&map->volumes[i]))
             (void)salvage_report_volume(salvage, evidence, &map->volumes[i].spec);
 }

@@ -27,6 +27,7 @@ uint32_t map_copy_digest(const struct cluster_map *map)
         struct map_volume *volume = &lasting.volumes[i];
         volume->owner = volume->handed_over_by = 0;
         volume->epoch = 0;
+        volume->copied = (struct watermark){0};
         if (volume->scrub.running)
             volume->scrub = (struct scrub_record){.running = true};
     }

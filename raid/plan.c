@@ -84,8 +84,9 @@ static bool plan_parity(const struct geometry *geometry, uint64_t stripe, uint32
     return plan->reads != 0;
 }
 
-bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
-                struct access access, struct plan *plan)
+/* The roles that hold a band's columns, or copies of them. */
+static uint32_t roles_holding(const struct geometry *geometry, uint64_t stripe,
+                              const struct band *band)
 {
     bool copies = geometry_has_copies(geometry);
     uint32_t changed = 0;
@@ -93,8 +94,25 @@ bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct b
         uint32_t role = geometry_role_of(geometry, stripe, band->first_column + i);
         changed |= copies ? group_of(geometry->grouping, role) : bit_of(role);
     }
+    return changed;
+}
+
+bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
+                struct access access, struct plan *plan)
+{
+    uint32_t changed = roles_holding(geometry, stripe, band);
     *plan = (struct plan){.data_writes = changed & access.writable};
-    return copies || plan_parity(geometry, stripe, changed, access, plan);
+    return geometry_has_copies(geometry) || plan_parity(geometry, stripe, changed, access, plan);
+}
+
+bool plan_spoil(const struct geometry *geometry, uint64_t stripe, const struct band *band,
+                struct access access, struct plan *plan)
+{
+    *plan =
+        (struct plan){.data_writes = roles_holding(geometry, stripe, band),
+                      .sums = geometry_has_copies(geometry) ? 0 : geometry_checks(geometry, stripe),
+                      .sum_is_lost = true};
+    return can_read(access, bits_below(geometry->members));
 }
 
 bool plan_read(const struct geometry *geometry, uint64_t stripe, const struct band *band,

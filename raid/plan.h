@@ -51,6 +51,10 @@ slot_set plan_together(const struct geometry *geometry, slot_set slots, uint32_t
 bool plan_write(const struct geometry *geometry, uint64_t stripe, const struct band *band,
                 struct access access, struct plan *plan);
 
+/* Makes a band's blocks lost. That takes their checks too, so it needs every member. */
+bool plan_spoil(const struct geometry *geometry, uint64_t stripe, const struct band *band,
+                struct access access, struct plan *plan);
+
 /*
  * The columns of a band within one group: each is read if it can be, and else is a sum.
  * Copies that are in doubt are all given what was read, so that it stays whichever of them is lost.

@@ -28,7 +28,7 @@ bool spec_same_layout(const struct volume_spec *a, const struct volume_spec *b)
 {
     const struct layout *one = &a->layout;
     const struct layout *other = &b->layout;
-    return uuid_equal(&a->uuid, &b->uuid) && one->level == other->level &&
+    return uuid_equal(spec_layout_uuid(a), spec_layout_uuid(b)) && one->level == other->level &&
            one->data == other->data && one->parity == other->parity &&
            one->chunk_bytes == other->chunk_bytes && one->lanes == other->lanes &&
            one->region_bytes == other->region_bytes && one->extent_bytes == other->extent_bytes;
@@ -45,5 +45,6 @@ uint32_t state_stale_members(const struct volume_state *state)
 
 bool state_has_laggards(const struct volume_state *state)
 {
-    return state_stale_members(state) != 0 || newcomers_in(layout_slots(&state->spec.layout)) != 0;
+    return state_stale_members(state) != 0 || !uuid_is_zero(&state->spec.destination) ||
+           newcomers_in(layout_slots(&state->spec.layout)) != 0;
 }

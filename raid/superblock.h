@@ -74,13 +74,19 @@ struct volume_state state_initial(const struct volume_spec *spec);
 /* For a state from the wire or a drive. */
 bool state_check(const struct volume_state *state);
 
+/* It names the set of members, which keeps it when a destination becomes the volume. */
+static inline const struct uuid *spec_layout_uuid(const struct volume_spec *spec)
+{
+    return uuid_is_zero(&spec->layout.uuid) ? &spec->uuid : &spec->layout.uuid;
+}
+
 /* Whether both describe one volume with its bytes in the same places, whatever its size and
  * members. */
 bool spec_same_layout(const struct volume_spec *a, const struct volume_spec *b);
 
 uint32_t state_stale_members(const struct volume_state *state);
 
-/* Whether any member is stale or a newcomer. */
+/* Whether any member is stale or a newcomer, or there is a destination. */
 bool state_has_laggards(const struct volume_state *state);
 
 static inline bool state_precedes(const struct volume_state *state, uint64_t epoch, uint32_t stamp)

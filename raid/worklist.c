@@ -21,6 +21,7 @@ void worklist_init(struct worklist *list, const struct layout *layout, enum acti
         .layout = layout,
         .activity = activity,
         .targets = targets,
+        .stripes = layout->stripes,
         .regions = pages_allocate(layout_regions(layout) * sizeof(uint32_t)),
         .extents = pages_allocate(extent_words(layout) * sizeof(uint32_t)),
     };
@@ -54,12 +55,26 @@ static uint64_t grain_end(const struct worklist *list, uint64_t stripe)
     return (stripe | (stripes - 1)) + 1;
 }
 
+/* A destination may have content where the volume has none, but only if it missed the discard. */
+static bool needs_copy(const struct worklist *list, uint64_t stripe, bool written, uint32_t stamp,
+                       bool by_watermark)
+{
+    bool passed =
+        by_watermark && MIN(grain_end(list, stripe), list->stripes) <= list->copied.stripes;
+    return passed ? stamp >= list->copied.stamp : written || stamp != 0;
+}
+
 static slot_set needs_of(const struct worklist *list, uint64_t stripe, bool by_checkpoints)
 {
     uint64_t offset_bytes = stripe * list->layout->chunk_bytes;
     uint64_t extent = offset_bytes >> __builtin_ctzll(list->layout->extent_bytes);
     uint32_t word = list->regions[layout_region_at(list->layout, offset_bytes)];
-    if (!has_bit(list->extents[extent / 32], extent % 32))
+    bool written = has_bit(list->extents[extent / 32], extent % 32);
+    if (list->activity == ACTIVITY_MIGRATE)
+        return needs_copy(list, stripe, written, word & REGION_STAMP, by_checkpoints)
+                   ? list->targets
+                   : 0;
+    if (!written)
         return 0;
     if (list->activity != ACTIVITY_REBUILD)
         return list->activity == ACTIVITY_SCRUB || (word & REGION_DIRTY) != 0 ? list->targets : 0;
@@ -75,7 +90,7 @@ static slot_set needs_of(const struct worklist *list, uint64_t stripe, bool by_c
 
 bool worklist_next(const struct worklist *list, uint64_t *stripe, slot_set *slots)
 {
-    for (; *stripe < list->layout->stripes; *stripe = grain_end(list, *stripe)) {
+    for (; *stripe < list->stripes; *stripe = grain_end(list, *stripe)) {
         *slots = needs_of(list, *stripe, true);
         if (*slots != 0)
             return true;
@@ -86,9 +101,8 @@ bool worklist_next(const struct worklist *list, uint64_t *stripe, slot_set *slot
 struct work_count worklist_count(const struct worklist *list, uint64_t first_stripe)
 {
     struct work_count count = {0};
-    for (uint64_t stripe = 0, end = 0; stripe < list->layout->stripes; stripe = end) {
-        end = MIN(grain_end(list, stripe),
-                  stripe < first_stripe ? first_stripe : list->layout->stripes);
+    for (uint64_t stripe = 0, end = 0; stripe < list->stripes; stripe = end) {
+        end = MIN(grain_end(list, stripe), stripe < first_stripe ? first_stripe : list->stripes);
         if (stripe >= first_stripe && needs_of(list, stripe, true) != 0)
             count.stripes_left += end - stripe;
         else if (needs_of(list, stripe, false) != 0)

@@ -23,6 +23,8 @@ struct worklist {
     uint32_t *extents;
     uint32_t stale_since[SLOTS_MAX]; /* 0 for a member that needs everything */
     struct checkpoint checkpoints[SLOTS_MAX];
+    struct watermark copied; /* for a migration */
+    uint64_t stripes;        /* the layout's, unless the caller wants fewer */
 };
 
 /* Frees what it held before. */

@@ -18,7 +18,7 @@ static void describe_job(struct page page, const void *item)
     static const char *const steps[] = {
         [JOB_WAITING] = "waiting", [JOB_RESERVING] = "reserving a buffer",
         [JOB_READING] = "reading", [JOB_LOGGING] = "logging",
-        [JOB_WRITING] = "writing",
+        [JOB_WRITING] = "writing", [JOB_REPEATING] = "repeating it on the destination",
     };
     const struct job *job = item;
     page_line(page, "%u: %s stripe=%" PRIu64 " start_bytes=%u end_bytes=%u, %.3f ms old: %s%s",

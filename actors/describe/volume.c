@@ -48,6 +48,18 @@ static void describe_sweep(struct page page, const struct sweep *sweep)
                   sweep->pacer.window);
 }
 
+static void describe_migration(struct page page, const struct migration *migration)
+{
+    static const char *const stages[] = {[STAGE_ALONE] = "without its destination",
+                                         [STAGE_COPYING] = "copying",
+                                         [STAGE_COPIED] = "copied",
+                                         [STAGE_BEQUEATHING] = "passing on the reservations",
+                                         [STAGE_OFFERED] = "waiting for the switch"};
+    page_line(page, "migration: %s, watermark=%" PRIu64 " stamp=%u offer_is_open=%s",
+              NAME_OF(stages, migration->stage), migration->copied.stripes, migration->copied.stamp,
+              yes_or_no(migration->offer_is_open));
+}
+
 static void describe_ledger(struct page page, const struct ledger *ledger)
 {
     const struct reservations *reservations = &ledger->reservations;
@@ -88,5 +100,7 @@ void describe_volume(struct page page)
                   ROLES_TEXT(volume->exchanged));
     page_line(page, "bad blocks: losses=%u", volume->reported.losses);
     describe_ledger(page, &volume->ledger);
+    if (is_migrating(volume))
+        describe_migration(page, &volume->migration);
     describe_sweep(page, &volume->sweep);
 }
