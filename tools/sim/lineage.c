@@ -89,14 +89,16 @@ void lineage_note_resume(struct world *world, uint32_t volume, uint64_t epoch,
     }
 }
 
-void lineage_note_report(struct world *world, uint32_t volume, const struct volume_report *known,
-                         const struct volume_report *report)
+void lineage_note_reports(struct world *world, uint32_t volume, struct world_node *node)
 {
     struct lineage *lineage = &world->lineages[volume];
-    lineage->was_in_step |= report->in_step;
-    if (!report->in_step || known->in_step)
+    struct destination_run *destination = &node->destinations[volume];
+    bool was_ready = destination->ready;
+    destination->ready =
+        node->reports[volume].in_step && destination->report.health == VOLUME_ONLINE;
+    if (!destination->ready || was_ready)
         return;
-    lineage->uninspected = true;
+    lineage->was_ready = lineage->uninspected = true;
     world_tell(world, "  vol%u is in step with its destination", volume + 1);
 }
 
@@ -128,7 +130,7 @@ static void note_destination(struct world *world, uint32_t volume,
     struct lineage *lineage = &world->lineages[volume];
     tell_layout(world, destination, "migrates to");
     learn_layout(world, volume, &destination->spec.layout);
-    lineage->was_in_step &= uuid_equal(&lineage->destination, &destination->spec.layout.uuid);
+    lineage->was_ready &= uuid_equal(&lineage->destination, &destination->spec.layout.uuid);
     lineage->destination = destination->spec.layout.uuid;
     lineage->destination_nsid = destination->spec.nsid;
     for (uint32_t node = 0; node < world->shape.nodes; node++)
@@ -143,8 +145,9 @@ static void note_switch(struct world *world, const struct map_volume *before,
     struct lineage *lineage = &world->lineages[volume];
     bool onward = uuid_equal(&lineage->destination, &record->spec.layout.uuid);
     tell_layout(world, record, onward ? "is now" : "is again");
-    if (!lineage->was_in_step)
-        world_refute(world, CHECK_DRIVES, "%s has changed to a layout that was never in step",
+    if (!lineage->was_ready)
+        world_refute(world, CHECK_DRIVES,
+                     "%s has changed to a layout that was never whole and in step",
                      record->spec.name);
     learn_layout(world, volume, &record->spec.layout);
     struct hazard *next = lineage_hazard(world, volume, &record->spec.layout.uuid);

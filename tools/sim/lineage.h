@@ -9,6 +9,7 @@
 #include "tools/sim/model.h"
 
 struct world;
+struct world_node;
 
 struct lineage {
     uint32_t others_count;
@@ -16,7 +17,7 @@ struct lineage {
 
     uint32_t destination_nsid; /* of the latest destination, or 0 */
     struct uuid destination;   /* its layout */
-    bool was_in_step;          /* with that one */
+    bool was_ready;            /* that one has been whole and in step at once */
     bool uninspected;          /* it has just come in step */
 
     struct uuid consulted;    /* the layout of the latest destination to answer hosts */
@@ -47,8 +48,7 @@ bool lineage_excuses(const struct world *world, uint32_t volume, const struct bl
 /* These two follow the messages within a node that runs the volume. */
 void lineage_note_resume(struct world *world, uint32_t volume, uint64_t epoch,
                          const struct shard_resume *resume);
-void lineage_note_report(struct world *world, uint32_t volume, const struct volume_report *known,
-                         const struct volume_report *report);
+void lineage_note_reports(struct world *world, uint32_t volume, struct world_node *node);
 
 /* The map's record of a volume has replaced `before`. Checks a switch of layouts. */
 void lineage_follow(struct world *world, const struct map_volume *before);

@@ -62,20 +62,24 @@ static void tell_message(const struct world *world, const struct actor *actor,
                actor->class->name, actor->id >> 32, text);
 }
 
+/* The actor must run on a node. */
+static struct world_node *node_of(struct world *world, const struct actor *actor)
+{
+    uint32_t node = 0;
+    while (world->machines[node] != sim_machine_of(actor->core))
+        node++;
+    return &world->nodes[node];
+}
+
 /* The latest report on the actor's node from that volume or destination of the world's, or NULL. */
 static struct volume_report *report_of(struct world *world, const struct actor *actor,
                                        uint32_t nsid)
 {
     uint32_t migrating = lineage_volume_of(world, nsid);
-    for (uint32_t node = 0; node < world->shape.nodes; node++) {
-        if (world->machines[node] != sim_machine_of(actor->core))
-            continue;
-        if (nsid - 1 < world->shape.volumes)
-            return &world->nodes[node].reports[nsid - 1];
-        if (migrating != EVERY)
-            return &world->nodes[node].destinations[migrating].report;
-    }
-    return NULL;
+    struct world_node *node = node_of(world, actor);
+    if (nsid - 1 < world->shape.volumes)
+        return &node->reports[nsid - 1];
+    return migrating != EVERY ? &node->destinations[migrating].report : NULL;
 }
 
 static uint32_t volume_of(const struct world *world, uint32_t nsid)
@@ -98,13 +102,12 @@ static void note_report(struct world *world, const struct actor *actor,
                    known->epoch != report->epoch || known->revision != report->revision;
     uint32_t volume = volume_of(world, report->nsid);
     bool shown = report->nsid == volume + 1;
-    if (shown)
-        lineage_note_report(world, volume, known, report);
     /* A volume may turn from degraded to online while it is still mending, but from no other. */
     if (shown && report->health == VOLUME_ONLINE && known->health != VOLUME_ONLINE &&
         known->health != VOLUME_DEGRADED)
         world->just_mended |= 1U << volume;
     *known = *report;
+    lineage_note_reports(world, volume, node_of(world, actor));
     sim_interrupt(world->sim);
     if (!changed)
         return;

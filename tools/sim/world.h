@@ -73,7 +73,8 @@ struct world_node {
     struct destination_run {
         actor_id actor;
         struct volume_report report;
-    } destinations[SIM_VOLUMES_MAX]; /* the same two, of each volume's latest destination */
+        bool ready;                  /* it is online, and its volume in step */
+    } destinations[SIM_VOLUMES_MAX]; /* of each volume's latest destination */
     uint32_t late_commands_count;
     struct late_command *late_commands;
 };
