@@ -4,6 +4,7 @@
 #include "actors/locality.h"
 #include "proto/hosts.h"
 #include "proto/limits.h"
+#include "proto/objectives.h"
 #include "proto/release.h"
 #include "reactor/core.h"
 #include "reactor/device_facts.h"
@@ -41,6 +42,7 @@ struct node_setup {
     char cluster_name[NAME_BYTES];
     char name[NAME_BYTES];
     char rack[NAME_BYTES];
+    char tier[TIER_BYTES];  /* of its drives, or empty for the default of each */
     struct release release; /* zero for this build's; a test may claim another */
     struct network_setup frontend;
     struct network_setup backend;

@@ -246,6 +246,7 @@ static void take_up(struct node *node, const struct drive_addition *addition)
                                 .joining = true,
                                 .spare = request->spare,
                                 .wipe = request->wipe};
+    TEXT_SET(slot->tier, "%s", request->tier);
     TEXT_SET(slot->setup.name, "%s", request->name);
     TEXT_SET(slot->setup.path, "%s", request->device);
     slot_examine(node, slot);

@@ -31,6 +31,7 @@ struct drive_slot {
 
     bool joining; /* it is being added, and is not in the map yet */
     bool spare;
+    char tier[TIER_BYTES]; /* or empty */
     bool wipe;
     uint64_t request_awaited; /* of the store, under SLOT_JUDGING */
 };

@@ -1,6 +1,7 @@
 /* How the node starts: it finds or founds the map, starts its drives, and enters the map. */
 #include "actors/node_state.h"
 #include "cluster/enrol.h"
+#include "cluster/objectives.h"
 #include "cluster/text.h"
 #include "proto/drive_url.h"
 
@@ -67,6 +68,15 @@ static uint32_t copy_addresses(const struct network_setup *network, char address
     return network->count;
 }
 
+static const char *tier_of(const struct node *node, const struct drive_slot *slot)
+{
+    if (slot->tier[0] != '\0')
+        return slot->tier;
+    if (node->setup.tier[0] != '\0')
+        return node->setup.tier;
+    return is_drive_url(slot->setup.path) ? TIER_NETWORK : TIER_INSIDE;
+}
+
 void node_describe_drive(const struct node *node, uint32_t index, struct map_drive *drive)
 {
     const struct drive_slot *slot = &node->devices.slots[index];
@@ -78,9 +88,11 @@ void node_describe_drive(const struct node *node, uint32_t index, struct map_dri
                                 .sector_bytes = slot->setup.sector_bytes,
                                 .atomic_bytes = MAX(atomic_bytes, slot->setup.sector_bytes),
                                 .spare = slot->spare,
+                                .tier_given = slot->tier[0] != '\0',
                                 .segment_bytes = report->segment_bytes,
                                 .segments = report->segments};
     drive->remote = drive_url_identity(slot->setup.path, slot->setup.nameplate.identifiers);
+    TEXT_SET(drive->tier, "%s", tier_of(node, slot));
     TEXT_SET(drive->name, "%s", slot->setup.name);
     TEXT_SET(drive->path, "%s", slot->configured ? "" : slot->setup.path);
 }

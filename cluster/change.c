@@ -67,6 +67,8 @@ static bool make_edit(const struct edit *edit)
         return change_node_resume(edit);
     case ADMIN_NODE_REMOVE:
         return change_node_remove(edit);
+    case ADMIN_DRIVE_SET:
+        return change_drive_set(edit);
     case ADMIN_DRIVE_FAIL:
         return change_drive_fail(edit);
     case ADMIN_DRIVE_RESTORE:

@@ -157,6 +157,32 @@ static void warn_of_obstacles(const struct edit *edit, const struct map_drive *d
     warn_of_bad_sources(edit, drive);
 }
 
+static void warn_of_strays(const struct edit *edit, const struct map_drive *drive)
+{
+    for (uint32_t i = 0; i < edit->draft->volumes_count; i++) {
+        const struct map_volume *volume = &edit->draft->volumes[i];
+        if (volume_exists(volume) && map_slot_on(volume, drive) != SLOTS_MAX &&
+            !objectives_allow_tier(&volume->spec.objectives, drive))
+            TEXT_SET(edit->change->warning.text,
+                     "volume %s does not use tier %s, so its member leaves %s as soon as another "
+                     "drive can take it",
+                     volume->spec.name, drive->tier, edit->request->drive.name);
+    }
+}
+
+bool change_drive_set(const struct edit *edit)
+{
+    const struct drive_change *request = &edit->request->drive;
+    const struct map_drive *found = find_drive(edit, request->name);
+    if (found == NULL || !tier_check(request->tier, edit->problem))
+        return false;
+    struct map_drive *drive = draft_of(edit, found);
+    TEXT_SET(drive->tier, "%s", request->tier);
+    drive->tier_given = true;
+    warn_of_strays(edit, drive);
+    return true;
+}
+
 bool change_drive_fail(const struct edit *edit)
 {
     const struct map_drive *drive = find_drive(edit, edit->request->drive.name);

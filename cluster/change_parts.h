@@ -55,6 +55,7 @@ bool refuse_for_destination(const struct edit *edit, const struct map_volume *de
                             const char *needed);
 
 /* change_drive.c */
+bool change_drive_set(const struct edit *edit);
 bool change_drive_fail(const struct edit *edit);
 bool change_drive_restore(const struct edit *edit);
 bool change_drive_replace(const struct edit *edit);

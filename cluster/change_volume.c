@@ -66,7 +66,8 @@ bool change_move(const struct edit *edit)
     edit->change->refusal_may_pass = strands;
     if (strands && !request->force)
         return refuse(edit->problem, "%s", pathless.text);
-    if (!objectives_confine(&volume->spec.objectives))
+    const struct objectives *objectives = &volume->spec.objectives;
+    if (!objectives_confine(objectives) || strcmp(objectives->confined_to, to->name) == 0)
         volume->home = to->id;
     struct map_volume *destination = migration_destination(edit->draft, volume);
     if (destination != NULL && !is_tied_to_home(destination))

@@ -81,6 +81,8 @@ static void enrol_drive(struct cluster_map *draft, uint16_t node, const struct m
         drive->segment_bytes = found->segment_bytes;
         drive->segments = found->segments;
         drive->remote = found->remote;
+        if (!drive->tier_given)
+            memcpy(drive->tier, found->tier, TIER_BYTES);
     }
 }
 

@@ -1,5 +1,6 @@
 /* The map's side of `braid drive add` and `braid drive remove`. */
 #include "cluster/enrol.h"
+#include "cluster/objectives.h"
 #include "cluster/text.h"
 #include "proto/drive_url.h"
 #include "reactor/drive_serial.h"
@@ -26,6 +27,8 @@ bool enrol_check_names(const struct drive_add *add, struct problem *problem)
         drive_serial(add->device) == NULL)
         return refuse(problem, "'%s' is not an absolute path; write one like /dev/nvme1n1",
                       add->device);
+    if (add->tier[0] != '\0' && !tier_check(add->tier, problem))
+        return false;
     return add->name[0] == '\0' || name_check("drive", add->name, problem);
 }
 

@@ -1,6 +1,8 @@
 /* The events that two states of the map differ by. */
 #include "cluster/events.h"
+#include "cluster/objectives.h"
 #include "cluster/quantity.h"
+#include "proto/codec.h"
 #include "reactor/base.h"
 
 #include <inttypes.h>
@@ -69,6 +71,8 @@ static void tell_order(const struct cluster_map *map, const struct map_drive *wa
     };
     bool reordered =
         was->order != drive->order && !(was->then_remove && drive->order == ORDER_REMOVE);
+    if (strcmp(was->tier, drive->tier) != 0)
+        event_add(list, KIND_DRIVE_ORDER, DRIVE_TEXT(map, drive), "is now in tier %s", drive->tier);
     bool aimed = !uuid_equal(&was->replace_with, &drive->replace_with);
     const struct map_drive *successor = aimed ? map_drive(map, &drive->replace_with) : NULL;
     if (successor != NULL)
@@ -122,6 +126,9 @@ static void tell_volume(const struct cluster_map *map, const struct map_volume *
     if (was->spec.protected != spec->protected || was->spec.journal != spec->journal)
         event_add(list, KIND_VOLUME_SET, spec->name, "now has protected=%s journal=%s",
                   truth(spec->protected), journal_mode_name(spec->journal));
+    if (!record_equal(objectives_schema(), &was->spec.objectives, &spec->objectives))
+        event_add(list, KIND_VOLUME_SET, spec->name, "now has these objectives: %s",
+                  OBJECTIVES_TEXT(&spec->objectives));
     if (was->home != volume->home)
         event_add(list, KIND_VOLUME_MOVED, spec->name, "now has its home on %s",
                   map_node(map, volume->home)->name);

@@ -73,6 +73,7 @@ static void add_drive(const struct outlook *outlook, const struct map_drive *dri
         .then_remove = drive->then_remove,
     };
     add_hardware(found, entry);
+    TEXT_SET(entry->tier, "%s", drive->tier);
     map_drive_name(outlook->map, drive, entry->name);
     TEXT_SET(entry->node, "%s", map_node(outlook->map, drive->node)->name);
     const struct map_drive *successor =

@@ -2,6 +2,7 @@
 #include "cluster/migration.h"
 #include "cluster/quantity.h"
 #include "cluster/rebuild.h"
+#include "cluster/relocation.h"
 #include "cluster/status_parts.h"
 
 static void explain_too_few(struct volume_status *status)
@@ -19,7 +20,11 @@ static void explain_offline(const struct outlook *outlook, const struct map_volu
 {
     const struct volume_report *report = outlook_owner_report(outlook, volume);
     enum volume_wait wait = report != NULL ? report->wait : WAIT_STARTING;
-    if (wait == WAIT_TORN)
+    if (objectives_pinned_node(outlook->map, volume) == volume->owner &&
+        outlook->liveness[volume->owner] != LIVENESS_UP)
+        TEXT_SET(status->reason, "only %s has its data, and is down; bring that node back",
+                 status->owner);
+    else if (wait == WAIT_TORN)
         TEXT_SET(status->reason,
                  "writes were cut short that only its missing member can make "
                  "whole; bring that member back, or see braid volume start %s",
@@ -96,12 +101,18 @@ static void note_owner(const struct outlook *outlook, const struct map_volume *v
     uint32_t own = map_roles_on(outlook->map, volume, volume->owner);
     bool holds = own != 0;
     bool exposed = holds && own != bits_below(volume->spec.layout.members_count);
+    const struct objectives *objectives = &volume->spec.objectives;
     const char *rule = holds ? "holds one of its members, against placement rule 1" : "stands in";
+    if (holds && objectives->local_copy)
+        rule = "reads from its own copy";
     const char *cost = exposed && status->raid != RAID_0 ? ", so its writes are journalled" : "";
+    if (objectives_confine(objectives))
+        ADD_NOTE(status, "it is confined to %s, and will not outlive that node",
+                 objectives->confined_to);
     if (volume->owner != volume->home)
         ADD_NOTE(status, "its owner %s %s%s until it can go home to %s", status->owner, rule, cost,
                  status->home);
-    else if (holds)
+    else if (holds && !objectives_confine(objectives))
         ADD_NOTE(status, "its owner %s %s%s", status->owner, rule, cost);
 }
 
@@ -127,6 +138,9 @@ void status_explain(const struct outlook *outlook, const struct map_volume *volu
         explain_offline(outlook, volume, status);
     else
         explain_reduced(status);
+    struct problem unmet;
+    if (!objectives_are_met(outlook->map, volume, &volume->spec.objectives, &unmet))
+        TEXT_SET(status->unmet_objective, "%s", unmet.text);
     note_owner(outlook, volume, status);
     note_atomic_unit(outlook, volume, status);
 }
@@ -170,6 +184,8 @@ static void forecast_members(const struct outlook *outlook, struct drive_usage *
             return;
         }
     }
+    status->rebuild_lacks_room = status->state == VOLUME_ONLINE &&
+                                 !relocation_can_meet(&(struct relocation){outlook, usage}, volume);
 }
 
 void status_forecast(const struct outlook *outlook, struct drive_usage *usage,

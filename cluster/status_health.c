@@ -41,7 +41,13 @@ static void judge_node(const struct outlook *outlook, const struct node_status *
 static void judge_contents(const struct volume_status *volume, struct cluster_status *status)
 {
     uint64_t mismatches = scrub_unrepaired(&volume->scrub);
-    if (volume->rebuild_lacks_room && volume->state == VOLUME_ONLINE)
+    if (volume->rebuild_lacks_room && volume->state == VOLUME_ONLINE &&
+        volume->unmet_objective[0] != '\0')
+        ADD_REASON(status, HEALTH_WARNING,
+                   "volume %s misses its objectives, as %s, and no drive within them has room; add "
+                   "one with braid drive add, or see braid volume set",
+                   volume->name, volume->unmet_objective);
+    else if (volume->rebuild_lacks_room && volume->state == VOLUME_ONLINE)
         ADD_REASON(status, HEALTH_WARNING,
                    "volume %s has a member to move, but no drive has room for it within the "
                    "placement rules; add one with braid drive add",

@@ -1,4 +1,5 @@
 #include "cluster/filesystems.h"
+#include "cluster/objectives.h"
 #include "cluster/status_parts.h"
 
 static const char *name_of(const struct outlook *outlook, uint16_t node)
@@ -126,7 +127,8 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
         .block_bytes = spec->block_bytes,
         .member_bytes = layout_member_bytes(&spec->layout),
         .journal = spec->journal,
-        .failure_domain = spec->failure_domain,
+        .failure_domain = failure_domain_of(spec),
+        .objectives = spec->objectives,
         .protected = spec->protected,
         .scrub = volume->scrub,
     };

@@ -30,14 +30,15 @@ SCHEMA_RECORD(shard_sibling, SHARD_ID_FIELDS)
 SCHEMA_RECORD(shard_member, SHARD_MEMBER_FIELDS)
 
 /* To a shard that is idle: start again, with these members. */
-#define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST)                                             \
-    FIELD(repairs_only, BOOL)                                                               \
-    FIELD(resyncing, BOOL)                                                                  \
-    FIELD(journalled, BOOL)                                                                 \
-    FIELD(destination, U32) /* the nsid that takes every write too, or 0 */                 \
-    FIELD(in_step, BOOL)    /* it may have taken over, so nothing is answered without it */ \
-    FIELD(readable, U32)    /* roles */                                                     \
-    FIELD(writable, U64)    /* slots */                                                     \
+#define SHARD_RESUME_FIELDS(FIELD, ARRAY, LIST)                                                 \
+    FIELD(repairs_only, BOOL)                                                                   \
+    FIELD(resyncing, BOOL)                                                                      \
+    FIELD(journalled, BOOL)                                                                     \
+    FIELD(destination, U32) /* the nsid that takes every write too, or 0 */                     \
+    FIELD(in_step, BOOL)    /* it may have taken over, so nothing is answered without it */     \
+    FIELD(readable, U32)    /* roles */                                                         \
+    FIELD(near, U32)        /* those among them that are local copies, which serve all reads */ \
+    FIELD(writable, U64)    /* slots */                                                         \
     FIELD(round, U32)
 SCHEMA_RECORD(shard_resume, SHARD_RESUME_FIELDS)
 

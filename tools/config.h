@@ -3,6 +3,7 @@
 
 #include "cluster/etcd_address.h"
 #include "proto/address.h"
+#include "proto/objectives.h"
 #include "reactor/core.h"
 
 #include <limits.h>
@@ -26,6 +27,7 @@ struct config {
     char cluster[NAME_BYTES];
     char name[NAME_BYTES];
     char rack[NAME_BYTES];          /* or empty */
+    char tier[TIER_BYTES];          /* or empty */
     char store_directory[PATH_MAX]; /* or empty, with etcd */
     struct etcd_address etcd;
     char store_ca[PATH_MAX]; /* these three may be empty */

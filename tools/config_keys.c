@@ -1,5 +1,6 @@
 #include "tools/config_parts.h"
 
+#include "cluster/objectives.h"
 #include "reactor/pci_address.h"
 #include "reactor/real/log.h"
 #include "tools/units.h"
@@ -24,6 +25,12 @@ static bool set_name(struct config_parser *parser, const char *value)
 static bool set_rack(struct config_parser *parser, const char *value)
 {
     return config_take_name(parser, "rack", value, parser->config->rack);
+}
+
+static bool set_tier(struct config_parser *parser, const char *value)
+{
+    (void)snprintf(parser->config->tier, TIER_BYTES, "%.*s", TIER_BYTES - 1, value);
+    return tier_check(value, parser->problem);
 }
 
 static bool set_store(struct config_parser *parser, const char *value)
@@ -203,6 +210,9 @@ const struct config_key config_keys[] = {
     {"name", set_name, "node1", .meaning = "This node's name, unique in the cluster.",
      .required = true},
     {"rack", set_rack, "rack1", .meaning = "The rack that this node is in, for failure domains."},
+    {"tier", set_tier, "1",
+     .meaning = "The tier of this node's drives, but for those that a command has given one. "
+                "Default: 0, and 1 for network drives."},
     {"store", set_store, "etcd://192.0.2.1:2379",
      .meaning = "Where the cluster's map is kept: etcd://HOST:PORT,... with an optional /PREFIX "
                 "for its key, or dir://PATH for a cluster on one machine.",

@@ -46,6 +46,7 @@ tool_sources = files(
   'braid/layout_flags.c',
   'braid/list.c',
   'braid/local.c',
+  'braid/objective_flags.c',
   'braid/options.c',
   'braid/ports.c',
   'braid/process_start.c',

@@ -7,6 +7,7 @@
 #include "tools/braid/client.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/confirm.h"
+#include "tools/braid/objective_flags.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,8 @@ static bool take_words(const struct invocation *call, struct drive_add *add,
             return false;
         device = by_serial;
     }
+    if (option_given(call, "tier") && !tier_take(add->tier, option_text(call, "tier"), problem))
+        return false;
     add->spare = option_given(call, "spare");
     return take_text(add->node, NAME_BYTES, "node's name", operand, node_length, problem) &&
            take_text(add->device, DEVICE_PATH_BYTES, "path", device, strlen(device), problem) &&
@@ -145,6 +148,8 @@ const struct command drive_add_command = {
     .options =
         {
             {"name", OPTION_TEXT, "NAME", .help = "its name on the node (default: from the path)"},
+            {"tier", OPTION_TEXT, "TIER",
+             .help = "default: the node's; else 0, or 1 for a network drive"},
             {"spare", OPTION_FLAG, .help = "keep it for rebuilds"},
             {"wipe", OPTION_FLAG,
              .help = "destroy a file system, a partition table or another cluster's label"},

@@ -19,6 +19,7 @@
      .help = "where other nodes hear heartbeats; repeatable"}, \
     {"name", OPTION_TEXT, "NODE", .help = "this node's name (default: its short host name)"}, \
     {"rack", OPTION_TEXT, "RACK", .help = "its failure domain under --failure-domain rack"}, \
+    {"tier", OPTION_TEXT, "TIER", .help = "of its drives: 1 for a node that only stores (default: 0)"}, \
     {"cpus", OPTION_TEXT, "LIST", .help = "the CPUs to run on, such as 0-3"}, \
     {"memory-max", OPTION_TEXT, "SIZE", .help = "the most memory to use"}, \
     {"metrics", OPTION_TEXT, "ADDRESS", .help = "where to serve Prometheus metrics"}, \

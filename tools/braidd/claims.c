@@ -154,6 +154,7 @@ bool claims_take(struct claims *claims, const struct config *config, struct prob
     memcpy(setup->cluster_name, config->cluster, NAME_BYTES);
     memcpy(setup->name, config->name, NAME_BYTES);
     memcpy(setup->rack, config->rack, NAME_BYTES);
+    memcpy(setup->tier, config->tier, TIER_BYTES);
     setup->may_found = !config_uses_etcd(config);
     for (uint32_t i = 0; i < config->cpu_count; i++)
         setup->core_places[i] = numa_place_of(topology_node_of_cpu(config->cpus[i]));

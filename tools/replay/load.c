@@ -49,9 +49,10 @@ static bool setup_is_sound(const struct node_setup *setup)
     for (uint32_t i = 0; i < setup->drive_count; i++)
         if (!drive_is_sound(&setup->drives[i]))
             return false;
-    return is_name(setup->cluster_name) && is_name(setup->name) &&
-           (setup->rack[0] == '\0' || is_name(setup->rack)) && network_is_sound(&setup->frontend) &&
-           network_is_sound(&setup->backend) && network_is_sound(&setup->control) &&
+    return memchr(setup->tier, '\0', TIER_BYTES) != NULL && is_name(setup->cluster_name) &&
+           is_name(setup->name) && (setup->rack[0] == '\0' || is_name(setup->rack)) &&
+           network_is_sound(&setup->frontend) && network_is_sound(&setup->backend) &&
+           network_is_sound(&setup->control) &&
            (setup->metrics.count == 0 || network_is_sound(&setup->metrics));
 }
 
