@@ -128,7 +128,8 @@ bool edit_migrate(const struct edit *edit, struct map_volume *volume,
         return false;
     migration_goal(edit->draft, volume, request, &goal, &edit->change->warning);
     struct volume_spec next = {0};
-    if (!plan_spec(&goal, &next, edit->problem))
+    if (!plan_spec(&goal, &next, edit->problem) ||
+        !objectives_check(edit->draft, &goal.objectives, &next.layout, edit->problem))
         return false;
     volume->spec.revision += volume->spec.journal != goal.journal;
     volume->spec.journal = goal.journal;

@@ -162,6 +162,20 @@ bool change_resize(const struct edit *edit)
     return check_room(edit, volume);
 }
 
+/* The data moves, as in any migration, unless it is where the new objectives want it already. */
+static bool set_objectives(const struct edit *edit, struct map_volume *volume)
+{
+    const struct assignments *set = &edit->request->set;
+    struct volume_migrate request = {.to.objectives = set->objectives};
+    for (uint32_t i = 0; i < set->values_count; i++) {
+        request.sets_tiers |= set->values[i].key == KEY_TIER;
+        request.sets_confinement |= set->values[i].key == KEY_CONFINE_TO;
+        request.sets_local_copy |= set->values[i].key == KEY_LOCAL_COPY;
+    }
+    return !(request.sets_tiers || request.sets_confinement || request.sets_local_copy) ||
+           edit_migrate(edit, volume, &request);
+}
+
 bool change_set(const struct edit *edit)
 {
     struct map_volume *volume = edit_volume(edit, edit->request->set.name);
@@ -171,7 +185,7 @@ bool change_set(const struct edit *edit)
     if (!settings_assign_volume(&volume->spec, &edit->request->set, edit->problem))
         return false;
     volume->spec.revision += !record_equal(volume_spec_schema(), &before, &volume->spec);
-    return true;
+    return set_objectives(edit, volume);
 }
 
 bool change_scrub(const struct edit *edit)

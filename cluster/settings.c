@@ -94,6 +94,8 @@ bool settings_assign(struct cluster_settings *settings, const struct assignments
 static bool assign_volume(struct volume_spec *spec, const struct assignment *assignment,
                           struct problem *problem)
 {
+    if (setting_is_objective(assignment->key))
+        return true; /* these take a plan: see change_set() */
     if (assignment->key == KEY_PROTECTED)
         return assign_flag(&spec->protected, assignment, problem);
     if (assignment->key != KEY_JOURNAL)

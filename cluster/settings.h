@@ -11,3 +11,8 @@ bool settings_assign(struct cluster_settings *settings, const struct assignments
                      struct problem *problem);
 bool settings_assign_volume(struct volume_spec *spec, const struct assignments *request,
                             struct problem *problem);
+
+static inline bool setting_is_objective(enum setting_key key)
+{
+    return key == KEY_TIER || key == KEY_CONFINE_TO || key == KEY_LOCAL_COPY;
+}

@@ -1,10 +1,13 @@
 #include "tools/braid/set.h"
 
+#include "cluster/objectives.h"
+#include "cluster/settings.h"
 #include "proto/codec.h"
 #include "proto/print.h"
 #include "reactor/base.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/hint.h"
+#include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
 #include "tools/braid/submit.h"
 #include "tools/units.h"
@@ -62,14 +65,31 @@ static bool parse_rate(const char *text, uint64_t *value, struct problem *proble
     return size_parse(size, value, problem);
 }
 
+static bool parse_objective(enum setting_key key, const char *text, struct objectives *objectives,
+                            struct problem *problem)
+{
+    if (key == KEY_TIER)
+        return objective_parse_tiers(text, objectives, problem);
+    if (key == KEY_CONFINE_TO)
+        return objective_parse_confinement(text, objectives, problem);
+    uint64_t value = 0;
+    bool parsed = parse_switch(text, &value, problem);
+    objectives->local_copy = value != 0;
+    return parsed;
+}
+
 static const struct setting {
     enum setting_key key;
     enum setting_scope scope;
-    bool (*parse)(const char *text, uint64_t *value, struct problem *problem);
-    const char *zero; /* a word for 0, where that is no quantity */
+    bool (*parse)(const char *text, uint64_t *value,
+                  struct problem *problem); /* unless an objective */
+    const char *zero;                       /* a word for 0, where that is no quantity */
 } settings[] = {
     {KEY_PROTECTED, SCOPE_VOLUME, parse_switch, NULL},
     {KEY_JOURNAL, SCOPE_VOLUME, parse_journal, NULL},
+    {KEY_TIER, SCOPE_VOLUME, NULL, NULL},
+    {KEY_CONFINE_TO, SCOPE_VOLUME, NULL, NULL},
+    {KEY_LOCAL_COPY, SCOPE_VOLUME, NULL, NULL},
     {KEY_REBUILD_AFTER, SCOPE_CLUSTER, parse_milliseconds, NULL},
     {KEY_REBUILD_FLOOR, SCOPE_CLUSTER, parse_rate, "none"},
     {KEY_REBUILD_CAP, SCOPE_CLUSTER, parse_rate, "none"},
@@ -121,11 +141,26 @@ bool assignment_parse(enum setting_scope scope, const char *text, struct assignm
 
     uint64_t value = 0;
     bool zero = setting->zero != NULL && strcmp(equals + 1, setting->zero) == 0;
-    if (!zero && !setting->parse(equals + 1, &value, problem))
+    bool parsed = setting->parse == NULL
+                      ? parse_objective(setting->key, equals + 1, &set->objectives, problem)
+                      : zero || setting->parse(equals + 1, &value, problem);
+    if (!parsed)
         return refuse(problem, "%s: %s", key, problem->text);
     static_assert(COUNT_OF(settings) <= ASSIGNMENTS_MAX, "each key fits once");
     set->values[set->values_count++] = (struct assignment){setting->key, value};
     return true;
+}
+
+static void print_objectives(const struct volume_status *volume, const struct assignments *set)
+{
+    bool given = false;
+    for (uint32_t i = 0; i < set->values_count; i++)
+        given |= setting_is_objective(set->values[i].key);
+    if (given && volume->migration.state != MIGRATION_NONE)
+        printf("Its data is moving; braid volume show %s has the progress.\n", volume->name);
+    else if (given)
+        printf("Its data is where its objectives want it: %s.\n",
+               OBJECTIVES_TEXT(&volume->objectives));
 }
 
 static enum exit_status set_volume(const struct invocation *call)
@@ -141,12 +176,16 @@ static enum exit_status set_volume(const struct invocation *call)
     struct client client = client_for(call);
     struct receipt receipt;
     enum exit_status result = submit(&client, &request, &receipt);
+    if (result == EXIT_DONE && option_given(call, "wait"))
+        result = await_migration(call, &client, &receipt);
     const struct volume_status *volume = &receipt.volume;
     if (result == EXIT_DONE && call->json)
         print_json(record_to_json(volume_status_schema(), volume));
     else if (result == EXIT_DONE)
         printf("%s has protected=%s journal=%s\n", volume->name,
                volume->protected ? "true" : "false", journal_mode_name(volume->journal));
+    if (result == EXIT_DONE && !call->json)
+        print_objectives(volume, &request.set);
     return result;
 }
 
@@ -182,8 +221,13 @@ const struct command volume_set_command = {
     .summary = "Change a volume's settings",
     .details = "Keys:\n"
                "  protected=true|false    refuse volume delete, volume write and bench's writes\n"
-               "  journal=auto|always     when to journal writes\n",
+               "  journal=auto|always     when to journal writes\n"
+               "  tier=TIER,...|any       the tiers that its members may be in\n"
+               "  confine-to=NODE|none    keep its owner and its members on that node\n"
+               "  local-copy=true|false   of a mirror: keep one copy on its home, and read that\n"
+               "                          (these three move its data, as volume migrate does)\n",
     .example = "braid -C lab volume set vol1 protected=true",
+    .options = {WAIT_OPTIONS},
     .run = set_volume,
 };
 
