@@ -95,7 +95,8 @@ static void resume(struct shard *shard, const struct shard_resume *body)
     assert(shard->calls.used == 0 && shard->jobs_running == 0 && !shard->closing);
     shard->mode = body->repairs_only ? SHARD_REPAIRING : SHARD_SERVING;
     shard->journalled = body->journalled;
-    shard->access = (struct access){body->readable, roles_in(body->writable), body->resyncing};
+    shard->access =
+        (struct access){body->readable, roles_in(body->writable), body->resyncing, body->near};
     shard->attached = body->writable;
     shard->failures = (struct shard_idle){0};
     destination_bind(shard, body);

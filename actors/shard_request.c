@@ -75,7 +75,7 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
 static uint32_t direct_source(const struct shard *shard, uint64_t stripe, uint32_t column)
 {
     const struct geometry *geometry = &shard->geometry;
-    uint32_t role = geometry_role_of(geometry, stripe, column);
+    uint32_t role = plan_role_to_read(geometry, stripe, column, shard->access);
     bool readable = has_bit(shard->access.readable, role);
     if (!geometry_has_copies(geometry))
         return readable ? role : MEMBERS_MAX;

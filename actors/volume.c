@@ -60,7 +60,7 @@ void volume_resume_shards(struct volume *volume, bool repairs_only)
                 .destination = repairs_only ? 0 : migration_follower(volume),
                 .in_step = !repairs_only && is_in_step(volume),
                 .readable = volume->takeover.current, .writable = volume->reachable,
-                .round = volume->round);
+                .near = members_local_copies(volume), .round = volume->round);
 }
 
 void volume_pause_shards(struct volume *volume, enum volume_step step)

@@ -4,6 +4,7 @@
  */
 #include "actors/volume_state.h"
 #include "cluster/duty.h"
+#include "cluster/objectives.h"
 #include "raid/seal.h"
 
 #define ROUND_NS (900 * MILLISECOND_NS)
@@ -92,6 +93,18 @@ slot_set members_left_out(const struct volume *volume)
 }
 
 /* Whatever the operator has said, a member stays for as long as the volume needs it. */
+uint32_t members_local_copies(const struct volume *volume)
+{
+    bool wanted = volume->spec.objectives.local_copy && geometry_has_copies(&volume->geometry);
+    uint32_t roles = 0;
+    EACH_BIT (role, wanted ? volume->takeover.current : 0) {
+        const struct map_drive *drive = member_drive(volume, role);
+        if (drive != NULL && drive_is_inside(drive, view_of(&volume->actor)->node_id))
+            roles |= bit_of(role);
+    }
+    return roles;
+}
+
 void members_obey_orders(struct volume *volume)
 {
     slot_set leaving = members_left_out(volume) & volume->reachable;

@@ -283,6 +283,7 @@ bool owner_crash_degrades(const struct volume *volume);
 bool members_tear_blocks(const struct volume *volume);
 slot_set members_ordered_out(const struct volume *volume);
 slot_set members_left_out(const struct volume *volume); /* those, and the ones that are drained */
+uint32_t members_local_copies(const struct volume *volume); /* current roles, inside this node */
 void members_obey_orders(struct volume *volume);
 void member_send_attach(struct volume *volume, uint32_t slot, slice buffer,
                         enum tag_purpose purpose);

@@ -120,7 +120,7 @@ bool plan_read(const struct geometry *geometry, uint64_t stripe, const struct ba
 {
     uint32_t wanted = 0;
     for (uint32_t i = 0; i < band->columns; i++)
-        wanted |= bit_of(geometry_role_of(geometry, stripe, band->first_column + i));
+        wanted |= bit_of(plan_role_to_read(geometry, stripe, band->first_column + i, access));
     bool planned = plan_repair(geometry, stripe, wanted, access, plan);
     plan->wanted = wanted;
     plan->sums &= ~plan->reads;

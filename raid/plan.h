@@ -24,7 +24,17 @@ struct access {
     uint32_t readable;
     uint32_t writable;
     bool parity_in_doubt; /* the stripe may be torn, so its checks may not match its data */
+    uint32_t near;        /* of a mirror: copies that hosts read, rather than each copy in turn */
 };
+
+/* The role from which a host reads a column, if that role is readable. */
+static inline uint32_t plan_role_to_read(const struct geometry *geometry, uint64_t stripe,
+                                         uint32_t column, struct access access)
+{
+    uint32_t role = geometry_role_of(geometry, stripe, column);
+    uint32_t near = access.near == 0 ? 0 : access.near & group_of(geometry->grouping, role);
+    return near == 0 || has_bit(near, role) ? role : first_bit(near);
+}
 
 struct plan {
     uint32_t reads;

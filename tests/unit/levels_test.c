@@ -79,7 +79,7 @@ static void wide_read_is_right_or_refused(void)
 {
     struct band band = pick_band();
     uint32_t wanted = data_roles(band.first_column, band.columns);
-    struct access access = {survivors(), survivors(), false};
+    struct access access = {survivors(), survivors(), false, 0};
     struct plan plan;
     bool planned = plan_read(&stripe.geometry, stripe.number, &band, access, &plan);
     EXPECT(planned == ((wanted & ~deducible()) == 0));
@@ -98,7 +98,7 @@ static void reads_are_right_or_refused(void)
     if (!geometry_has_copies(&stripe.geometry))
         wide_read_is_right_or_refused();
     uint32_t possible = deducible();
-    struct access access = {survivors(), survivors(), false};
+    struct access access = {survivors(), survivors(), false, 0};
     for (uint32_t column = 0; column < stripe.shape.data; column++) {
         struct plan plan;
         uint32_t role = geometry_role_of(&stripe.geometry, stripe.number, column);
@@ -119,7 +119,7 @@ static void reads_are_right_or_refused(void)
 /* All the lost members of a group at once. */
 static void repair_groups(uint32_t possible)
 {
-    struct access access = {survivors(), stripe.all, false};
+    struct access access = {survivors(), stripe.all, false, 0};
     for (uint32_t left = stripe.lost; left != 0;) {
         struct plan plan;
         uint32_t roles = left & group_of(stripe.geometry.grouping, first_bit(left));
@@ -164,7 +164,7 @@ static void writes_are_right_or_refused(void)
     bool must_succeed = deducible() == stripe.all;
     for (uint32_t round = 0; round < 4; round++) {
         uint32_t behind = round == 0 ? 0 : pick_roles(stripe.lost, 1 + pick(PARITY_MAX));
-        struct access access = {survivors(), survivors() | behind, false};
+        struct access access = {survivors(), survivors() | behind, false, 0};
         EACH_BIT (role, behind)
             memcpy(stripe.held[role], stripe.right[role], CHUNK_BYTES);
         struct band band = pick_band();
@@ -187,7 +187,7 @@ static void torn_parity_is_never_a_source(void)
 {
     if (geometry_has_copies(&stripe.geometry))
         return;
-    struct access access = {survivors(), survivors(), true};
+    struct access access = {survivors(), survivors(), true, 0};
     bool has_all_data = (stripe.lost & ~check_roles()) == 0;
     struct plan plan;
     EACH_BIT (role, check_roles())
@@ -213,7 +213,7 @@ static void torn_copies_come_to_agree(void)
     uint32_t group = group_of(stripe.geometry.grouping, role);
     if (!geometry_has_copies(&stripe.geometry) || (group & survivors()) == 0)
         return;
-    struct access access = {survivors(), survivors(), true};
+    struct access access = {survivors(), survivors(), true, 0};
     struct plan read;
     struct plan resync;
     EXPECT(plan_role_read(role, access, &read));

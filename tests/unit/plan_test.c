@@ -62,7 +62,7 @@ START_TEST(the_cheaper_plan_is_chosen)
         for (uint32_t columns = 1; columns <= 7; columns++) {
             struct plan plan;
             ck_assert(plan_write(&cases[i].geometry, 5, &(struct band){0, CHUNK_BYTES, 0, columns},
-                                 (struct access){all, all, false}, &plan));
+                                 (struct access){all, all, false, 0}, &plan));
             ck_assert_uint_eq(count_bits(plan.reads), cases[i].reads_by_columns[columns - 1]);
         }
     }
