@@ -6,6 +6,7 @@
 #include "cluster/events.h"
 #include "cluster/hardware.h"
 #include "cluster/hosts.h"
+#include "cluster/rebalance.h"
 #include "cluster/status.h"
 #include "cluster/text.h"
 #include "transports/framed.h"
@@ -114,6 +115,15 @@ static void reply_backup(struct admin *admin)
     reply(admin, &answer);
 }
 
+static void reply_rebalance_plan(struct admin *admin)
+{
+    struct outlook outlook = outlook_of(&admin->actor);
+    struct admin_reply answer = {0};
+    rebalance_preview(&outlook, &answer);
+    reply(admin, &answer);
+    record_free(admin_reply_schema(), &answer);
+}
+
 static void pass_change(struct admin *admin)
 {
     struct actor *actor = &admin->actor;
@@ -141,7 +151,13 @@ static void on_change_done(struct admin *admin)
         struct outlook outlook = outlook_of(&admin->actor);
         query_gather_scan(&outlook, &change->request.query, &change->reply.scan);
     }
+    if (change->request.command == ADMIN_CLUSTER_REBALANCE && change->reply.error[0] == '\0') {
+        struct outlook outlook = outlook_of(&admin->actor);
+        change->reply.rebalance = change->rebalance;
+        rebalance_list(&outlook, outlook.map, &change->reply.rebalance);
+    }
     reply(admin, &change->reply);
+    record_free(rebalance_report_schema(), &change->reply.rebalance);
     record_free(drive_scan_schema(), &change->reply.scan);
     buffer_drop(&admin->claim);
 }
@@ -165,6 +181,8 @@ static void serve(struct admin *admin)
         reply_traffic(admin);
     else if (admin->request.command == ADMIN_VOLUME_BAD_BLOCKS)
         reply_bad_blocks(admin);
+    else if (admin->request.command == ADMIN_CLUSTER_REBALANCE && admin->request.rebalance.dry_run)
+        reply_rebalance_plan(admin);
     else
         begin_change(admin);
 }

@@ -57,6 +57,8 @@ static bool make_edit(const struct edit *edit)
         return change_host_allow(edit);
     case ADMIN_HOST_DENY:
         return change_host_deny(edit);
+    case ADMIN_CLUSTER_REBALANCE:
+        return change_cluster_rebalance(edit);
     case ADMIN_CLUSTER_SHUTDOWN:
         return change_cluster_shutdown(edit);
     case ADMIN_CLUSTER_UPGRADE:

@@ -17,6 +17,7 @@ struct change {
     uint64_t fs_term;                         /* of the last draft, if it is a claim */
     struct problem warning;                   /* of the last draft, for the reply */
     bool refusal_may_pass;                    /* in a moment, as when a host is connecting */
+    struct rebalance_report rebalance;        /* of the last draft, without its lists */
     struct admin_reply reply;                 /* never with lists */
 };
 

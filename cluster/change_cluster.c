@@ -1,6 +1,16 @@
 /* Changes that concern every node at once. */
 #include "cluster/change_parts.h"
+#include "cluster/rebalance.h"
 #include "cluster/text.h"
+
+bool change_cluster_rebalance(const struct edit *edit)
+{
+    struct change *change = edit->change;
+    return edit->request->rebalance.stop
+               ? rebalance_stop(edit->draft, edit->problem)
+               : rebalance_draft(edit->outlook, &change->fresh_uuids[1], edit->draft,
+                                 &change->rebalance, &change->warning, edit->problem);
+}
 
 /* A node that is down already is not marked, so that the next start does not wait for it. */
 bool change_cluster_shutdown(const struct edit *edit)

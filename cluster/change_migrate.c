@@ -6,6 +6,7 @@
 #include "cluster/objectives.h"
 #include "cluster/placement.h"
 #include "cluster/quantity.h"
+#include "cluster/rebalance.h"
 #include "cluster/text.h"
 #include "proto/codec.h"
 
@@ -131,6 +132,7 @@ bool edit_migrate(const struct edit *edit, struct map_volume *volume,
     if (!plan_spec(&goal, &next, edit->problem) ||
         !objectives_check(edit->draft, &goal.objectives, &next.layout, edit->problem))
         return false;
+    rebalance_abandon(volume);
     volume->spec.revision += volume->spec.journal != goal.journal;
     volume->spec.journal = goal.journal;
     return migration_goal_is_met(edit->draft, volume, &goal, &next.layout)

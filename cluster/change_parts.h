@@ -84,6 +84,7 @@ bool change_node_remove(const struct edit *edit);
 bool change_node_drain(const struct edit *edit);
 
 /* change_cluster.c */
+bool change_cluster_rebalance(const struct edit *edit);
 bool change_cluster_shutdown(const struct edit *edit);
 bool change_cluster_upgrade(const struct edit *edit);
 

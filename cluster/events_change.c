@@ -181,6 +181,28 @@ static void tell_role(const struct step *step, uint32_t role, struct event_list 
                   MEMBER_TEXT(step->after, comes), MEMBER_TEXT(step->after, &now->members[role]));
 }
 
+/* Returns the roles that it has told of. */
+static uint32_t tell_rebalance(const struct step *step, struct event_list *list)
+{
+    const struct layout *was = &step->was->spec.layout;
+    const struct layout *now = &step->volume->spec.layout;
+    const char *name = step->volume->spec.name;
+    uint32_t begun = step->volume->rebalancing & ~step->was->rebalancing;
+    uint32_t ended = step->was->rebalancing & ~step->volume->rebalancing;
+    EACH_BIT (role, begun)
+        event_add(list, KIND_REBALANCE_STARTED, name, "moves its member on %s to %s",
+                  MEMBER_TEXT(step->after, &now->members[role]),
+                  MEMBER_TEXT(step->after, &now->newcomers[role]));
+    EACH_BIT (role, ended) {
+        bool moved = uuid_equal(&now->members[role].uuid, &was->newcomers[role].uuid);
+        event_add(list, moved ? KIND_REBALANCE_FINISHED : KIND_REBALANCE_DROPPED, name,
+                  "%s its member on %s to %s", moved ? "has moved" : "no longer moves",
+                  MEMBER_TEXT(step->before, &was->members[role]),
+                  MEMBER_TEXT(step->before, &was->newcomers[role]));
+    }
+    return begun | ended;
+}
+
 static void tell_scrub(const struct step *step, struct event_list *list)
 {
     const struct scrub_record *was = &step->was->scrub;
@@ -213,7 +235,7 @@ void events_of_upkeep(const struct cluster_map *before, const struct cluster_map
             continue;
         uint32_t roles =
             MIN(step.was->spec.layout.members_count, step.volume->spec.layout.members_count);
-        for (uint32_t role = 0; role < roles; role++)
+        EACH_BIT (role, bits_below(roles) & ~tell_rebalance(&step, list))
             tell_role(&step, role, list);
         tell_scrub(&step, list);
     }

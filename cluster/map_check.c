@@ -86,6 +86,9 @@ static bool check_members(const struct cluster_map *map, const struct map_volume
         return refuse(problem, "it lists members as erased that cannot be");
     if ((volume->withdrawn & ~newcomers_in(slots)) != 0)
         return refuse(problem, "it lists newcomers as withdrawn that it does not have");
+    if ((volume->rebalancing & ~(newcomers_in(slots) & ~volume->withdrawn)) != 0 ||
+        volume->next_home > (volume->rebalancing != 0 ? NODES_MAX : 0))
+        return refuse(problem, "it lists moves of a rebalance that it cannot be making");
     return true;
 }
 

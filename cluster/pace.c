@@ -9,11 +9,15 @@ struct volume_pace pace_of_settings(const struct cluster_settings *settings)
                                 .held = settings->rebuild_paused};
 }
 
+/* A whole volume that is only being rebalanced gives way to every other. */
 static int32_t protection_of(const struct outlook *outlook, const struct map_volume *volume,
                              const struct volume_report *report)
 {
-    return roles_to_spare(layout_grouping(&volume->spec.layout),
-                          outlook_sound_roles(outlook, volume, report));
+    const struct layout *layout = &volume->spec.layout;
+    uint32_t sound = outlook_sound_roles(outlook, volume, report);
+    if (volume->rebalancing != 0 && sound == bits_below(layout->members_count))
+        return INT32_MAX;
+    return roles_to_spare(layout_grouping(layout), sound);
 }
 
 /* A dead drive is not shared: all of its members rebuild at once. */

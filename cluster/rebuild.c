@@ -1,6 +1,7 @@
 #include "cluster/rebuild.h"
 
 #include "cluster/duty.h"
+#include "cluster/rebalance.h"
 #include "cluster/relocation.h"
 #include "proto/codec.h"
 
@@ -140,9 +141,12 @@ static void examine(struct round *round, struct patient *patient, struct rebuild
     /* A report on an earlier revision may be speaking of a role's earlier holder. */
     uint32_t sound = outlook_sound_roles(round->outlook, volume, patient->report);
     uint32_t back = patient->report->revision == volume->spec.revision ? sound : 0;
-    uint32_t unwanted = newcomers_in(lost) | (moving & back & ~holders_in(lost));
+    uint32_t needless = moving & back & ~holders_in(lost) & ~volume->rebalancing;
+    uint32_t unwanted = newcomers_in(lost) | needless;
     if ((unwanted & ~volume->withdrawn) != 0)
         step_for(round, volume)->withdrawn = unwanted;
+    else if (volume->rebalancing != 0 && (holders_in(lost) & ~moving) != 0)
+        step_for(round, volume)->gives_way = true;
 
     EACH_BIT (role, holders_in(lost) & ~moving)
         if (can_be_built(volume, sound, role))
@@ -161,6 +165,25 @@ static int compare_patients(const void *first, const void *second)
                                           : (int)(a->volume - b->volume);
 }
 
+/* For a role that no drive has room for: ends the moves to one that would have room without them.
+ */
+static void claim_room(struct round *round, const struct relocation *relocation,
+                       const struct map_volume *needy, uint32_t role)
+{
+    const struct cluster_map *map = round->outlook->map;
+    if (!rebalance_is_under_way(map))
+        return;
+    struct relocation freed = {round->outlook, rebalance_usage_without(map, relocation->usage)};
+    const struct map_drive *drive = relocation_pick(&freed, needy, role);
+    relocation_end(&freed);
+    for (uint32_t i = 0; drive != NULL && i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        uint32_t slot = volume_is_rebalancing(volume) ? map_slot_on(volume, drive) : SLOTS_MAX;
+        if (slot != SLOTS_MAX && has_bit(newcomer_slots(volume->rebalancing), slot))
+            step_for(round, volume)->gives_way = true;
+    }
+}
+
 static void add_newcomers(struct round *round, struct relocation *relocation,
                           const struct patient *patient)
 {
@@ -177,6 +200,9 @@ static void add_newcomers(struct round *round, struct relocation *relocation,
         step->newcomers[role] = (struct layout_member){volume.spec.uuid, drive->uuid};
         layout_set_newcomer(&volume.spec.layout, role, &step->newcomers[role]);
     }
+    uint32_t roomless = patient->wanted & ~(step != NULL ? step->added : 0);
+    if (roomless != 0)
+        claim_room(round, relocation, &volume, first_bit(roomless));
 }
 
 static void treat_needy(struct round *round)
@@ -231,6 +257,9 @@ void rebuild_apply(struct cluster_map *draft, const struct rebuild_step *step)
     }
     EACH_BIT (role, step->added)
         layout_set_newcomer(layout, role, &step->newcomers[role]);
+    if (step->gives_way || (step->withdrawn & volume->rebalancing) != 0)
+        rebalance_abandon(volume);
+    rebalance_advance(draft, volume, step->promoted);
     volume->withdrawn = (volume->withdrawn | step->withdrawn) & ~(step->promoted | step->dismissed);
     volume->spec.revision++;
 }

@@ -20,9 +20,10 @@ struct rebuild_memory {
     uint64_t silent_since_ns;
 };
 
-/* What should change in one volume. Each field but the first is a set of roles, or by role. */
+/* What should change in one volume. Each field but the first two is a set of roles, or by role. */
 struct rebuild_step {
     uint32_t volume; /* its position in the map */
+    bool gives_way;  /* its rebalance ends, for a rebuild's sake; it may be another node's */
     uint32_t promoted;
     uint32_t dismissed; /* withdrawn, and known never to be promoted */
     uint32_t withdrawn;

@@ -1,4 +1,5 @@
 /* The volumes of a salvaged map. */
+#include "cluster/rebalance.h"
 #include "cluster/salvage_parts.h"
 #include "cluster/text.h"
 #include "proto/codec.h"
@@ -31,6 +32,7 @@ static bool take_spec(struct salvage *salvage, const struct evidence *evidence,
     }
     volume->spec = *spec;
     volume->withdrawn = newcomers_in(layout_slots(&spec->layout));
+    rebalance_abandon(volume);
     volume->rebalancing = 0;
     volume->visible_bytes = spec->size_bytes;
     volume->scrub.next_stripe = MIN(volume->scrub.next_stripe, spec->layout.stripes);

@@ -131,6 +131,16 @@ static void note_atomic_unit(const struct outlook *outlook, const struct map_vol
     }
 }
 
+static void note_rebalance(const struct outlook *outlook, const struct map_volume *volume,
+                           struct volume_status *status)
+{
+    if (volume->next_home != 0)
+        ADD_NOTE(status, "it is being rebalanced, and then has %s as its home",
+                 map_node_name(outlook->map, volume->next_home));
+    else if (volume->rebalancing != 0)
+        ADD_NOTE(status, "it is being rebalanced");
+}
+
 void status_explain(const struct outlook *outlook, const struct map_volume *volume,
                     struct volume_status *status)
 {
@@ -143,6 +153,7 @@ void status_explain(const struct outlook *outlook, const struct map_volume *volu
         TEXT_SET(status->unmet_objective, "%s", unmet.text);
     note_owner(outlook, volume, status);
     note_atomic_unit(outlook, volume, status);
+    note_rebalance(outlook, volume, status);
 }
 
 /* Replaces the advice in the reason of a volume that lacks this member. */

@@ -14,6 +14,7 @@ tool_sources = files(
   'braid/client.c',
   'braid/backup_file.c',
   'braid/cluster_backup.c',
+  'braid/cluster_rebalance.c',
   'braid/cluster_recover.c',
   'braid/cluster_setup.c',
   'braid/node_flags.c',

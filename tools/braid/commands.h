@@ -42,6 +42,7 @@
     COMMAND(cluster_init) \
     COMMAND(cluster_join) \
     COMMAND(cluster_set) \
+    COMMAND(cluster_rebalance) \
     COMMAND(cluster_backup) \
     COMMAND(cluster_recover) \
     COMMAND(cluster_shutdown) \

@@ -13,10 +13,17 @@ static unsigned percent(uint64_t done_bytes, uint64_t total_bytes)
     return (unsigned)MIN(100.0 * (double)done_bytes / (double)MAX(total_bytes, 1), 100.0);
 }
 
+static const char *activity_text(const struct volume_status *volume)
+{
+    bool only_moves = volume->rebalancing && volume->state == VOLUME_ONLINE;
+    return only_moves && volume->activity == ACTIVITY_REBUILD ? "rebalance"
+                                                              : activity_name(volume->activity);
+}
+
 const char *progress_format(const struct volume_status *volume, char text[PHRASE_BYTES])
 {
     size_t length =
-        snprintf(text, PHRASE_BYTES, "%s %u%% (%s of %s)", activity_name(volume->activity),
+        snprintf(text, PHRASE_BYTES, "%s %u%% (%s of %s)", activity_text(volume),
                  percent(volume->repair_done_bytes, volume->repair_total_bytes),
                  SIZE_TEXT(volume->repair_done_bytes), SIZE_TEXT(volume->repair_total_bytes));
     char *end = text + length;
