@@ -13,6 +13,7 @@ struct patient {
     const struct volume_report *report;
     int32_t protection;
     uint32_t wanted; /* roles that should get a newcomer */
+    bool straying;   /* they are well, but outside its objectives */
 };
 
 struct round {
@@ -124,6 +125,13 @@ static bool settle(struct round *round, const struct patient *patient)
     return true;
 }
 
+/* Redundancy comes first, and a migration is about to leave these members behind anyway. */
+static bool may_move_strays(const struct map_volume *volume, uint32_t sound)
+{
+    return sound == bits_below(volume->spec.layout.members_count) &&
+           uuid_is_zero(&volume->spec.destination);
+}
+
 static void examine(struct round *round, struct patient *patient, struct rebuild_memory *memory)
 {
     const struct map_volume *volume = patient->volume;
@@ -135,13 +143,15 @@ static void examine(struct round *round, struct patient *patient, struct rebuild
     }
     slot_set lost = lost_slots(round, patient, memory);
     uint32_t moving = newcomers_in(layout_slots(&volume->spec.layout));
-    if (lost == 0 && moving == 0)
+    slot_set strays = objectives_stray_slots(round->outlook->map, volume);
+    if (lost == 0 && moving == 0 && strays == 0)
         return;
 
     /* A report on an earlier revision may be speaking of a role's earlier holder. */
     uint32_t sound = outlook_sound_roles(round->outlook, volume, patient->report);
     uint32_t back = patient->report->revision == volume->spec.revision ? sound : 0;
-    uint32_t needless = moving & back & ~holders_in(lost) & ~volume->rebalancing;
+    uint32_t homing = holders_in(strays) & ~newcomers_in(strays);
+    uint32_t needless = moving & back & ~(holders_in(lost) | homing | volume->rebalancing);
     uint32_t unwanted = newcomers_in(lost) | needless;
     if ((unwanted & ~volume->withdrawn) != 0)
         step_for(round, volume)->withdrawn = unwanted;
@@ -151,6 +161,9 @@ static void examine(struct round *round, struct patient *patient, struct rebuild
     EACH_BIT (role, holders_in(lost) & ~moving)
         if (can_be_built(volume, sound, role))
             patient->wanted |= bit_of(role);
+    patient->straying = lost == 0 && moving == 0 && may_move_strays(volume, back);
+    if (patient->straying)
+        patient->wanted = holders_in(strays);
     patient->protection = roles_to_spare(layout_grouping(&volume->spec.layout), sound);
     if (patient->wanted != 0)
         *RECORD_APPEND(round, needy) = *patient;
@@ -190,7 +203,9 @@ static void add_newcomers(struct round *round, struct relocation *relocation,
     struct map_volume volume = *patient->volume;
     struct rebuild_step *step = NULL;
     EACH_BIT (role, patient->wanted) {
-        const struct map_drive *drive = relocation_pick(relocation, &volume, role);
+        const struct map_drive *drive = patient->straying
+                                            ? relocation_pick_for_stray(relocation, &volume, role)
+                                            : relocation_pick(relocation, &volume, role);
         if (drive == NULL)
             continue;
         relocation_take(relocation, &volume, drive);
@@ -201,7 +216,7 @@ static void add_newcomers(struct round *round, struct relocation *relocation,
         layout_set_newcomer(&volume.spec.layout, role, &step->newcomers[role]);
     }
     uint32_t roomless = patient->wanted & ~(step != NULL ? step->added : 0);
-    if (roomless != 0)
+    if (roomless != 0 && !patient->straying)
         claim_room(round, relocation, &volume, first_bit(roomless));
 }
 

@@ -1,6 +1,7 @@
 /*
  * When a role gets a newcomer, and when the newcomer stays or goes. Each node decides this for the
- * volumes that it owns.
+ * volumes that it owns. A role needs one if its holder is lost, is on a drive that is to be
+ * emptied, or is outside the volume's objectives.
  *
  * Adding a newcomer is always safe. Taking one out is not, as the members may have promoted it
  * already, so the map only marks it as withdrawn. Which of a role's two members is retired follows

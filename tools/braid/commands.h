@@ -30,6 +30,7 @@
     COMMAND(drive_scan) \
     COMMAND(drive_locate) \
     COMMAND(drive_add) \
+    COMMAND(drive_set) \
     COMMAND(drive_fail) \
     COMMAND(drive_restore) \
     COMMAND(drive_replace) \

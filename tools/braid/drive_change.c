@@ -1,6 +1,7 @@
-/* braid drive fail, restore, replace and remove */
+/* braid drive set, fail, restore, replace and remove */
 #include "proto/codec.h"
 #include "tools/braid/commands.h"
+#include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
 #include "tools/braid/submit.h"
 #include "tools/units.h"
@@ -148,6 +149,34 @@ static enum exit_status give_order(const struct invocation *call, enum admin_ver
     return EXIT_DONE;
 }
 
+static enum exit_status set_drive(const struct invocation *call)
+{
+    static const char key[] = "tier=";
+    const char *assignment = call->operands[1];
+    struct admin_request request = {.command = ADMIN_DRIVE_SET};
+    struct problem problem;
+    if (strncmp(assignment, key, strlen(key)) != 0)
+        return fail(EXIT_USAGE, "'%.64s' is no setting of a drive; write tier=TIER", assignment);
+    if (!TAKE_NAME(request.drive.name, call->operands[0], &problem) ||
+        !tier_take(request.drive.tier, assignment + strlen(key), &problem))
+        return fail(EXIT_USAGE, "%s", problem.text);
+
+    struct client client = client_for(call);
+    struct receipt receipt;
+    struct cluster_status status;
+    enum exit_status result = submit(&client, &request, &receipt);
+    if (result == EXIT_DONE)
+        result = status_after(&client, &receipt, &status);
+    if (result != EXIT_DONE)
+        return result;
+    if (call->json)
+        report_outcome(call, &status, request.drive.name);
+    else
+        printf("%s is in tier %s.\n", request.drive.name, request.drive.tier);
+    record_free(cluster_status_schema(), &status);
+    return EXIT_DONE;
+}
+
 static enum exit_status fail_drive(const struct invocation *call)
 {
     return give_order(call, ADMIN_DRIVE_FAIL, NULL, option_given(call, "wait"));
@@ -168,6 +197,17 @@ static enum exit_status remove_drive(const struct invocation *call)
 {
     return give_order(call, ADMIN_DRIVE_REMOVE, NULL, option_given(call, "wait"));
 }
+
+const struct command drive_set_command = {
+    .name = "drive set",
+    .operands = "DRIVE tier=TIER",
+    .operands_min = 2,
+    .operands_max = 2,
+    .summary = "Put a drive in another tier",
+    .details = "Members whose volumes do not use that tier are then copied to other drives.\n",
+    .example = "braid -C lab drive set node2:drive1 tier=1",
+    .run = set_drive,
+};
 
 const struct command drive_fail_command = {
     .name = "drive fail",

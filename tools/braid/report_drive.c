@@ -41,8 +41,8 @@ static const char *use_of(const struct drive_status *drive)
 
 void report_drives(const struct cluster_status *status)
 {
-    static const char *const headings[] = {"DRIVE",    "STATE", ">SIZE", ">FREE",
-                                           ">MEMBERS", "USE",   "",      NULL};
+    static const char *const headings[] = {"DRIVE", "STATE", ">SIZE", ">FREE", ">MEMBERS",
+                                           "TIER",  "USE",   "",      NULL};
     struct table table = table_start(headings);
     for (uint32_t i = 0; i < status->drives_count; i++) {
         const struct drive_status *drive = &status->drives[i];
@@ -51,6 +51,7 @@ void report_drives(const struct cluster_status *status)
         table_cell(&table, "%s", SIZE_TEXT(drive->size_bytes));
         table_cell(&table, "%s", SIZE_TEXT(drive->free_bytes));
         table_cell(&table, "%u", drive->members);
+        table_cell(&table, "%s", drive->tier);
         table_cell(&table, "%s%s%s", use_of(drive), drive->replace_with[0] != '\0' ? " with " : "",
                    drive->replace_with);
         table_cell(&table, "%s", drive->reason);
@@ -152,6 +153,7 @@ void report_drive(const struct cluster_status *status, const struct drive_status
         return;
     report_line("use", "%s%s%s", use_of(drive), drive->replace_with[0] != '\0' ? " with " : "",
                 drive->replace_with);
+    report_line("tier", "%s", drive->tier);
     report_line("size", "%s, of which %s is free", SIZE_TEXT(drive->size_bytes),
                 SIZE_TEXT(drive->free_bytes));
     report_line("sectors", "%u bytes; a power cut cannot tear a write of %u", drive->sector_bytes,

@@ -93,6 +93,8 @@ static void add_volume(struct table *table, const struct volume_status *volume)
     table_cell(table, "%u", volume->failures_tolerated);
     if (strcmp(volume->owner, volume->home) != 0)
         table_cell(table, "%s (home is %s)", volume->owner, volume->home);
+    else if (objectives_confine(&volume->objectives))
+        table_cell(table, "%s (confined: will not outlive it)", volume->owner);
     else
         table_cell(table, "%s", volume->owner);
     add_work(table, volume);
@@ -226,6 +228,10 @@ void report_volume(const struct volume_status *volume, bool planned)
     report_line("policy", "journal %s, failure domain %s%s", journal_mode_name(volume->journal),
                 failure_domain_name(volume->failure_domain),
                 volume->protected ? ", protected" : "");
+    if (objectives_exist(&volume->objectives))
+        report_line("belongs", "%s", OBJECTIVES_TEXT(&volume->objectives));
+    if (volume->unmet_objective[0] != '\0')
+        report_line("", "not met: %s", volume->unmet_objective);
     if (volume->filesystem[0] != '\0')
         report_line("fs", "%s", volume->filesystem);
     if (volume->note[0] != '\0')
