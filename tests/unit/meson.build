@@ -70,6 +70,7 @@ unit_tests = [
   'rebuild',
   'recovery',
   'salvage',
+  'salvage_migration',
   'upkeep',
   'map',
   'node',

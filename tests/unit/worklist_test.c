@@ -1,4 +1,5 @@
-/* Which stripes a rebuild, a resync or a scrub takes, from the maps that members give. */
+/* Which stripes a rebuild, a resync, a migration or a scrub takes, from the maps that members give.
+ */
 #include "proto/codec.h"
 #include "raid/marks.h"
 #include "raid/pages.h"
@@ -124,6 +125,24 @@ START_TEST(a_checkpoint_spares_only_what_was_not_missed_since)
 }
 END_TEST
 
+START_TEST(a_destination_gets_what_it_may_have_missed_discards_too)
+{
+    worklist_init(&list, &state.spec.layout, ACTIVITY_MIGRATE, bit_of(CURRENT));
+    list.copied = (struct watermark){.stripes = 5 * REGION_STRIPES, .stamp = 9};
+    write_region(1, 8, WRITE_APPLY);
+    write_region(2, 9, WRITE_APPLY);
+    write_region(3, 9, WRITE_APPLY);
+    write_region(5, 0, WRITE_APPLY);
+    write_region(6, 1, WRITE_APPLY);
+    for (uint64_t at_bytes = 0; at_bytes < MIB; at_bytes += CHUNK_BYTES) {
+        marks_note_zeroed(&marks, 3 * MIB + at_bytes, CHUNK_BYTES);
+        marks_note_zeroed(&marks, 6 * MIB + at_bytes, CHUNK_BYTES);
+    }
+    hand_in(CURRENT, (struct checkpoint){0});
+    expect_work(CURRENT, "2:8 3:8 5:8 6:8");
+}
+END_TEST
+
 START_TEST(bad_blocks_in_unwritten_space_are_carried_over)
 {
     worklist_init(&list, &state.spec.layout, ACTIVITY_REBUILD, bit_of(NEWCOMER));
@@ -173,6 +192,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_newcomer_gets_what_is_written_and_a_stale_member_what_it_missed);
     tcase_add_test(tests, what_was_discarded_without_a_member_is_cleared_on_it);
     tcase_add_test(tests, a_checkpoint_spares_only_what_was_not_missed_since);
+    tcase_add_test(tests, a_destination_gets_what_it_may_have_missed_discards_too);
     tcase_add_test(tests, bad_blocks_in_unwritten_space_are_carried_over);
     tcase_add_loop_test(tests, a_resync_takes_what_is_dirty_and_a_scrub_what_is_written, 0, 2);
     tcase_add_test(tests, regions_that_go_round_their_table_share_a_word);
