@@ -36,6 +36,7 @@ test(
 )
 
 foreach name, script : {
+  'migration': 'migration_test',
   'numa': 'numa_test',
   'ocfs2-guests': 'ocfs2_test',
   'nfs-guests': 'nfs_test',

@@ -22,6 +22,7 @@ process_tests = {
   'bench': ['bench.sh'],
   'benchmark': ['benchmark.sh'],
   'move': ['move.sh'],
+  'migrate': ['migrate.sh'],
   'maintenance': ['maintenance.sh'],
   'drive-add': ['drive_add.sh'],
   'network-drives': ['network_drives.sh'],

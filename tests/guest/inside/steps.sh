@@ -146,6 +146,30 @@ mount_xfs() {
   mount_xfs_on "$(device "$1")" -d size=400m,noalign
 }
 
+# mount_known_xfs NSID LINE...: it has the files of those lines from md5sum.
+mount_known_xfs() {
+  mkdir -p $MOUNT
+  mount "$(device "$1")" $MOUNT
+  printf '%s\n' "${@:2}" | sed "s|  |  $MOUNT/|" >xfs.sums
+}
+
+remount_xfs() {
+  umount $MOUNT
+  mount "$(device "$1")" $MOUNT
+}
+
+# patch_xfs_file NAME: overwrites a few of its blocks in place, once it has checked the rest.
+patch_xfs_file() {
+  local target
+  cp "$MOUNT/$1" patched
+  grep -qx "$(md5sum <patched | cut -d ' ' -f 1)  $MOUNT/$1" xfs.sums || fail "$1 has changed"
+  head -c 12K /dev/urandom >patch
+  for target in patched "$MOUNT/$1"; do
+    dd if=patch of="$target" bs=4K seek=301 conv=notrunc,fsync status=none
+  done
+  sed -i "s|.*\(  $MOUNT/$1\)\$|$(md5sum <patched | cut -d ' ' -f 1)\1|" xfs.sums
+}
+
 add_xfs_file() {
   head -c 300K /dev/urandom >file
   dd if=file of="$MOUNT/$1" bs=100K conv=fsync status=none
