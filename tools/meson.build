@@ -73,6 +73,7 @@ tool_sources = files(
   'braid/volume_change.c',
   'braid/volume_create.c',
   'braid/volume_losses.c',
+  'braid/volume_migrate.c',
   'braid/volume_scrub.c',
   'braid/volume_unreserve.c',
   'braid/volume_wait.c',

@@ -66,6 +66,7 @@ unit_tests = [
   'target_rdma',
   'target_turnstile',
   'change',
+  'migrate',
   'failover',
   'rebuild',
   'recovery',

@@ -19,6 +19,7 @@
     COMMAND(volume_set) \
     COMMAND(volume_scrub) \
     COMMAND(volume_move) \
+    COMMAND(volume_migrate) \
     COMMAND(volume_write) \
     COMMAND(volume_read) \
     COMMAND(volume_bad_blocks) \
