@@ -148,7 +148,7 @@ bool change_migrate(const struct edit *edit)
         return false;
     if (!request->cancel)
         return edit_migrate(edit, volume, request);
-    if (migration_destination(edit->draft, volume) == NULL)
+    if (uuid_is_zero(&volume->spec.destination))
         return refuse(edit->problem, "%s is not migrating; see braid volume show %s",
                       volume->spec.name, volume->spec.name);
     migration_cancel(edit->draft, volume);
@@ -157,7 +157,7 @@ bool change_migrate(const struct edit *edit)
 
 bool edit_check_settled(const struct edit *edit, const struct map_volume *volume)
 {
-    return migration_destination(edit->draft, volume) == NULL ||
+    return uuid_is_zero(&volume->spec.destination) ||
            refuse(edit->problem,
                   "%s is migrating; run braid volume migrate %s with --wait or --cancel first",
                   volume->spec.name, volume->spec.name);

@@ -51,7 +51,7 @@ bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
     if (fitness == UNFIT_SPACE)
         return refuse(problem,
                       "%s has too little free space for a member of %" PRIu64
-                      " MiB; give a smaller size, delete a volume or add drives",
+                      " MiB; add drives, delete a volume, or ask for less",
                       name, howmany(layout_member_bytes(&spec->layout), MIB));
     if (fitness == UNFIT_TARGET)
         return refuse(problem,

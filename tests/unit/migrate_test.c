@@ -156,6 +156,8 @@ START_TEST(a_dry_run_and_a_refusal_change_nothing)
     ck_assert_uint_eq(plan->move_bytes, 8 * MIB);
     ck_assert_uint_eq(plan->space_bytes, 5 * roundup(plan->member_bytes, FIXTURE_SEGMENT_BYTES));
     assert_mentions(ASK_MIGRATE(.cancel = true), "is not migrating");
+    assert_mentions(ASK_MIGRATE(.to.objectives.local_copy = true, .to.owner = "node2"),
+                    "only a mirror");
     assert_mentions(ASK_MIGRATE(TIER("7")), "no drive is in tier 7");
     for (uint32_t i = 0; i < fixture->map.drives_count; i++)
         if (fixture->map.drives[i].node > 5)
