@@ -151,6 +151,7 @@ tool_sources = files(
   'ini_file.c',
   'service.c',
   'key_file.c',
+  'sim/aim.c',
   'sim/audit.c',
   'sim/batch.c',
   'sim/errand.c',

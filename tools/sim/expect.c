@@ -160,6 +160,13 @@ static bool holds(const struct world *world, const struct expectation *expectati
     case CONDITION_VERIFIED:
     case CONDITION_WRITTEN:
         return workload_idle(world->hosts[0].workloads[volume]);
+    case CONDITION_READ_LOCALLY:
+        return workload_idle(world->hosts[0].workloads[volume]) &&
+               world->reads.local > expectation->reads.local &&
+               world->reads.remote == expectation->reads.remote;
+    case CONDITION_PLACED:
+        return aim_is_met(world, volume) &&
+               world_volume(world, volume)->spec.layout.newcomers_count == 0;
     case CONDITION_EMPTY:
         return drive_is_empty(world, step);
     case CONDITION_GONE:
@@ -180,14 +187,16 @@ static bool concerns(const struct step *step, uint32_t volume)
 
 struct expectation expectation_begin(struct world *world, const struct step *step)
 {
-    struct expectation expectation = {step, .began_ns = sim_now_ns(world->sim)};
+    struct expectation expectation = {step, .began_ns = sim_now_ns(world->sim),
+                                      .reads = world->reads};
     memcpy(expectation.recoveries, world->recoveries, sizeof(world->recoveries));
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         expectation.epochs[volume] = world->served_epochs[volume];
         for (uint32_t host = 0; host < world->shape.hosts; host++)
             if (step->condition == CONDITION_SERVING && concerns(step, volume))
                 workload_probe(world->hosts[host].workloads[volume]);
-        if (step->condition == CONDITION_VERIFIED && concerns(step, volume))
+        if ((step->condition == CONDITION_VERIFIED || step->condition == CONDITION_READ_LOCALLY) &&
+            concerns(step, volume))
             workload_sweep(world->hosts[0].workloads[volume], SWEEP_READ);
         if (step->condition == CONDITION_WRITTEN && concerns(step, volume))
             workload_sweep(world->hosts[0].workloads[volume], SWEEP_WRITE);

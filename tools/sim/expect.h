@@ -11,6 +11,7 @@ struct expectation {
     uint64_t began_ns;
     uint64_t epochs[SIM_VOLUMES_MAX];
     uint64_t recoveries[SIM_VOLUMES_MAX]; /* as the world had counted them then */
+    struct member_reads reads;            /* likewise */
 };
 
 struct expectation expectation_begin(struct world *world, const struct step *step);

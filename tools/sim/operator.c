@@ -4,6 +4,7 @@
 #include "tools/sim/errand.h"
 
 #define REPEAT_NS (500 * MILLISECOND_NS)
+#define LOWER_TIER "1"
 #define EXTRA_NAME "extra"
 
 /* One pass over the wishes. */
@@ -58,6 +59,8 @@ static bool has_order(const struct map_drive *record, enum admin_verb verb)
         return record->order == ORDER_REPLACE || !uuid_is_zero(&record->replace_with);
     case ADMIN_DRIVE_REMOVE:
         return record->order == ORDER_REMOVE || record->then_remove;
+    case ADMIN_DRIVE_SET:
+        return strcmp(record->tier, LOWER_TIER) == 0;
     case ADMIN_DRIVE_RESTORE:
         return record->order == ORDER_USE;
     default:
@@ -84,7 +87,7 @@ static void pursue_drive(struct round *round, uint32_t node, uint32_t drive)
     if (wish->to_add) {
         add_drive(round, node, drive, wish->spare);
     } else if (record != NULL && !has_order(record, wish->verb)) {
-        struct admin_request request = {.command = wish->verb};
+        struct admin_request request = {.command = wish->verb, .drive.tier = LOWER_TIER};
         drive_format(node, drive, request.drive.name);
         memcpy(request.drive.with, wish->with, sizeof(wish->with));
         insist(round, &request);
@@ -134,6 +137,8 @@ static void pursue_volume(struct round *round, uint32_t volume)
     wish->scrub &= record->spec.layout.parity > 0;
     if (migrator_pursue(world, volume, round->sending))
         round->lacking = ADMIN_VOLUME_MIGRATE;
+    if (aim_pursue(world, volume, round->sending))
+        round->lacking = ADMIN_VOLUME_SET;
     if (wish->scrub)
         insist_on_volume(
             round, record,
@@ -243,6 +248,8 @@ static void wish_for_volume(struct world *world, const struct step *step, uint32
         wish->protect = true;
     } else if (step->action == ACTION_MIGRATE || step->action == ACTION_CANCEL) {
         migrator_apply(world, step, volume);
+    } else if (step->action == ACTION_WANT) {
+        aim_apply(world, volume, (enum aim)step->value);
     } else if (step->action == ACTION_RESIZE) {
         world_grow(world, volume, step->value);
     } else if (step->action == ACTION_SCRUB || step->action == ACTION_REPAIR) {
@@ -257,6 +264,7 @@ static void wish_for_volume(struct world *world, const struct step *step, uint32
 static void wish_for_drive(struct world *world, const struct step *step)
 {
     static const enum admin_verb verbs[ACTION_COUNT] = {[ACTION_FAIL] = ADMIN_DRIVE_FAIL,
+                                                        [ACTION_DEMOTE] = ADMIN_DRIVE_SET,
                                                         [ACTION_RESTORE] = ADMIN_DRIVE_RESTORE,
                                                         [ACTION_REPLACE] = ADMIN_DRIVE_REPLACE,
                                                         [ACTION_REMOVE] = ADMIN_DRIVE_REMOVE};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proto/admin.h"
+#include "tools/sim/aim.h"
 #include "tools/sim/migrator.h"
 
 struct world;
@@ -26,6 +27,7 @@ struct wishes {
         bool repair;
         uint32_t scrub_after; /* a serial */
         struct migration_wish migration;
+        struct aim_wish aim;
     } volumes[SIM_VOLUMES_MAX];
     bool no_extra;
     uint64_t repeat_ns; /* when to give again what the map still lacks */

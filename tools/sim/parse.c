@@ -1,4 +1,5 @@
 /* scenario_parse(): the text of docs/simulator.md, one setting or step per line. */
+#include "cluster/settings.h"
 #include "proto/codec.h"
 #include "reactor/base.h"
 #include "tools/sim/setting.h"
@@ -162,6 +163,9 @@ static bool parse_assignment(struct parser *parser, struct step *step)
 {
     if (!parse_among(parser, setting_key_names(), KEY_JOURNAL, KEY_SCRUB_EVERY + 1, &step->key))
         return false;
+    if (setting_is_objective(step->key))
+        return refuse(parser->problem,
+                      "found an objective; expected it in a step like want vol1 tier-1");
     if (key_choices(step->key) != NULL)
         return parse_word(parser, key_choices(step->key), &step->value);
     if (!key_is_time(step->key))
@@ -266,6 +270,8 @@ static bool parse_operand(struct parser *parser, struct step *step, const char *
         return parse_assignment(parser, step);
     case 's':
         return parse_size(parser, shape->volume_bytes, SIM_VOLUME_BYTES_MAX, &step->value);
+    case 'o':
+        return parse_word(parser, aim_names(), &step->value);
     case 'L':
         return parse_relayout(parser, &step->relayout);
     case 'l':

@@ -196,6 +196,9 @@ static void append_operand(const struct shape *shape, const struct step *step, c
     case 's':
         append(text, " ", exact_size(step->value, name));
         break;
+    case 'o':
+        append(text, " ", aim_name(step->value));
+        break;
     case 'L':
         append_relayout(shape, &step->relayout, text);
         break;

@@ -14,8 +14,8 @@ enum {
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m any machine,
  * d a drive, D perhaps another, v a volume, V a volume or all, l a link, w perhaps a network, p a
- * part of a drive, r a reserve and a time, k a key and its value, s a size, L a layout, e what is
- * expected. Those from ACTION_MOVE on are the operator's.
+ * part of a drive, r a reserve and a time, k a key and its value, s a size, L a layout, o an
+ * objective, e what is expected. Those from ACTION_MOVE on are the operator's.
  */
 #define ALL_ACTIONS(ACTION)                                \
     ACTION(ACTION_CRASH, "crash", "N")                     \
@@ -90,6 +90,8 @@ enum {
     ACTION(ACTION_RESIZE, "resize", "Vs")                  \
     ACTION(ACTION_MIGRATE, "migrate", "VL")                \
     ACTION(ACTION_CANCEL, "cancel", "V")                   \
+    ACTION(ACTION_WANT, "want", "Vo")                      \
+    ACTION(ACTION_DEMOTE, "demote", "d")                   \
     ACTION(ACTION_SCRUB, "scrub", "V")                     \
     ACTION(ACTION_REPAIR, "repair", "V")                   \
     ACTION(ACTION_EXPECT, "expect", "e")
@@ -137,6 +139,7 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_CLEAN, "clean") /* with its home node, and online unless it is offline */     \
     VALUE(CONDITION_REBUILDING, "rebuilding")                                                     \
     VALUE(CONDITION_MOVING, "moving")         /* the map gives it a newcomer */                   \
+    VALUE(CONDITION_PLACED, "placed")         /* within its objectives, with no newcomer */       \
     VALUE(CONDITION_PROMOTED, "promoted")     /* its owner says that a newcomer holds its role */ \
     VALUE(CONDITION_RECOVERING, "recovering") /* a recovery has begun since the step did */       \
     VALUE(CONDITION_MIGRATING, "migrating")   /* the map gives it a destination */                \
@@ -150,7 +153,8 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \
     VALUE(CONDITION_GROWN, "grown")       /* each host has learnt the size that was asked for */  \
     VALUE(CONDITION_VERIFIED, "verified") /* a host has read all of it */                         \
-    VALUE(CONDITION_WRITTEN, "written")   /* or has written all of it */                          \
+    VALUE(CONDITION_READ_LOCALLY, "read-locally") /* and no node has read from another */         \
+    VALUE(CONDITION_WRITTEN, "written")           /* or has written all of it */                  \
     VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */      \
     VALUE(CONDITION_WARNING, "warning")                                                           \
     VALUE(CONDITION_WORKING, "working") /* four are about a drive: two by the status, */          \
@@ -199,7 +203,7 @@ struct step {
     enum part part;
     uint32_t reserve;
     enum setting_key key;
-    uint64_t value; /* of the key, or a size */
+    uint64_t value; /* of the key, a size, or an enum aim */
     struct relayout relayout;
     enum condition condition;
     uint64_t within_ns; /* or for how long */

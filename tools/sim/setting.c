@@ -21,6 +21,7 @@ const struct schema_names *key_choices(enum setting_key key)
 
 const struct setting SETTINGS[] = {
     {"nodes", FIELD(nodes), .min = 3, .max = SIM_NODES_MAX},
+    {"storage-nodes", FIELD(storage_nodes), .max = SIM_NODES_MAX},
     {"cores", FIELD(cores), .max = 8},
     {"spare-links", FIELD(spare_links), .max = SIM_LINKS_MAX - 1},
     {"frontend", FIELD(frontend), .names = fabric_names},
@@ -40,6 +41,7 @@ const struct setting SETTINGS[] = {
     {"data", FIELD(data), .min = 1, .max = MEMBERS_MAX},
     {"parity", FIELD(parity), .max = PARITY_MAX},
     {"failure-domain", FIELD(failure_domain), .names = failure_domain_names},
+    {"objective", FIELD(aim), .names = aim_names},
     {"size", FIELD(volume_bytes), .min = 64 * KIB, .max = SIM_VOLUME_BYTES_MAX},
     {"chunk", FIELD(chunk_bytes), .min = CHUNK_BYTES_MIN, .max = CHUNK_BYTES_MAX},
     {"block-size", FIELD(block_bytes), .min = 512, .max = 4096},

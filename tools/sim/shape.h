@@ -18,13 +18,23 @@ enum {
     VALUE(FABRIC_BOTH, "both")
 SCHEMA_ENUM(fabric, FABRICS)
 
+/* The objectives that a volume may have. A confinement is to its home. */
+#define AIMS(VALUE)                 \
+    VALUE(AIM_NONE, "none")         \
+    VALUE(AIM_TIER_0, "tier-0")     \
+    VALUE(AIM_TIER_1, "tier-1")     \
+    VALUE(AIM_CONFINED, "confined") \
+    VALUE(AIM_LOCAL_COPY, "local-copy")
+SCHEMA_ENUM(aim, AIMS)
+
 /* All of one width, so that a table can name them. */
 struct shape {
     uint64_t nodes;
-    uint64_t cores;       /* 0 lets each start of a node pick from 1 to 3 */
-    uint64_t numa;        /* each node has two NUMA nodes */
-    uint64_t spare_links; /* of each node, on the back end and on the control network */
-    uint64_t frontend;    /* an enum fabric, as is the next */
+    uint64_t storage_nodes; /* the last so many, whose drives are in tier 1 */
+    uint64_t cores;         /* 0 lets each start of a node pick from 1 to 3 */
+    uint64_t numa;          /* each node has two NUMA nodes */
+    uint64_t spare_links;   /* of each node, on the back end and on the control network */
+    uint64_t frontend;      /* an enum fabric, as is the next */
     uint64_t backend;
     uint64_t drives;
     uint64_t unused_drives;  /* more, which a step may add to the cluster */
@@ -41,6 +51,7 @@ struct shape {
     uint64_t data;
     uint64_t parity;
     uint64_t failure_domain; /* an enum failure_domain */
+    uint64_t aim;            /* an enum aim; with any, braid chooses the drives */
     uint64_t volume_bytes;
     uint64_t chunk_bytes;
     uint64_t block_bytes;

@@ -2,6 +2,7 @@
 
 #include "actors/send.h"
 #include "cluster/map.h"
+#include "proto/backend.h"
 #include "proto/codec.h"
 #include "proto/nvme.h"
 
@@ -86,6 +87,15 @@ static void check_answer(struct world *world, struct world_node *node,
     }
 }
 
+static void count_read(struct world *world, const struct actor *actor,
+                       const struct nvme_request *request)
+{
+    if (((const struct member_command *)request->command)->opcode != MEMBER_READ)
+        return;
+    world->reads.local += strcmp(actor->class->name, "local_link") == 0;
+    world->reads.remote += strcmp(actor->class->name, "link") == 0;
+}
+
 static void check_ana_states(struct world *world, uint32_t node)
 {
     for (uint32_t i = 0; i < world->map.volumes_count; i++)
@@ -120,6 +130,8 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
         check_answer(world, node, message);
     else if (message->type == MESSAGE_volume_request && strcmp(actor->class->name, "volume") != 0)
         note_request(world, node, message);
+    else if (message->type == MESSAGE_nvme_request)
+        count_read(world, actor, BODY(message, nvme_request));
     else if (message->type == MESSAGE_volume_report)
         note_report(world, node, message);
     else if (message->type == MESSAGE_shard_resume)

@@ -107,6 +107,10 @@ struct world {
         uint64_t epoch;
         uint64_t taken_ns;
     } epoch_samples[SIM_VOLUMES_MAX];
+    struct member_reads {
+        uint64_t local;
+        uint64_t remote;
+    } reads; /* that nodes have sent to members, on their own drives and on other nodes' */
     struct contest contests[SIM_VOLUMES_MAX];
     struct rot rots[SIM_VOLUMES_MAX];
     struct wishes wishes;

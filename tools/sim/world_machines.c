@@ -221,6 +221,8 @@ void world_start_node(struct world *world, uint32_t node)
 
     struct node_setup setup = {.cluster_name = CLUSTER_NAME, .may_found = true};
     machine_format(&world->shape, node, setup.name);
+    if (node + world->shape.storage_nodes >= world->shape.nodes)
+        setup.tier[0] = '1';
     setup.release = maintenance_release(world, node);
     listen_on_networks(world, node, &setup);
     place_cores_and_adapters(world, node, &setup);
