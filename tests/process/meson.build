@@ -23,6 +23,7 @@ process_tests = {
   'benchmark': ['benchmark.sh'],
   'move': ['move.sh'],
   'migrate': ['migrate.sh'],
+  'objectives': ['objectives.sh'],
   'maintenance': ['maintenance.sh'],
   'drive-add': ['drive_add.sh'],
   'network-drives': ['network_drives.sh'],

@@ -1,10 +1,11 @@
 """Every part, in the order in which they run."""
-from . import cluster, cores, md, nodes, pause, peer, profile, rdma
+from . import cluster, cores, md, nodes, pause, peer, placement, profile, rdma
 from .part import Part
 
 PARTS: list[Part] = [
     peer.PART,
     cluster.PART,
+    placement.PART,
     md.PART,
     rdma.PART,
     pause.PART,
