@@ -81,8 +81,10 @@ static const char *flaw_in_copy(const struct world *world, const struct media_vo
     uint8_t bytes[ROW_BYTES];
     struct stamp stamp = {0};
     if (media_is_written(member, place.start_bytes)) {
-        sim_device_peek(member->drive->device, media_locate_row(member, place.start_bytes), bytes,
-                        model->block_bytes);
+        uint64_t within_bytes = place.start_bytes % ROW_BYTES;
+        sim_device_peek(member->drive->device,
+                        media_locate_row(member, place.start_bytes - within_bytes) + within_bytes,
+                        bytes, model->block_bytes);
         if (!stamp_read(bytes, model->block_bytes, &stamp) ||
             (stamp.write != 0 && (stamp.volume != model->volume || stamp.block != block)))
             return "has foreign bytes in";

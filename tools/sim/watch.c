@@ -1,6 +1,7 @@
 #include "tools/sim/watch.h"
 
 #include "actors/send.h"
+#include "actors/view.h"
 #include "cluster/map.h"
 #include "proto/backend.h"
 #include "proto/codec.h"
@@ -98,9 +99,10 @@ static void count_read(struct world *world, const struct actor *actor,
 
 static void check_ana_states(struct world *world, uint32_t node)
 {
+    const struct core_view *view = world->nodes[node].cores[0]->context;
     for (uint32_t i = 0; i < world->map.volumes_count; i++)
         if (volume_is_destination(&world->map.volumes[i]) &&
-            world_says_optimized(world, node, world->map.volumes[i].spec.nsid))
+            view->namespaces[world->map.volumes[i].spec.nsid].size_bytes != 0)
             world_refute(world, CHECK_ONE_OWNER, "node%u offers hosts the destination of %s",
                          node + 1, world->map.volumes[i].spec.name);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
