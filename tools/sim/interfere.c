@@ -22,6 +22,7 @@ static episode *const GUESTS[] = {
     read_torn_stripes,
     grow_at_once,
     grow_at_once,
+    migrate_at_once,
 };
 
 static void strike_briefly(struct author *author, uint32_t volume, uint64_t delay_ns)
