@@ -9,6 +9,7 @@
 #include "actors/path.h"
 #include "actors/remote.h"
 #include "actors/shard.h"
+#include "actors/throttle.h"
 
 struct agent {
     struct actor actor;
@@ -24,6 +25,7 @@ static void on_namespace(struct agent *agent, const struct namespace_changed *ch
     namespace->size_bytes = change->size_bytes;
     namespace->block_bytes = change->block_bytes;
     namespace->forward_to = change->forward_to;
+    throttle_on_namespace(agent->view.throttle, change);
 }
 
 static void direct_link(struct agent *agent, actor_id *link, const struct route_changed *route,
@@ -132,12 +134,13 @@ static void handle(struct actor *actor, const struct message *message)
         hog_spawn(actor->core, BODY(message, hog_buffers));
         break;
     default:
-        UNEXPECTED_MESSAGE();
+        throttle_handle(agent->view.throttle, message);
     }
 }
 
 static void destroy(struct actor *actor)
 {
+    throttle_destroy(((struct agent *)actor)->view.throttle);
     counters_free(&((struct agent *)actor)->view);
 }
 
@@ -146,6 +149,7 @@ actor_id agent_spawn(struct core *core)
     static const struct actor_class class = {"agent", sizeof(struct agent), handle, destroy};
     struct agent *agent = actor_spawn(core, &class);
     agent->view.locality.core_count = core->core_count;
+    agent->view.throttle = throttle_create(&agent->actor);
     core->context = &agent->view;
     return agent->actor.id;
 }

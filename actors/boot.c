@@ -35,7 +35,9 @@ actor_id node_boot(struct core *const *cores, uint32_t core_count, const struct 
 
     for (uint32_t i = 1; i < core_count; i++) {
         struct core_view *copy = cores[i]->context;
+        struct throttle *own = copy->throttle;
         *copy = *view;
+        copy->throttle = own;
         copy->node_view = NULL;
         copy->readings = NULL;
     }

@@ -52,11 +52,11 @@ void node_publish_namespaces(struct node *node)
         if (volumes[nsid] != NULL) {
             now.block_bytes = volumes[nsid]->spec.block_bytes;
             now.size_bytes = volumes[nsid]->visible_bytes;
+            now.limits = volumes[nsid]->limits;
             now.forward_to = node->view.forward_to[nsid];
         }
         struct namespace_changed *published = &node->terms[nsid].published;
-        if (now.size_bytes == published->size_bytes && now.block_bytes == published->block_bytes &&
-            now.forward_to == published->forward_to)
+        if (record_equal(namespace_changed_schema(), &now, published))
             continue;
         *published = now;
         tell_agents(node, MESSAGE_namespace_changed, &now);

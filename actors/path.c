@@ -71,6 +71,7 @@ static void on_joined(struct path *path, const struct path_joined *joined)
     path->deadline_ns = joined->deadline_ns;
     timer_stop(&path->handshake);
     settle_terms(path);
+    path_submit_to_throttle(path);
 }
 
 static void on_done(struct path *path, const struct io_done *done)
@@ -81,6 +82,8 @@ static void on_done(struct path *path, const struct io_done *done)
         path->role = PATH_UNCONNECTED;
     if (path->role == PATH_VOLUMES)
         turnstile_exit(turnstile_of(path), done->tag >> TICKET_SHIFT);
+    else
+        path_refund_if_unexecuted(path, done);
     path->queue->ops->respond(path->queue, queue_request(path->queue, done->tag), done->status,
                               done->result);
 }
@@ -130,6 +133,7 @@ static bool takes_turn(struct path *path)
 
 static void advance(struct path *path)
 {
+    path_release_called(path);
     if (takes_turn(path))
         for (struct target_request *request;
              (request = path->queue->ops->next(path->queue)) != NULL;)
@@ -192,6 +196,7 @@ static void destroy(struct actor *actor)
     struct target_queue *queue = ((struct path *)actor)->queue;
     queue->ops->destroy(queue);
     forwarder_destroy(&((struct path *)actor)->forwarder);
+    free(((struct path *)actor)->admissions);
 }
 
 void path_spawn(struct core *core, const struct path_open *open)

@@ -112,7 +112,7 @@ void forwarder_on_done(struct forwarder *forwarder, const struct io_done *done)
     struct errand *errand = slab_at(&forwarder->errands, (uint32_t)done->tag);
     bool modifies = operation_modifies(errand->request.operation);
     bool lost = done->status == STATUS_CONNECTION_LOST || done->status == STATUS_REROUTED;
-    if (modifies && errand->asked != 0 && !lost)
+    if (modifies && errand->asked != 0 && !lost && done->status != NVME_SC_CMD_INTERRUPTED)
         view_of(forwarder->queue->actor)->relays[errand->asked].ticket = done->result;
     errand->in_doubt |= modifies && lost;
     errand->host_is_there = done->status == STATUS_HOST_IS_HERE;

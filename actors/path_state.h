@@ -1,9 +1,11 @@
-/* The path actor's insides, shared by path.c, path_command.c and describe/ alone. */
+/* The path actor's insides, shared by path.c, path_command.c, path_throttle.c and describe/ alone.
+ */
 #pragma once
 
 #include "actors/path.h"
 #include "actors/path_forward.h"
 #include "actors/path_gate.h"
+#include "actors/throttle.h"
 #include "transports/target_queue.h"
 
 enum {
@@ -35,10 +37,17 @@ struct path {
     struct turnstile_place place;
     struct timer turn;
     struct forwarder forwarder;
+    struct usher usher;
+    struct admission *admissions; /* by tag, if its commands go to volumes */
 };
 
 /* path_command.c */
 void path_execute(struct path *path, struct target_request *request);
+
+/* path_throttle.c */
+void path_submit_to_throttle(struct path *path); /* once it has its role */
+void path_release_called(struct path *path);
+void path_refund_if_unexecuted(struct path *path, const struct io_done *done);
 
 static inline struct turnstile *turnstile_of(const struct path *path)
 {

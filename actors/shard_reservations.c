@@ -4,6 +4,7 @@
  * on it waits to be vouched for, as a read does.
  */
 #include "actors/shard_state.h"
+#include "actors/throttle.h"
 #include "actors/witness.h"
 
 void verdict_start(struct shard *shard, struct shard_request *request)
@@ -48,6 +49,7 @@ static void answer_if_drained(struct shard *shard)
 void shard_drain(struct shard *shard, uint64_t tag)
 {
     assert(!shard->drain.asked);
+    throttle_abort(&shard->actor, shard->nsid, &shard->reservations);
     shard->drain.asked = true;
     shard->drain.tag = tag;
     answer_if_drained(shard);

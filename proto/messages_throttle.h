@@ -20,7 +20,8 @@ SCHEMA_RECORD(credit_granted, CREDIT_GRANTED_FIELDS)
 #define LATENCY_TALLY_FIELDS(FIELD, ARRAY, LIST) \
     FIELD(commands, U32)                         \
     FIELD(late, U32)                             \
-    FIELD(total_ns, U64)
+    FIELD(total_ns, U64)                         \
+    FIELD(tail_ns, U64) /* the longest of the first few dozen: near the 99th percentile */
 SCHEMA_RECORD(latency_tally, LATENCY_TALLY_FIELDS)
 
 /* To core 0: a volume's use of one core since its last report. The answer is one window_set. */

@@ -160,6 +160,11 @@ static void respond(struct target_queue *queue, struct target_request *request, 
     rdma_target_respond(rdma_target_of(queue), rdma_request_of(request), status, result);
 }
 
+static void resume(struct target_queue *queue, struct target_request *request)
+{
+    rdma_target_resume(rdma_target_of(queue), rdma_request_of(request));
+}
+
 static bool hung_up(struct target_queue *queue)
 {
     return seam_stream_hung_up(queue->actor, rdma_target_of(queue)->connection);
@@ -177,7 +182,7 @@ static void destroy(struct target_queue *queue)
     free(rdma_target_of(queue));
 }
 
-static const struct target_queue_ops OPS = {handle, next, respond, hung_up, stop, destroy};
+static const struct target_queue_ops OPS = {handle, next, respond, resume, hung_up, stop, destroy};
 
 const struct rdma_target *rdma_target_behind(const struct target_queue *queue)
 {

@@ -72,6 +72,7 @@ void rdma_target_fail(struct rdma_target *target, const char *reason);
 void rdma_target_listen(struct rdma_target *target);
 void rdma_target_on_arrivals(struct rdma_target *target, uint32_t count);
 void rdma_target_on_fetched(struct rdma_target *target, struct rdma_request *request);
+void rdma_target_resume(struct rdma_target *target, struct rdma_request *request);
 /* NULL if no command is ready now. */
 struct rdma_request *rdma_target_take_ready(struct rdma_target *target);
 

@@ -88,6 +88,17 @@ static void take_in(struct rdma_target *target)
     }
 }
 
+void rdma_target_resume(struct rdma_target *target, struct rdma_request *request)
+{
+    if (request->base.refusal == STATUS_OK) {
+        list_append(&target->intake, &request->place);
+        return;
+    }
+    if (request->parked)
+        slab_give(&target->parking, request->parking_space);
+    rdma_target_respond(target, request, request->base.refusal, 0);
+}
+
 struct rdma_request *rdma_target_take_ready(struct rdma_target *target)
 {
     take_in(target);
@@ -159,6 +170,8 @@ static struct rdma_request *on_arrival(struct rdma_target *target,
         rdma_target_respond(target, request, status, 0);
         return NULL;
     }
+    if (queue_holds(&target->base, &request->base))
+        return request;
     list_append(&target->intake, &request->place);
     take_in(target);
     return request;

@@ -3,9 +3,7 @@
 #include "proto/limits.h"
 
 enum {
-    ALLOWANCES_PER_RESERVE = 4,
-    /* A host may reuse a slot before we learn that its response has left. */
-    REQUESTS_PER_SLOT = 2,
+    ALLOWANCES_PER_RESERVE = 4
 };
 
 void queue_init(struct target_queue *queue, const struct target_queue_ops *ops, struct actor *actor,
@@ -13,7 +11,7 @@ void queue_init(struct target_queue *queue, const struct target_queue_ops *ops, 
 {
     *queue = (struct target_queue){
         .ops = ops, .actor = actor, .terms = *terms, .depth_max = QUEUE_DEPTH_MAX};
-    slab_init(&queue->requests, request_bytes, REQUESTS_PER_SLOT * QUEUE_DEPTH_MAX);
+    slab_init(&queue->requests, request_bytes, QUEUE_REQUESTS_MAX);
 }
 
 struct target_request *queue_take_request(struct target_queue *queue,
@@ -39,8 +37,26 @@ void queue_free_request(struct target_queue *queue, struct target_request *reque
 {
     list_remove(&request->link);
     queue_release_buffer(queue, request);
+    if (queue->door != NULL)
+        queue->door->depart(queue, request);
     request->state = REQUEST_FREE;
     slab_give(&queue->requests, request->tag);
+}
+
+bool queue_holds(struct target_queue *queue, struct target_request *request)
+{
+    request->held = queue->door != NULL && !queue->door->arrive(queue, request);
+    return request->held;
+}
+
+/* One whose capsule turned out to be damaged has been answered meanwhile. */
+void queue_release(struct target_queue *queue, struct target_request *request, uint16_t refusal)
+{
+    if (!request->held || queue->state != QUEUE_OPEN)
+        return;
+    request->held = false;
+    request->refusal = refusal;
+    queue->ops->resume(queue, request);
 }
 
 uint16_t queue_check_data(const struct target_queue *queue, const struct nvme_command *command,

@@ -11,10 +11,15 @@
 
 enum {
     QUEUE_DEPTH_MAX = 256,
+    /* A host may reuse a slot before we learn that its response has left. */
+    REQUESTS_PER_SLOT = 2,
+    QUEUE_REQUESTS_MAX = REQUESTS_PER_SLOT * QUEUE_DEPTH_MAX, /* tags lie below this */
     STRANGER_REQUESTS_MAX = 6,
     STRANGER_DATA_BYTES_MAX = 4096, /* of each */
     QUEUE_TIMER_TAG = 1,            /* the actor's own timers use other tags */
 };
+
+struct target_queue;
 
 enum data_direction {
     DATA_NONE,
@@ -72,6 +77,19 @@ struct target_request {
     uint32_t since_second;     /* when it began to wait for the host */
     struct allowance *charged; /* NULL until admitted */
     struct buffer_claim claim; /* claim.buffer has the SGL's length, or is 0 if that is */
+    bool held;                 /* at the door */
+    uint16_t refusal;          /* with which it was released */
+};
+
+/*
+ * Where the actor may hold a command back as it arrives. It then has no buffer and delays no other,
+ * which may overtake it. Data that came in its capsule is kept in the connection's own memory.
+ */
+struct queue_door {
+    /* False holds it until queue_release(). */
+    bool (*arrive)(struct target_queue *queue, const struct target_request *request);
+    /* For every request, as it is freed. */
+    void (*depart)(struct target_queue *queue, const struct target_request *request);
 };
 
 enum queue_state {
@@ -85,7 +103,8 @@ struct target_queue {
     struct actor *actor;
     enum queue_state state;
     struct queue_terms terms;
-    uint32_t depth_max; /* the most that its network can carry */
+    const struct queue_door *door; /* the actor's to set, or NULL */
+    uint32_t depth_max;            /* the most that its network can carry */
 
     uint32_t unanswered;
     uint16_t head;
@@ -106,6 +125,8 @@ struct target_queue_ops {
     /* With STATUS_OK, a command that reads sends its whole buffer. */
     void (*respond)(struct target_queue *queue, struct target_request *request, uint16_t status,
                     uint64_t result);
+    /* Goes on with a request that is no longer held. Only queue_release() calls it. */
+    void (*resume)(struct target_queue *queue, struct target_request *request);
     /* Whether the host has left, even if commands remain unread. It may cost a system call. */
     bool (*hung_up)(struct target_queue *queue);
     /* Cuts the connection. Harmless to repeat. */
@@ -121,6 +142,9 @@ struct target_queue *tcp_target_open(struct actor *actor, int32_t stream,
 /* The same for NVMe/RDMA, on a connection whose request it has yet to examine. */
 struct target_queue *rdma_target_open(struct actor *actor, int32_t connection,
                                       const struct queue_terms *terms);
+
+/* Lets a held command go on or, unless `refusal` is STATUS_OK, answers it with that. */
+void queue_release(struct target_queue *queue, struct target_request *request, uint16_t refusal);
 
 static inline struct target_request *queue_request(const struct target_queue *queue, uint64_t tag)
 {
@@ -148,6 +172,9 @@ void queue_init(struct target_queue *queue, const struct target_queue_ops *ops, 
 struct target_request *queue_take_request(struct target_queue *queue,
                                           const struct nvme_command *command);
 void queue_free_request(struct target_queue *queue, struct target_request *request);
+
+/* Shows a sound command at the door. Returns whether it is held there. */
+bool queue_holds(struct target_queue *queue, struct target_request *request);
 
 /* The status for a command's SGL. `movable` if the transport can move data outside the capsule. */
 uint16_t queue_check_data(const struct target_queue *queue, const struct nvme_command *command,

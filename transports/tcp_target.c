@@ -111,6 +111,7 @@ static void wind_down(struct tcp_target *target)
     if (!target->wire.shut || !wire_quiet(&target->wire))
         return;
     collect_sent(target);
+    tcp_target_free_parked(target);
     queue_free_idle_requests(&target->base);
     if (target->base.requests.used > 0)
         return;
@@ -138,6 +139,11 @@ static void respond(struct target_queue *queue, struct target_request *request, 
                        status, result);
 }
 
+static void resume(struct target_queue *queue, struct target_request *request)
+{
+    tcp_target_resume(tcp_target_of(queue), CONTAINER_OF(request, struct tcp_request, base));
+}
+
 static bool hung_up(struct target_queue *queue)
 {
     return seam_stream_hung_up(queue->actor, tcp_target_of(queue)->wire.stream);
@@ -150,6 +156,7 @@ static void stop(struct target_queue *queue)
 
 static void destroy(struct target_queue *queue)
 {
+    tcp_target_free_parked(tcp_target_of(queue));
     slab_destroy(&queue->requests);
     free(tcp_target_of(queue));
 }
@@ -157,7 +164,8 @@ static void destroy(struct target_queue *queue)
 struct target_queue *tcp_target_open(struct actor *actor, int32_t stream,
                                      const struct queue_terms *terms)
 {
-    static const struct target_queue_ops ops = {handle, next, respond, hung_up, stop, destroy};
+    static const struct target_queue_ops ops = {handle,  next, respond, resume,
+                                                hung_up, stop, destroy};
     struct tcp_target *target = allocate(1, sizeof(*target));
     queue_init(&target->base, &ops, actor, terms, sizeof(struct tcp_request));
     wire_init(&target->wire, actor, stream, WIRE_CONTROLLER, 0);

@@ -8,6 +8,7 @@ struct tcp_request {
     struct target_request base; /* its tag is also its transfer tag */
     uint32_t received_bytes;
     bool damaged;
+    uint8_t *parked;          /* its capsule's data, if it was held, until it has a buffer */
     struct wire_pdu transfer; /* R2T or C2HData */
     struct wire_pdu response;
 };
@@ -23,6 +24,9 @@ struct tcp_target {
 
 /* Reads on until a command is ready. NULL if there is none now, or the queue has stopped. */
 struct tcp_request *tcp_target_receive(struct tcp_target *target);
+
+void tcp_target_resume(struct tcp_target *target, struct tcp_request *request);
+void tcp_target_free_parked(struct tcp_target *target); /* once the wire is quiet */
 
 void tcp_target_respond(struct tcp_target *target, struct tcp_request *request, uint16_t status,
                         uint64_t result);

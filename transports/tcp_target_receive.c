@@ -3,7 +3,10 @@
  * a termination request. A command that is wrong within a sound PDU only gets an error status.
  */
 #include "proto/limits.h"
+#include "reactor/coverage.h"
 #include "transports/tcp_target.h"
+
+#include <string.h>
 
 static void on_ic_request(struct tcp_target *target, const struct pdu_initialize *request)
 {
@@ -51,6 +54,58 @@ static struct tcp_request *take_slot(struct tcp_target *target, const struct nvm
     return CONTAINER_OF(request, struct tcp_request, base);
 }
 
+/* The stream must move on, for the sake of the commands behind this one. */
+static void park(struct tcp_target *target, struct tcp_request *request)
+{
+    COVER("TCP capsule set aside");
+    request->parked = allocate(1, request->base.command.sgl.length_bytes);
+    queue_await_host(&target->base, &request->base, REQUEST_RECEIVING);
+    target->filling = request;
+    wire_read_data(&target->wire, request->parked);
+}
+
+static void free_parked(struct tcp_request *request)
+{
+    free(request->parked);
+    request->parked = NULL;
+}
+
+void tcp_target_free_parked(struct tcp_target *target)
+{
+    for (uint32_t tag = 0; tag < target->base.requests.capacity; tag++)
+        free_parked(CONTAINER_OF(queue_request(&target->base, tag), struct tcp_request, base));
+}
+
+static struct tcp_request *unpark(struct tcp_target *target, struct tcp_request *request)
+{
+    uint32_t bytes = request->base.command.sgl.length_bytes;
+    void *data = memcpy(tcp_request_data(target, request), request->parked, bytes);
+    seam_note_payload(target->base.actor, data, bytes);
+    free_parked(request);
+    return request;
+}
+
+static void refuse(struct tcp_target *target, struct tcp_request *request, uint16_t status)
+{
+    request->base.held = false;
+    free_parked(request);
+    tcp_target_respond(target, request, status, 0);
+}
+
+void tcp_target_resume(struct tcp_target *target, struct tcp_request *request)
+{
+    struct target_queue *queue = &target->base;
+    if (request->base.held || request == target->filling)
+        return;
+    if (request->base.refusal != STATUS_OK)
+        refuse(target, request, request->base.refusal);
+    else if (request->base.command.sgl.length_bytes == 0)
+        list_append(&queue->granted, &request->base.link);
+    else
+        queue_claim_buffer(queue, &request->base,
+                           request->parked != NULL ? &queue->capsules : &queue->transfers);
+}
+
 static struct tcp_request *on_command(struct tcp_target *target, const struct nvme_command *command)
 {
     struct target_queue *queue = &target->base;
@@ -64,6 +119,11 @@ static struct tcp_request *on_command(struct tcp_target *target, const struct nv
         if (capsule_bytes > 0)
             wire_read_data(&target->wire, NULL);
         tcp_target_respond(target, request, status, 0);
+        return NULL;
+    }
+    if (queue_holds(queue, &request->base)) {
+        if (capsule_bytes > 0)
+            park(target, request);
         return NULL;
     }
     if (command->sgl.length_bytes == 0)
@@ -83,8 +143,10 @@ static void read_into(struct tcp_target *target, struct tcp_request *request)
 static struct tcp_request *on_buffer(struct tcp_target *target, struct tcp_request *request)
 {
     const struct nvme_command *command = &request->base.command;
-    if (command_direction(command) == DATA_TO_HOST)
+    if (command->sgl.length_bytes == 0 || command_direction(command) == DATA_TO_HOST)
         return request;
+    if (request->parked != NULL)
+        return unpark(target, request);
     queue_await_host(&target->base, &request->base, REQUEST_RECEIVING);
     if (command->sgl.type == SGL_IN_CAPSULE) {
         read_into(target, request);
@@ -166,9 +228,13 @@ static struct tcp_request *on_data(struct tcp_target *target)
     if (request->received_bytes < request->base.command.sgl.length_bytes)
         return NULL;
     list_remove(&request->base.link);
-    if (!request->damaged)
+    request->base.state = REQUEST_WAITING;
+    if (request->damaged)
+        refuse(target, request, STATUS_DATA_DAMAGED);
+    else if (request->parked != NULL)
+        tcp_target_resume(target, request);
+    else
         return request;
-    tcp_target_respond(target, request, STATUS_DATA_DAMAGED, 0);
     return NULL;
 }
 

@@ -28,6 +28,7 @@ void describe_target_queue(struct page page, const struct target_queue *queue,
         const struct target_request *request = queue_request(queue, tag);
         if (request->state != REQUEST_FREE)
             page_line(page_indented(page), "%s: %s", COMMAND_TEXT(commands, &request->command),
-                      NAME_OF(request_states, request->state));
+                      request->held ? "waiting for its volume's limit or share"
+                                    : NAME_OF(request_states, request->state));
     }
 }

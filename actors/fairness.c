@@ -1,0 +1,291 @@
+#include "actors/fairness.h"
+
+/* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
+#define LATE_SLACK_NS (10 * MICROSECOND_NS)
+#define BASELINE_LIFE_NS (30 * SECOND_NS)
+#define PROBE_MAX_NS (200 * MILLISECOND_NS)
+#define BUSY_COST (256 * KIB)
+#define CEILING_MIN KIB
+
+enum {
+    ONE = 1024, /* in a fraction */
+
+    /* A command adds ONE to a volume's steadiness, and each round takes a little off. */
+    STEADY = 8 * ONE,
+    STEADINESS_MAX = 16 * ONE,
+    STEADINESS_ROUNDS = 32,
+    LATE_REPORT_ROUNDS = 2,
+    FORGOTTEN_ROUNDS = 64,
+
+    /* One command in so many may be late, and a few more each second. */
+    COMMANDS_PER_LATE = 200,
+    FORGIVEN_PER_ROUND = 8,
+
+    /* How many times its share a volume may claim, if it asks for little but is always waiting. */
+    WAITING_CLAIM = 15,
+    TIME_PER_PROBE_TIME = 50,
+};
+
+/* What a round says of all the volumes together. */
+struct survey {
+    uint64_t least_load; /* of the steady */
+    uint64_t most_load;  /* this and the next four are of the heavy */
+    uint64_t flying;
+    uint64_t rate;
+    uint64_t free_rate;
+    uint64_t shares;
+    uint64_t claims; /* of the modest that suffer */
+    uint64_t factor; /* for the ceiling, by the one that suffers most */
+    bool in_peace;   /* they had nothing in flight, even as the round began */
+    bool wants_probe;
+};
+
+void fairness_destroy(struct fairness *fairness)
+{
+    for (uint32_t nsid = 1; nsid <= VOLUMES_MAX; nsid++)
+        free(fairness->parties[nsid]);
+}
+
+void fairness_forget(struct fairness *fairness, uint32_t nsid)
+{
+    struct party *party = fairness->parties[nsid];
+    if (party != NULL)
+        party->reads = party->writes = (struct baseline){0};
+}
+
+static void add_tally(struct latency_tally *sum, const struct latency_tally *tally)
+{
+    if (tally->commands > sum->commands)
+        sum->tail_ns = tally->tail_ns;
+    sum->commands += tally->commands;
+    sum->late += tally->late;
+    sum->total_ns += tally->total_ns;
+}
+
+void fairness_note(struct fairness *fairness, const struct load_report *report)
+{
+    if (fairness->parties[report->nsid] == NULL)
+        fairness->parties[report->nsid] = allocate(1, sizeof(struct party));
+    struct party *party = fairness->parties[report->nsid];
+    if (party->link.list == NULL) {
+        *party =
+            (struct party){.reads = party->reads, .writes = party->writes, .window = WINDOW_OPEN};
+        list_append(&fairness->active, &party->link);
+    }
+    party->silent_rounds = 0;
+    party->sum.share = report->share != 0 ? report->share : SHARE_DEFAULT;
+    party->sum.flying += report->flying;
+    party->sum.wanted += report->wanted;
+    party->sum.done += report->done;
+    add_tally(&party->sum.reads, &report->reads);
+    add_tally(&party->sum.writes, &report->writes);
+}
+
+static uint64_t commands_of(const struct party *party)
+{
+    return (uint64_t)party->sum.reads.commands + party->sum.writes.commands;
+}
+
+static uint64_t load_of(const struct party *party)
+{
+    return party->demand * SHARE_DEFAULT / party->sum.share;
+}
+
+static bool is_steady(const struct party *party)
+{
+    return party->steadiness >= STEADY;
+}
+
+static bool is_busy(const struct party *party)
+{
+    return party->demand >= BUSY_COST;
+}
+
+/* A busy core's report can miss its round, and must not be taken for a lull. */
+static void digest(struct party *party, bool probing)
+{
+    uint64_t steadiness = party->steadiness - party->steadiness / STEADINESS_ROUNDS;
+    party->steadiness = (uint32_t)MIN(steadiness + commands_of(party) * ONE, STEADINESS_MAX);
+    if (party->silent_rounds == 0 || party->silent_rounds > LATE_REPORT_ROUNDS) {
+        party->flying = party->sum.flying / FAIRNESS_ROUND_NS;
+        party->demand = (party->demand + party->sum.wanted / FAIRNESS_ROUND_NS) / 2;
+    }
+    if (probing)
+        return;
+    party->rate = (3 * party->rate + party->sum.done) / 4;
+    party->free_rate =
+        party->window == WINDOW_OPEN ? party->rate : MAX(party->free_rate, party->rate);
+}
+
+static void find_heavy(struct fairness *fairness, struct survey *survey)
+{
+    LIST_EACH (party, &fairness->active, struct party, link)
+        if (is_steady(party))
+            survey->least_load = MIN(survey->least_load, load_of(party));
+    LIST_EACH (party, &fairness->active, struct party, link) {
+        party->heavy = is_busy(party) && load_of(party) * 2 / 3 > survey->least_load;
+        if (!party->heavy)
+            continue;
+        survey->most_load = MAX(survey->most_load, load_of(party));
+        survey->flying += party->flying;
+        survey->rate += party->rate;
+        survey->free_rate += party->free_rate;
+        survey->shares += party->sum.share;
+    }
+}
+
+/* By a step that no outlier can make large. */
+static uint64_t approach(uint64_t value, uint64_t sample)
+{
+    return MAX(MIN(sample, value + value / 16 + 1), value - value / 16);
+}
+
+/* Returns whether the baseline is good. A volume's latency also depends on its own depth. */
+static bool learn(struct baseline *baseline, const struct latency_tally *tally, bool busy,
+                  bool in_peace, uint64_t now_ns)
+{
+    if (tally->commands == 0)
+        return true;
+    uint64_t mean_ns = MAX(tally->total_ns / tally->commands, 1);
+    bool good = now_ns < baseline->good_until_ns && busy == baseline->busy;
+    if (!in_peace)
+        return good;
+    *baseline = (struct baseline){
+        .usual_ns = good ? approach(baseline->usual_ns, mean_ns) : mean_ns,
+        .tail_ns = good ? approach(baseline->tail_ns, tally->tail_ns) : tally->tail_ns,
+        .good_until_ns = now_ns + BASELINE_LIFE_NS,
+        .busy = busy,
+    };
+    return true;
+}
+
+static uint64_t late_from_ns(const struct baseline *baseline)
+{
+    uint64_t late_ns = MAX(7 * baseline->usual_ns / 4, 3 * baseline->tail_ns / 2);
+    return late_ns == 0 ? 0 : late_ns + LATE_SLACK_NS;
+}
+
+/* A volume that keeps a queue of its own cares for its speed, and so for its mean. */
+static uint64_t count_late(const struct latency_tally *tally, const struct baseline *baseline,
+                           bool busy)
+{
+    if (!busy || baseline->usual_ns == 0)
+        return tally->late;
+    return tally->total_ns > tally->commands * (baseline->usual_ns * 9 / 8) ? tally->commands : 0;
+}
+
+static bool is_always_waiting(const struct party *party)
+{
+    const struct load_report *sum = &party->sum;
+    uint64_t waited_ns = sum->reads.total_ns + sum->reads.commands * late_from_ns(&party->reads) +
+                         sum->writes.total_ns + sum->writes.commands * late_from_ns(&party->writes);
+    return waited_ns >= FAIRNESS_ROUND_NS / 8;
+}
+
+static void hear(const struct party *party, struct survey *survey)
+{
+    bool busy = is_busy(party);
+    uint64_t against = COMMANDS_PER_LATE * (count_late(&party->sum.reads, &party->reads, busy) +
+                                            count_late(&party->sum.writes, &party->writes, busy));
+    uint64_t for_it = commands_of(party) + FORGIVEN_PER_ROUND;
+    uint64_t scale = MAX(8 * commands_of(party), ONE);
+    if (against <= for_it) {
+        survey->factor = MIN(survey->factor, ONE + ONE * (for_it - against) / scale);
+        return;
+    }
+    survey->factor = MIN(survey->factor, ONE * scale / (scale + MIN(against - for_it, scale)));
+    survey->claims +=
+        (uint64_t)party->sum.share * (!busy && is_always_waiting(party) ? WAITING_CLAIM : 1);
+}
+
+static void hear_modest(struct fairness *fairness, struct survey *survey, uint64_t now_ns)
+{
+    bool in_peace = survey->in_peace;
+    LIST_EACH (party, &fairness->active, struct party, link) {
+        if (party->heavy || !is_steady(party))
+            continue;
+        hear(party, survey);
+        bool busy = is_busy(party);
+        survey->wants_probe |= !learn(&party->reads, &party->sum.reads, busy, in_peace, now_ns);
+        survey->wants_probe |= !learn(&party->writes, &party->sum.writes, busy, in_peace, now_ns);
+    }
+}
+
+/* Speed follows the ceiling late, so a round goes only half of the way to the floor. */
+static uint64_t factor_for_floor(const struct survey *survey)
+{
+    uint64_t floor = survey->free_rate * survey->shares / (survey->shares + survey->claims);
+    uint64_t rate = MAX(survey->rate, 1);
+    return MIN(ONE * (rate + floor) / (2 * rate), ONE + ONE / 4);
+}
+
+static void move_ceiling(struct fairness *fairness, const struct survey *survey)
+{
+    uint64_t factor = survey->factor;
+    if (survey->claims > 0)
+        factor = MAX(factor, factor_for_floor(survey));
+    uint64_t open = 2 * survey->most_load;
+    uint64_t ceiling = fairness->ceiling == 0 ? open : fairness->ceiling * factor / ONE;
+    fairness->ceiling = MAX(MIN(ceiling, open), MAX(survey->least_load, CEILING_MIN));
+}
+
+static void review_probe(struct fairness *fairness, const struct survey *survey, uint64_t now_ns)
+{
+    uint64_t lasted_ns = now_ns - fairness->probe_began_ns;
+    if (fairness->probe_began_ns == 0) {
+        if (survey->wants_probe && now_ns >= fairness->next_probe_ns)
+            fairness->probe_began_ns = now_ns;
+    } else if (survey->in_peace || lasted_ns >= PROBE_MAX_NS) {
+        fairness->probe_began_ns = 0;
+        fairness->next_probe_ns = now_ns + TIME_PER_PROBE_TIME * MIN(lasted_ns, PROBE_MAX_NS);
+    }
+}
+
+static uint64_t window_for(const struct fairness *fairness, const struct party *party)
+{
+    if (!party->heavy)
+        return WINDOW_OPEN;
+    if (fairness->probe_began_ns != 0)
+        return 0;
+    return fairness->ceiling >= load_of(party) * 3 / 2
+               ? WINDOW_OPEN
+               : MAX(fairness->ceiling * party->sum.share / SHARE_DEFAULT, 1);
+}
+
+void fairness_end_round(struct fairness *fairness, uint64_t now_ns)
+{
+    bool probing = fairness->probe_began_ns != 0;
+    struct survey survey = {.least_load = UINT64_MAX, .factor = ONE + ONE / 4};
+    LIST_EACH (party, &fairness->active, struct party, link)
+        digest(party, probing);
+    find_heavy(fairness, &survey);
+    survey.in_peace = survey.flying == 0 && !fairness->heavy_flew;
+    fairness->heavy_flew = survey.flying > 0;
+    hear_modest(fairness, &survey, now_ns);
+    if (survey.shares == 0)
+        fairness->ceiling = 0;
+    else if (!probing)
+        move_ceiling(fairness, &survey);
+    review_probe(fairness, &survey, now_ns);
+    LIST_EACH (party, &fairness->active, struct party, link) {
+        party->window = window_for(fairness, party);
+        party->wanted = party->sum.wanted;
+        party->sum = (struct load_report){.share = party->sum.share};
+        if (++party->silent_rounds > FORGOTTEN_ROUNDS)
+            list_remove(&party->link);
+    }
+}
+
+struct window_set fairness_answer(const struct fairness *fairness, const struct load_report *report)
+{
+    const struct party *party = fairness->parties[report->nsid];
+    struct window_set answer = {.nsid = report->nsid,
+                                .window = party->window,
+                                .late_read_ns = late_from_ns(&party->reads),
+                                .late_write_ns = late_from_ns(&party->writes)};
+    if (party->window != WINDOW_OPEN && party->window != 0) {
+        uint64_t part = report->wanted / MAX(party->wanted / ONE, 1);
+        answer.window = MAX(party->window * MIN(MAX(part, 1), ONE) / ONE, 1);
+    }
+    return answer;
+}

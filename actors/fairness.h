@@ -1,0 +1,79 @@
+/*
+ * Fair shares among the volumes of one node, without I/O. Whatever the bottleneck is, a volume
+ * waits there behind what the others have in flight, so that is what is bounded.
+ *
+ * A volume is **heavy** if it wants much in flight, and for its share clearly more than another
+ * that is in steady use. The others are **modest**. While their commands are late, the heavy ones'
+ * windows narrow, to less than a command if need be, which means rests. Narrowing stops where the
+ * heavy have no more in flight than the modest, or where their speed is down to its floor.
+ *
+ * Lateness is judged against a volume's latency while no heavy one has anything in flight. If that
+ * does not happen by itself, a **probe** closes their windows for a moment.
+ */
+#pragma once
+
+#include "proto/limits.h"
+#include "proto/messages_throttle.h"
+#include "reactor/list.h"
+
+#define FAIRNESS_ROUND_NS (20 * MILLISECOND_NS)
+#define WINDOW_OPEN UINT64_MAX
+
+/* What a command counts for in a window: its bytes, and something for being a command. */
+static inline uint64_t command_cost(uint32_t bytes)
+{
+    return bytes + 16 * KIB;
+}
+
+/* As if it had been a small command, so that those of all sizes can be compared. */
+static inline uint64_t comparable_latency_ns(uint64_t latency_ns, uint32_t bytes)
+{
+    uint64_t doubling_bytes = 128 * KIB;
+    return bytes <= 4 * KIB ? latency_ns : latency_ns * doubling_bytes / (doubling_bytes + bytes);
+}
+
+/* The latency of a volume's reads, or of its writes, when it is left in peace. */
+struct baseline {
+    uint64_t usual_ns; /* its mean; 0 if it is unknown */
+    uint64_t tail_ns;
+    uint64_t good_until_ns;
+    bool busy; /* the volume was, when this was measured */
+};
+
+struct party {
+    struct list_link link;
+    struct load_report sum; /* of this round */
+    uint32_t silent_rounds;
+    uint32_t steadiness;
+    uint64_t flying; /* these two are mean costs */
+    uint64_t demand;
+    uint64_t rate;      /* cost done per round */
+    uint64_t free_rate; /* the same, before its window was narrowed */
+    struct baseline reads;
+    struct baseline writes;
+    bool heavy;
+    uint64_t window; /* over all cores */
+    uint64_t wanted; /* the last round's sum, by which the window is divided */
+};
+
+/* Starts zeroed. */
+struct fairness {
+    struct party *parties[VOLUMES_MAX + 1]; /* by nsid, from a volume's first report */
+    struct list active;
+    uint64_t ceiling; /* the window of a heavy volume with the default share; 0 without any */
+    uint64_t probe_began_ns; /* 0 unless one is under way */
+    uint64_t next_probe_ns;
+    bool heavy_flew; /* in the last round */
+};
+
+void fairness_destroy(struct fairness *fairness);
+
+/* For a new volume that has the id of an old one. */
+void fairness_forget(struct fairness *fairness, uint32_t nsid);
+
+void fairness_note(struct fairness *fairness, const struct load_report *report);
+void fairness_end_round(struct fairness *fairness, uint64_t now_ns);
+
+/* For a report of the round that has just ended. */
+struct window_set fairness_answer(const struct fairness *fairness,
+                                  const struct load_report *report);

@@ -1,0 +1,156 @@
+#include "actors/flow.h"
+
+#define TERMS_LIFE_NS (10 * FAIRNESS_ROUND_NS)
+#define REST_MAX_NS (100 * MILLISECOND_NS)
+
+enum {
+    TAIL_COMMANDS = 64,
+    SPELL_COMMANDS_MAX = 8,
+};
+
+/* Before every change. What waits for its limit is no load on anybody. */
+static void measure(struct flow *flow, uint64_t now_ns)
+{
+    uint64_t elapsed_ns = MIN(now_ns - flow->measured_ns, 2 * FAIRNESS_ROUND_NS);
+    flow->measured_ns = now_ns;
+    flow->load.flying += flow->flying_cost * elapsed_ns;
+    flow->load.wanted +=
+        (flow->flying_cost + (flow->lacks_credit ? 0 : flow->line_cost)) * elapsed_ns;
+}
+
+void flow_set_limits(struct flow *flow, const struct volume_limits *limits)
+{
+    if (!limits_agree(limits, &flow->purse.limits))
+        flow->purse = purse_empty(limits);
+    flow->purse.limits.share = limits->share;
+}
+
+void flow_set_terms(struct flow *flow, const struct window_set *terms, uint64_t now_ns)
+{
+    flow->terms = *terms;
+    flow->terms_until_ns = now_ns + TERMS_LIFE_NS;
+}
+
+static uint64_t window_of(const struct flow *flow, uint64_t now_ns)
+{
+    return now_ns < flow->terms_until_ns ? flow->terms.window : WINDOW_OPEN;
+}
+
+/* A window of a tenth of a command is work for a tenth of the time. */
+static uint64_t rest_ends_ns(const struct spell *spell, uint64_t window)
+{
+    if (spell->cost <= window)
+        return 0;
+    uint64_t took_ns = MIN(spell->ended_ns - spell->began_ns, REST_MAX_NS);
+    return spell->ended_ns + MIN(took_ns * (spell->cost - window) / window, REST_MAX_NS);
+}
+
+/* The longer the rests, the more commands go together between them, so as to disturb less often. */
+static bool has_room(const struct flow *flow, uint64_t cost, uint64_t now_ns)
+{
+    uint64_t window = window_of(flow, now_ns);
+    if (window == 0)
+        return false;
+    if (flow->flying_cost == 0)
+        return now_ns >= rest_ends_ns(&flow->spell, window);
+    if (flow->spell.cost > window)
+        return flow->spell.commands < MIN(flow->spell.cost / window, SPELL_COMMANDS_MAX);
+    return flow->flying_cost + cost <= window;
+}
+
+static bool take_off(struct flow *flow, struct admission *admission, uint64_t now_ns)
+{
+    uint64_t cost = command_cost(admission->bytes);
+    bool fits = has_room(flow, cost, now_ns);
+    flow->lacks_credit =
+        fits && limits_apply(&flow->purse.limits) && !purse_pay(&flow->purse, admission->bytes);
+    if (!fits || flow->lacks_credit)
+        return false;
+    if (flow->flying_cost == 0)
+        flow->spell = (struct spell){.began_ns = now_ns, .cost = cost};
+    flow->spell.commands += flow->spell.commands < SPELL_COMMANDS_MAX;
+    flow->flying_cost += cost;
+    admission->flying = true;
+    admission->since_ns = now_ns;
+    return true;
+}
+
+bool flow_enter(struct flow *flow, struct admission *admission, uint64_t now_ns)
+{
+    measure(flow, now_ns);
+    admission->flow = flow;
+    if (flow->line.count == 0 && take_off(flow, admission, now_ns))
+        return true;
+    admission->since_ns = now_ns;
+    list_append(&flow->line, &admission->link);
+    flow->line_cost += command_cost(admission->bytes);
+    return false;
+}
+
+static void leave_line(struct flow *flow, struct admission *admission)
+{
+    list_remove(&admission->link);
+    flow->line_cost -= command_cost(admission->bytes);
+}
+
+struct admission *flow_next(struct flow *flow, uint64_t now_ns)
+{
+    struct admission *first = flow_first(flow);
+    if (first == NULL)
+        return NULL;
+    measure(flow, now_ns);
+    if (!take_off(flow, first, now_ns))
+        return NULL;
+    leave_line(flow, first);
+    return first;
+}
+
+static void count_latency(struct latency_tally *tally, uint64_t latency_ns, uint64_t late_ns)
+{
+    if (tally->commands++ < TAIL_COMMANDS)
+        tally->tail_ns = MAX(tally->tail_ns, latency_ns);
+    tally->total_ns += latency_ns;
+    tally->late += late_ns != 0 && latency_ns > late_ns;
+}
+
+static void land(struct flow *flow, struct admission *admission, uint64_t now_ns)
+{
+    uint64_t cost = command_cost(admission->bytes);
+    uint64_t took_ns = now_ns - admission->since_ns;
+    uint64_t latency_ns = comparable_latency_ns(took_ns, admission->bytes);
+    admission->flying = false;
+    flow->flying_cost -= cost;
+    flow->spell.ended_ns = now_ns;
+    flow->load.done += cost;
+    if (admission->operation == VOLUME_READ)
+        count_latency(&flow->load.reads, latency_ns, flow->terms.late_read_ns);
+    else if (admission->operation == VOLUME_WRITE)
+        count_latency(&flow->load.writes, latency_ns, flow->terms.late_write_ns);
+}
+
+void flow_leave(struct flow *flow, struct admission *admission, uint64_t now_ns)
+{
+    measure(flow, now_ns);
+    admission->flow = NULL;
+    if (admission->flying)
+        land(flow, admission, now_ns);
+    else
+        leave_line(flow, admission);
+}
+
+uint64_t flow_rests_until_ns(const struct flow *flow, uint64_t now_ns)
+{
+    uint64_t window = window_of(flow, now_ns);
+    bool rests =
+        flow->line.count > 0 && !flow->lacks_credit && flow->flying_cost == 0 && window != 0;
+    return rests ? MAX(rest_ends_ns(&flow->spell, window), now_ns) : UINT64_MAX;
+}
+
+struct load_report flow_take_load(struct flow *flow, uint64_t now_ns)
+{
+    measure(flow, now_ns);
+    struct load_report load = flow->load;
+    load.share = flow->purse.limits.share;
+    flow->load = (struct load_report){0};
+    return load;
+}
