@@ -86,6 +86,7 @@ static const char *const faults[][2] = {
     {REQUIRED "[node\n", ":7: this line is not a setting"},
     {REQUIRED "rack = # later\n", ":7: 'rack' has no value"},
     {REQUIRED "name = other\n", ":7: 'name' is set twice"},
+    {REQUIRED "tier = any\n", ":7: 'any' cannot name a tier"},
     {REQUIRED "rack = a b\n", ":7: 'a b' cannot name a rack"},
     {REQUIRED "frontend = 0.0.0.0:1\n", ":7: '0.0.0.0:1' is a wildcard"},
     {REQUIRED "control = [::0]:1\n", ":7: '[::0]:1' is a wildcard"},

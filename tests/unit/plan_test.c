@@ -69,6 +69,21 @@ START_TEST(the_cheaper_plan_is_chosen)
 }
 END_TEST
 
+/* It is wanted even when it cannot be read, so that it is rewritten. */
+START_TEST(a_near_copy_serves_every_stripe)
+{
+    struct geometry geometry = geometry_for(RAID_10, 2, 1);
+    const struct band band = {0, CHUNK_BYTES, 1, 1};
+    struct access access = {.readable = 0xf, .near = 0x9};
+    struct plan plan;
+    ck_assert(plan_read(&geometry, (uint64_t)_i, &band, access, &plan));
+    ck_assert(plan.reads == 0x8 && plan.wanted == 0x8);
+    access.readable = 0x7;
+    ck_assert(plan_read(&geometry, (uint64_t)_i, &band, access, &plan));
+    ck_assert(plan.reads == 0x4 && plan.wanted == 0x8);
+}
+END_TEST
+
 /* Any other check would take multiplications. */
 START_TEST(one_lost_column_is_a_plain_sum_at_every_level)
 {
@@ -118,6 +133,7 @@ START_TEST(a_copy_does_not_share_the_fate_of_a_reconstruction)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, bands_cover_a_range_exactly_once, 1, 5);
+    tcase_add_loop_test(tests, a_near_copy_serves_every_stripe, 0, 2);
     tcase_add_test(tests, the_cheaper_plan_is_chosen);
     tcase_add_loop_test(tests, one_lost_column_is_a_plain_sum_at_every_level, 1, PARITY_MAX + 1);
     tcase_add_test(tests, sums_are_given_up_only_if_the_new_data_is_kept);

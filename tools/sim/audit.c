@@ -88,7 +88,8 @@ static void place_volume(const struct shape *shape, uint32_t volume, struct volu
     machine_format(shape, shape_home_node(shape, volume), create->owner);
     create->objectives =
         aim_objectives(shape, (enum aim)shape->aim, shape_home_node(shape, volume));
-    create->drives_count = shape->aim == AIM_NONE ? shape_members(shape) : 0;
+    create->drives_count =
+        shape->aim == AIM_NONE || shape_has_lone_local_copy(shape) ? shape_members(shape) : 0;
     for (uint32_t role = 0; role < create->drives_count; role++)
         drive_format(shape_member_node(shape, volume, role),
                      shape_member_drive(shape, volume, role), create->drives[role]);

@@ -4,6 +4,7 @@
 enum {
     KIND_ON_PERCENT = 50,
     SECURED_PERCENT = 25,
+    LOCAL_COPY_PERCENT = 30, /* of RAID 1 */
     RDMA_PERCENT = 35,
     ADAPTER_TROUBLE_PERCENT = 60,
     NETWORK_DRIVES_PERCENT = 15,
@@ -115,6 +116,14 @@ static void pick_targets(uint64_t seed, struct shape *shape)
     shape->plain_targets = random_percent(&dice, 30);
 }
 
+static void pick_objective(uint64_t seed, struct shape *shape)
+{
+    struct generator dice = {scramble(seed + 9) + 8};
+    if (shape->level == RAID_1 && shape->network_drives == 0 &&
+        random_percent(&dice, LOCAL_COPY_PERCENT))
+        shape->aim = AIM_LOCAL_COPY;
+}
+
 /* A kind that seldom has its full effect is listed twice. */
 static episode *const KINDS[] = {
     bounce_node,
@@ -217,6 +226,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     pick_cluster(&author.dice, &scenario->shape);
     pick_fabrics(seed, &scenario->shape);
     pick_targets(seed, &scenario->shape);
+    pick_objective(seed, &scenario->shape);
     author.weakest = scenario->shape;
     episode *kinds[1 + COUNT_OF(KINDS)];
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);

@@ -33,7 +33,7 @@ bool shape_outlives_a_node(const struct shape *shape)
 bool shape_home_holds_member(const struct shape *shape)
 {
     uint64_t others = shape->nodes - 1;
-    return shape_members(shape) > others * shape->drives ||
+    return shape_has_lone_local_copy(shape) || shape_members(shape) > others * shape->drives ||
            (shape_outlives_a_node(shape) && shape_grouping(shape).members > others * shape->parity);
 }
 
@@ -44,7 +44,8 @@ static uint32_t member_nodes(const struct shape *shape)
 
 uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role)
 {
-    return (uint32_t)((volume + 1 + role % member_nodes(shape)) % shape->nodes);
+    uint32_t first = volume + !shape_has_lone_local_copy(shape);
+    return (uint32_t)((first + role % member_nodes(shape)) % shape->nodes);
 }
 
 uint32_t shape_member_drive(const struct shape *shape, uint32_t volume, uint32_t role)

@@ -51,7 +51,7 @@ struct shape {
     uint64_t data;
     uint64_t parity;
     uint64_t failure_domain; /* an enum failure_domain */
-    uint64_t aim;            /* an enum aim; with any, braid chooses the drives */
+    uint64_t aim;            /* an enum aim */
     uint64_t volume_bytes;
     uint64_t chunk_bytes;
     uint64_t block_bytes;
@@ -78,6 +78,12 @@ uint32_t shape_members(const struct shape *shape);
 static inline uint32_t shape_all_drives(const struct shape *shape)
 {
     return (uint32_t)(shape->drives + shape->unused_drives);
+}
+
+/* Such a mirror's first member starts out at home. With any other objective, braid picks drives. */
+static inline bool shape_has_lone_local_copy(const struct shape *shape)
+{
+    return shape->aim == AIM_LOCAL_COPY && shape->level == RAID_1;
 }
 
 static inline bool shape_uses_rdma(const struct shape *shape)
