@@ -187,8 +187,7 @@ void depose_at_switch(struct author *author)
     bool sleeps = random_percent(&author->dice, 50);
     if (sleeps)
         add(author, 0, ACTION_PAUSE, owner);
-    wait_for(author, volume, CONDITION_RECOVERING, STAGE_NS);
-    add(author, short_time_ns(author), ACTION_BURST, 0);
+    add(author, between_ms(author, 1800, 2500), ACTION_BURST, 0);
     if (sleeps)
         add(author, short_time_ns(author), ACTION_RESUME, owner);
     add(author, between_ms(author, 100, 1500), ACTION_HEAL, 0);

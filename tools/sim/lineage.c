@@ -158,6 +158,7 @@ static void note_switch(struct world *world, const struct map_volume *before,
     world->hazards[volume] = *next;
     *next = left;
     lineage->former = onward ? before->spec.layout : (struct layout){.uuid = left.layout};
+    lineage->salvaged = false;
     lineage->switch_epoch = onward ? record->epoch : 0;
 }
 
@@ -187,12 +188,14 @@ void lineage_attend(struct world *world)
     }
 }
 
+/* A recovered map has forgotten the old layout, and goes by what the new members say. */
 void lineage_check_erasure(struct world *world, const struct uuid *member)
 {
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
         const struct lineage *lineage = &world->lineages[volume];
         if (world->served_epochs[volume] < lineage->switch_epoch &&
-            layout_slot_of(&lineage->former, member) < MEMBERS_MAX)
+            layout_slot_of(&lineage->former, member) < MEMBERS_MAX &&
+            !(lineage->salvaged && inspect_claim(world, volume)))
             world_refute(world, CHECK_DRIVES,
                          "an old member of vol%u is erased before the new ones have served",
                          volume + 1);
