@@ -145,7 +145,8 @@ static void on_change_request(struct node *node, actor_id session, slice data)
     if (change->request.command == ADMIN_DRIVE_ADD)
         node_on_add_request(node, session, data);
     else if (change->request.command == ADMIN_DRIVE_SCAN ||
-             change->request.command == ADMIN_DRIVE_LOCATE)
+             change->request.command == ADMIN_DRIVE_LOCATE ||
+             change->request.command == ADMIN_VOLUME_ADOPT)
         node_on_query_request(node, session, data);
     else if (change->request.command == ADMIN_CLUSTER_RECOVER)
         node_on_rescue_request(node, session, data);

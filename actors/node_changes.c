@@ -69,10 +69,10 @@ static bool space_is_coming(const struct outlook *outlook)
 
 static bool needs_space(enum admin_verb command)
 {
-    return command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_RESIZE ||
-           command == ADMIN_VOLUME_MIGRATE || command == ADMIN_VOLUME_SET ||
-           command == ADMIN_DRIVE_REPLACE || command == ADMIN_DRIVE_REMOVE ||
-           command == ADMIN_NODE_REMOVE;
+    return command == ADMIN_VOLUME_CREATE || command == ADMIN_VOLUME_ADOPT ||
+           command == ADMIN_VOLUME_RESIZE || command == ADMIN_VOLUME_MIGRATE ||
+           command == ADMIN_VOLUME_SET || command == ADMIN_DRIVE_REPLACE ||
+           command == ADMIN_DRIVE_REMOVE || command == ADMIN_NODE_REMOVE;
 }
 
 /* Returns whether the reply is final. */

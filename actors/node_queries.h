@@ -1,9 +1,11 @@
 /*
- * `braid drive scan` and `braid drive locate`. As with an addition, a query stands in the report of
- * the node that was given it until the nodes that it concerns have answered in theirs.
+ * `braid drive scan`, `drive locate`, and the look at a source that begins `volume adopt`. As with
+ * an addition, a query stands in the report of the node that was given it until the nodes that it
+ * concerns have answered in theirs.
  */
 #pragma once
 
+#include "actors/source.h"
 #include "proto/peer.h"
 #include "reactor/seam.h"
 
@@ -21,6 +23,7 @@ struct node_queries {
     struct operation operation;
     struct drive_query current;
     struct device_light light;
+    struct source source;
     struct device_sighting *found; /* NODE_SIGHTINGS_MAX of them, during a scan */
     uint32_t answer_count;
     struct drive_answer answers[NODE_QUERIES_MAX];

@@ -1,4 +1,4 @@
-/* A scan or a locate, on a node that has the drives. */
+/* A query, on a node that has the devices. */
 #include "actors/node_state.h"
 #include "cluster/hardware.h"
 #include "cluster/text.h"
@@ -128,9 +128,18 @@ static void on_located(struct node *node, int64_t result)
     refuse_light(node, refusal[0] != '\0' ? refusal : "cannot be lit just now; try again");
 }
 
+static void on_source_done(struct node *node, int64_t result)
+{
+    struct drive_answer answer = {.ticket = node->queries.current.ticket};
+    if (node_source_examined(node, result, &answer))
+        *add_answer(node) = answer;
+}
+
 void node_on_query_done(struct node *node, int64_t result)
 {
-    if (node->queries.operation.kind == OPERATION_SCAN)
+    if (node->queries.source.phase != SOURCE_CLOSED)
+        on_source_done(node, result);
+    else if (node->queries.operation.kind == OPERATION_SCAN)
         on_scanned(node, result);
     else
         on_located(node, result);
@@ -179,10 +188,13 @@ void node_answers_review(struct node *node)
         next =
             match_queries(node, outlook_report(&outlook, outlook.map->nodes[i].id), wanted, next);
     keep_answers(node, wanted);
-    if (next == NULL || queries->operation.pending || queries->answer_count == NODE_QUERIES_MAX)
+    if (next == NULL || queries->operation.pending || queries->source.phase != SOURCE_CLOSED ||
+        queries->answer_count == NODE_QUERIES_MAX)
         return;
     queries->current = *next;
-    if (next->drive[0] != '\0')
+    if (next->source[0] != '\0')
+        source_open(&queries->source, &node->actor, NODE_TAG_QUERY, next->source);
+    else if (next->drive[0] != '\0')
         start_locating(node);
     else
         start_scanning(node);
@@ -199,5 +211,6 @@ void node_answers_report(const struct node *node, struct peer_report *report)
 void node_answers_destroy(struct node *node)
 {
     free(node->queries.found);
+    source_destroy(&node->queries.source);
     free(node->queries.sightings);
 }

@@ -1,4 +1,4 @@
-/* A scan or a locate, on the node that was given the command. */
+/* A query, on the node that was given the command. */
 #include "actors/node_state.h"
 #include "cluster/change.h"
 #include "cluster/hardware.h"
@@ -18,9 +18,14 @@ static bool may_ask(const struct node *node, const struct admin_request *request
     const struct map_node *target = map_node_named(&node->view.map, query->node);
     struct outlook outlook = outlook_of(&node->actor);
     bool locates = request->command == ADMIN_DRIVE_LOCATE;
+    bool adopts = request->command == ADMIN_VOLUME_ADOPT;
     if (locates != (query->drive[0] != '\0'))
         return refuse(problem, "a drive-locate names a drive, and a drive-scan does not");
-    if (target == NULL && (locates || query->node[0] != '\0'))
+    if (!adopts && query->source[0] != '\0')
+        return refuse(problem, "only a volume-adopt names a source");
+    if (adopts && !change_check_source(outlook.map, query, problem))
+        return false;
+    if (target == NULL && (locates || adopts || query->node[0] != '\0'))
         return refuse(problem, "there is no node '%s'; see braid node list", query->node);
     if (target != NULL && outlook.liveness[target->id] == LIVENESS_DOWN)
         return refuse(problem, "%s is down; start it first", target->name);
@@ -63,12 +68,24 @@ static bool settle(struct node *node, const struct pending_query *pending)
         const struct drive_answer *answer = query_answer(&outlook, entry->id, query->ticket);
         if (answer == NULL && outlook.liveness[entry->id] != LIVENESS_DOWN && !late)
             return false;
+        if (answer != NULL)
+            change->source = answer->source;
         if (query->node[0] != '\0' && answer != NULL)
             TEXT_SET(change->reply.error, "%s", answer->error);
         else if (query->node[0] != '\0')
             TEXT_SET(change->reply.error, "%s has not answered in time; see its log", entry->name);
     }
     return true;
+}
+
+/* With its source known, an adoption goes on as a change to the map. */
+static void conclude(struct node *node, const struct pending_query *pending)
+{
+    const struct change *change = change_at(node, pending->data);
+    if (change->request.command == ADMIN_VOLUME_ADOPT && change->reply.error[0] == '\0')
+        node_on_change_request(node, pending->session, pending->data);
+    else
+        SEND(&node->actor, pending->session, change_done, .data = pending->data);
 }
 
 void node_queries_review(struct node *node)
@@ -78,7 +95,7 @@ void node_queries_review(struct node *node)
     for (uint32_t i = 0; i < queries->pending_count; i++) {
         const struct pending_query *pending = &queries->pending[i];
         if (settle(node, pending))
-            SEND(&node->actor, pending->session, change_done, .data = pending->data);
+            conclude(node, pending);
         else
             queries->pending[kept++] = *pending;
     }

@@ -212,6 +212,11 @@ void node_moves_review(struct node *node);
 /* node_upkeep.c */
 void node_upkeep_review(struct node *node);
 
+/* node_source.c. The first returns whether the examination is over, and has set the answer. */
+bool node_source_examined(struct node *node, int64_t result, struct drive_answer *answer);
+void node_source_follow(struct node *node, const struct volume_report *report,
+                        const struct map_volume *volume);
+
 /* node_scrub.c */
 void node_on_scrub_progress(struct node *node, const struct scrub_progress *progress);
 void node_scrub_keep(struct node *node, struct term *term, const struct map_volume *volume);

@@ -90,6 +90,7 @@ void node_upkeep_review(struct node *node)
             continue;
         assert(volume->owner == outlook.self && volume->epoch == term->report.epoch);
         follow_report(node, &term->report, volume);
+        node_source_follow(node, &term->report, volume);
         send_pace(node, &round, term, volume);
         node_scrub_keep(node, term, volume);
     }

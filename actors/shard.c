@@ -173,9 +173,19 @@ static void obey(struct shard *shard, const struct message *message)
         break;
     case MESSAGE_shard_reservations:
         shard_adopt_reservations(shard, BODY(message, shard_reservations));
+        grain_gate_turn_away(shard, 0);
         break;
     case MESSAGE_shard_drain:
         shard_drain(shard, BODY(message, shard_drain)->tag);
+        break;
+    case MESSAGE_shard_gate:
+        grain_gate_close(shard, BODY(message, shard_gate));
+        break;
+    case MESSAGE_grains_copied:
+        grain_gate_on_answer(shard, BODY(message, grains_copied));
+        break;
+    case MESSAGE_grains_below:
+        grain_gate_on_tick(shard, BODY(message, grains_below)->grain);
         break;
     case MESSAGE_shard_exit:
         assert(shard->closing && shard->requests.used == 0 && shard->jobs.used == 0);
@@ -220,6 +230,7 @@ static void destroy(struct actor *actor)
     slab_destroy(&shard->jobs);
     reservations_free(&shard->reservations);
     free(shard->lanes);
+    free(shard->gate.copied);
 }
 
 void shard_spawn(struct core *core, actor_id volume, const struct shard_open *open)

@@ -39,6 +39,23 @@ void request_send_stripes(struct shard *shard, struct shard_request *request,
     }
 }
 
+bool request_next_range(struct shard *shard, struct shard_request *request)
+{
+    const struct volume_request *body = &request->body;
+    uint32_t index = request->next_range++;
+    if (body->operation != VOLUME_DEALLOCATE) {
+        request->cursor_bytes = body->offset_bytes;
+        request->end_bytes = body->offset_bytes + body->length_bytes;
+        return index == 0;
+    }
+    if (index == slice_bytes(body->data) / sizeof(struct nvme_dsm_range))
+        return false;
+    const struct nvme_dsm_range *ranges = slice_data(shard->actor.core, body->data);
+    request->cursor_bytes = ranges[index].slba * shard->block_bytes;
+    request->end_bytes = request->cursor_bytes + (uint64_t)ranges[index].nlb * shard->block_bytes;
+    return true;
+}
+
 void request_arrived(struct shard *shard, actor_id from, const struct volume_request *body)
 {
     uint32_t index = 0;
@@ -58,6 +75,8 @@ void request_arrived(struct shard *shard, actor_id from, const struct volume_req
         request->status = STATUS_RESERVATION_CONFLICT;
     request->is_verdict = request->status != STATUS_OK || body->operation >= VOLUME_FLUSH;
     request->changes_blocks = !request->is_verdict && body->operation != VOLUME_READ;
+    if (grain_gate_holds(shard, request))
+        return;
     if (request->is_verdict) {
         verdict_start(shard, request);
     } else if (body->operation == VOLUME_WRITE) {
@@ -169,6 +188,7 @@ void requests_expire(struct shard *shard, uint64_t arrived_before_ns)
 {
     expire(shard, &shard->arrived, arrived_before_ns);
     expire(shard, &shard->unvouched, arrived_before_ns);
+    grain_gate_turn_away(shard, arrived_before_ns);
 }
 
 /* Starting a turn's reads together lets each one's call vouch for all the others. */

@@ -40,7 +40,7 @@ struct shard_request {
     uint32_t tail_bytes;               /* that it keeps back */
     struct shard_request *predecessor; /* whose tail went with its head */
 
-    /* While zeroing. */
+    /* While zeroing, or at the gate. */
     uint64_t cursor_bytes;
     uint64_t end_bytes;
     uint32_t next_range;
@@ -103,6 +103,18 @@ struct call {
     slice data;
 };
 
+/* Open, unless the volume is being adopted: see shard_gate.c. */
+struct grain_gate {
+    actor_id adopter;
+    uint64_t grain_bytes;
+    uint32_t grains;
+    uint32_t copied_below;
+    uint8_t *copied; /* a bit per grain, of those that this shard has asked about */
+    uint32_t questions;
+    struct list asking; /* requests */
+    struct list queued; /* those that have yet to ask */
+};
+
 enum shard_mode {
     SHARD_REFUSING,
     SHARD_PAUSED,
@@ -146,6 +158,7 @@ struct shard {
     struct list tails;     /* writes that keep theirs back */
     uint64_t stream_ends_bytes[STREAMS_MAX];
     uint32_t streams_begun;
+    struct grain_gate gate;
 
     struct reservations reservations;
     struct drain {
@@ -231,6 +244,8 @@ void request_send_stripes(struct shard *shard, struct shard_request *request,
                           enum stripe_operation operation, uint64_t offset_bytes,
                           uint64_t length_bytes, slice data);
 void request_answer(struct shard *shard, struct shard_request *request);
+/* Sets its cursor and its end. False after the last. */
+bool request_next_range(struct shard *shard, struct shard_request *request);
 
 /* shard_write.c */
 void write_start(struct shard *shard, struct shard_request *request);
@@ -242,6 +257,13 @@ void verdict_start(struct shard *shard, struct shard_request *request);
 void shard_adopt_reservations(struct shard *shard, const struct shard_reservations *body);
 void shard_drain(struct shard *shard, uint64_t tag);
 void fenced_request_ended(struct shard *shard, const struct shard_request *request);
+
+/* shard_gate.c */
+void grain_gate_close(struct shard *shard, const struct shard_gate *order);
+bool grain_gate_holds(struct shard *shard, struct shard_request *request);
+void grain_gate_on_answer(struct shard *shard, const struct grains_copied *answer);
+void grain_gate_on_tick(struct shard *shard, uint32_t copied_below);
+void grain_gate_turn_away(struct shard *shard, uint64_t arrived_before_ns); /* and the fenced */
 
 /* shard_vouch.c */
 void vouch_received(struct shard *shard, uint32_t role, uint64_t clock);

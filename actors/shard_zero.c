@@ -9,23 +9,6 @@ enum {
     STRIPES_AT_ONCE = 32
 };
 
-static bool load_next_range(struct shard *shard, struct shard_request *request)
-{
-    const struct volume_request *body = &request->body;
-    uint32_t index = request->next_range++;
-    if (body->operation == VOLUME_ZERO) {
-        request->cursor_bytes = body->offset_bytes;
-        request->end_bytes = body->offset_bytes + body->length_bytes;
-        return index == 0;
-    }
-    if (index == slice_bytes(body->data) / sizeof(struct nvme_dsm_range))
-        return false;
-    const struct nvme_dsm_range *ranges = slice_data(shard->actor.core, body->data);
-    request->cursor_bytes = ranges[index].slba * shard->block_bytes;
-    request->end_bytes = request->cursor_bytes + (uint64_t)ranges[index].nlb * shard->block_bytes;
-    return true;
-}
-
 /* What no current member has written is zero on a missing one too, as it follows from them. */
 static void find_written(struct shard *shard, struct shard_request *request)
 {
@@ -83,7 +66,7 @@ void zeroing_continue(struct shard *shard, struct shard_request *request)
         }
     }
     while (request->cursor_bytes == request->end_bytes) {
-        if (!load_next_range(shard, request)) {
+        if (!request_next_range(shard, request)) {
             request_answer(shard, request);
             return;
         }

@@ -117,6 +117,7 @@ void volume_serve(struct volume *volume)
         volume_resume_shards(volume, false);
     volume->census.torn_stamp = 0;
     sweep_start(volume);
+    adoption_serve(volume);
     census_start(volume);
     start_timer(volume);
     follow_map(volume);
@@ -149,6 +150,7 @@ void volume_close(struct volume *volume)
     timer_stop(&volume->timer);
     volume->accessible = false;
     volume_pause_shards(volume, STEP_CLOSING);
+    adoption_close(volume);
 }
 
 static void end(struct volume *volume)
@@ -180,6 +182,7 @@ static void advance(struct volume *volume)
     } else if (volume->step == STEP_OPENING) {
         for (uint32_t sibling = 0; sibling < volume->actor.core->core_count; sibling++)
             TELL_SHARDS(volume, shard_sibling, .shard = volume->shards[sibling]);
+        adoption_open(volume);
         recovery_start(volume);
     } else {
         recovery_advance(volume);
@@ -328,8 +331,12 @@ static void dispatch(struct volume *volume, const struct message *message)
     case MESSAGE_volume_release:
         release(volume);
         break;
+    case MESSAGE_adopter_report:
+        adoption_on_report(volume, BODY(message, adopter_report));
+        break;
     case MESSAGE_volume_pace:
         volume->pace = *BODY(message, volume_pace);
+        adoption_pass_pace(volume);
         sweep_feed(volume);
         break;
     case EVENT_TIMER:

@@ -4,6 +4,7 @@
  */
 #include "actors/volume_state.h"
 #include "actors/witness.h"
+#include "proto/adoption.h"
 #include "raid/pages.h"
 #include "raid/seal.h"
 
@@ -41,28 +42,42 @@ static void mend(struct volume *volume)
         mend_interval(volume, &loss);
 }
 
-/* No host can rewrite what lies beyond the volume's end in its last stripe, but it is zeroes. */
+static bool loss_passes(const struct geometry *geometry, const struct volume_loss *loss,
+                        uint64_t stripe, uint32_t end_bytes)
+{
+    uint32_t columns = loss_columns(geometry, loss, stripe);
+    uint64_t row_bytes =
+        MIN(loss->end_bytes - stripe * geometry->chunk_bytes, geometry->chunk_bytes);
+    uint64_t last_column = 31 - (uint32_t)__builtin_clz(columns | 1);
+    return columns != 0 && row_bytes + last_column * geometry->chunk_bytes > end_bytes;
+}
+
+/* No host can rewrite what lies beyond the volume's end, but it is zeroes, or an adoption's record.
+ */
 static void mend_tail(struct volume *volume)
 {
     const struct geometry *geometry = &volume->geometry;
-    uint64_t stripe = volume->spec.layout.stripes - 1;
-    uint32_t end_bytes =
-        (uint32_t)(volume->spec.size_bytes - stripe * geometry_stripe_bytes(geometry));
-    struct volume_loss loss = {.end_bytes = stripe * geometry->chunk_bytes};
-    while (loss_next(geometry, volume->census.by_role, all_roles(volume), LOSS_OF_DATA, &loss)) {
-        uint32_t columns = loss_columns(geometry, &loss, stripe);
-        uint32_t last_column = 31 - (uint32_t)__builtin_clz(columns);
-        if (loss.end_bytes - stripe * geometry->chunk_bytes +
-                (uint64_t)last_column * geometry->chunk_bytes >
-            end_bytes) {
+    uint32_t stripe_bytes = geometry_stripe_bytes(geometry);
+    uint64_t size_bytes = volume->spec.size_bytes;
+    uint64_t stripes = adoption_stage(&volume->spec) == ADOPT_STAGE_OVER
+                           ? volume->spec.layout.stripes
+                           : howmany(size_bytes, stripe_bytes);
+    for (uint64_t stripe = size_bytes / stripe_bytes; stripe < stripes; stripe++) {
+        uint32_t end_bytes = (uint32_t)(size_bytes - MIN(size_bytes, stripe * stripe_bytes));
+        struct volume_loss loss = {.end_bytes = stripe * geometry->chunk_bytes};
+        while (
+            loss_next(geometry, volume->census.by_role, all_roles(volume), LOSS_OF_DATA, &loss) &&
+            loss.start_bytes < (stripe + 1) * geometry->chunk_bytes) {
+            if (!loss_passes(geometry, &loss, stripe, end_bytes))
+                continue;
             volume->census.mending++;
             volume_send_job(volume,
                             (struct stripe_request){.stripe = stripe,
                                                     .operation = STRIPE_WRITE,
                                                     .start_bytes = end_bytes,
-                                                    .end_bytes = geometry_stripe_bytes(geometry)},
+                                                    .end_bytes = stripe_bytes},
                             FOR_MEND, 0);
-            return;
+            break;
         }
     }
 }

@@ -42,7 +42,7 @@ static struct volume_progress progress_of(const struct volume *volume)
     const struct sweep *sweep = &volume->sweep;
     struct volume_progress progress = {.nsid = volume->spec.nsid};
     if (sweep->phase != SWEEP_RUNNING)
-        return progress;
+        return adoption_progress(volume);
     uint64_t chunk_bytes = volume->geometry.chunk_bytes;
     progress.activity = sweep->list.activity;
     progress.held = sweep_is_held(volume);
@@ -125,6 +125,7 @@ static void report_state(struct volume *volume)
                        ? volume->census.torn_id
                        : 0,
     };
+    adoption_describe(volume, &report);
     slot_set ordered_out = report.health == VOLUME_ONLINE ? 0 : members_ordered_out(volume);
     EACH_BIT (role, all_roles(volume))
         report.members[role] = member_health_of(volume, role, ordered_out);

@@ -44,7 +44,8 @@ void scrub_count(struct volume *volume, const struct sweep_stripe *stripe)
     scrub->mismatches += stripe->mismatches;
     scrub->repaired += stripe->repaired;
     scrub->rewritten += stripe->rewritten;
-    if (stripe->mismatches == stripe->repaired)
+    if (stripe->mismatches == stripe->repaired ||
+        stripe->stripe * stripe_bytes >= volume->spec.size_bytes)
         return;
     scrub->offset_bytes = stripe->stripe * stripe_bytes;
     scrub->length_bytes = MIN(stripe_bytes, volume->spec.size_bytes - scrub->offset_bytes);

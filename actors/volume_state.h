@@ -228,6 +228,8 @@ struct volume {
     struct migration migration;
     struct census census;
     struct ledger ledger;
+    actor_id adopter; /* or 0 */
+    struct adopter_report adoption;
 
     bool accessible;
     struct takeover served; /* under which it serves, or last did */
@@ -360,6 +362,15 @@ void ledger_shard_drained(struct volume *volume, uint16_t status);
 slice ledger_seal(const struct volume *volume, slice buffer); /* of RESERVATIONS_BYTES */
 void ledger_refuse_waiting(struct volume *volume);
 void ledger_advance(struct volume *volume); /* after every message */
+
+/* volume_adoption.c */
+void adoption_open(struct volume *volume); /* once it has its shards */
+void adoption_serve(struct volume *volume);
+void adoption_pass_pace(struct volume *volume);
+void adoption_close(struct volume *volume); /* as part of the step */
+void adoption_on_report(struct volume *volume, const struct adopter_report *report);
+void adoption_describe(const struct volume *volume, struct volume_report *report);
+struct volume_progress adoption_progress(const struct volume *volume);
 
 /* volume_report.c */
 void volume_report_reservations(struct volume *volume);

@@ -3,6 +3,7 @@
  * has changed. An owner finds that out here, before it records anything on the members.
  */
 #include "actors/volume_state.h"
+#include "proto/adoption.h"
 
 /*
  * The map requires the very state that these members have, in which just enough members to serve
@@ -32,7 +33,7 @@ enum volume_wait volume_verify(struct volume *volume)
     const struct map_volume *record = volume_record(volume);
     if (record != NULL)
         volume->unverified = record->unverified;
-    if (volume->survey.latest.spec.revision > volume->spec.revision)
+    if (spec_is_later(&volume->survey.latest.spec, &volume->spec))
         return WAIT_OLD_MAP;
     if (volume->unverified && may_have_been_left(volume))
         return WAIT_UNVERIFIED;

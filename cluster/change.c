@@ -37,6 +37,8 @@ static bool make_edit(const struct edit *edit)
     switch (edit->request->command) {
     case ADMIN_VOLUME_CREATE:
         return change_create(edit);
+    case ADMIN_VOLUME_ADOPT:
+        return change_adopt(edit);
     case ADMIN_VOLUME_DELETE:
         return change_delete(edit);
     case ADMIN_VOLUME_MOVE:
@@ -129,7 +131,9 @@ static enum change_outcome finish(struct change *change, const struct outlook *o
 
 static bool is_dry_run(const struct admin_request *request)
 {
-    return (request->command == ADMIN_VOLUME_CREATE && request->create.dry_run) ||
+    bool creates =
+        request->command == ADMIN_VOLUME_CREATE || request->command == ADMIN_VOLUME_ADOPT;
+    return (creates && request->create.dry_run) ||
            (request->command == ADMIN_VOLUME_MIGRATE && request->migrate.to.dry_run);
 }
 

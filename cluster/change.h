@@ -30,3 +30,7 @@ enum change_outcome {
 /* `draft` is a copy of the outlook's map, and is of use afterwards only with CHANGE_DRAFTED. */
 enum change_outcome change_apply(struct change *change, const struct outlook *outlook,
                                  struct cluster_map *draft);
+
+/* What can be said against an adoption before its node has looked at the source. */
+bool change_check_source(const struct cluster_map *map, const struct drive_query *query,
+                         struct problem *problem);

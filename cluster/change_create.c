@@ -83,9 +83,12 @@ bool edit_plan_volume(const struct edit *edit, const struct volume_create *reque
                       struct map_volume *volume)
 {
     const struct change *change = edit->change;
-    *volume = (struct map_volume){
-        .spec.uuid = change->fresh_uuids[0], .epoch = 1, .scrub.ended_unix_s = change->unix_s};
+    *volume = (struct map_volume){.spec.uuid = change->fresh_uuids[0],
+                                  .spec.source = change->source,
+                                  .epoch = 1,
+                                  .scrub.ended_unix_s = change->unix_s};
     if (!plan_spec(request, &volume->spec, edit->problem) ||
+        !adoption_make_room(&volume->spec, edit->problem) ||
         !pick_nsid(edit->draft, &volume->spec.nsid, edit->problem) ||
         !placement_choose(edit->outlook, request, volume, edit->problem))
         return false;

@@ -26,6 +26,10 @@ bool plan_spec(const struct volume_create *request, struct volume_spec *spec,
 /* Once the draft has that record. Refuses if the map has grown too large. */
 bool edit_admit_volume(const struct edit *edit, const struct map_volume *volume);
 
+/* change_adopt.c. The second adds the stripes of its record, if it has a source. */
+bool change_adopt(const struct edit *edit);
+bool adoption_make_room(struct volume_spec *spec, struct problem *problem);
+
 /* change_volume.c */
 bool change_delete(const struct edit *edit);
 bool change_move(const struct edit *edit);

@@ -141,6 +141,10 @@ bool change_resize(const struct edit *edit)
     if (volume == NULL || !edit_check_created(edit, volume) || !edit_check_settled(edit, volume))
         return false;
     struct volume_spec *spec = &volume->spec;
+    if (spec->source.size_bytes != 0)
+        return refuse(edit->problem,
+                      "%s is still being copied from its source; see braid volume show %s",
+                      spec->name, spec->name);
     /* Half of the range is beyond any layout, and leaves room to add and to round. */
     uint64_t size_bytes = MIN(request->size_bytes, UINT64_MAX / 2);
     size_bytes =

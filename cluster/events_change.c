@@ -111,12 +111,19 @@ static void tell_volume(const struct cluster_map *map, const struct map_volume *
         event_add(list, KIND_VOLUME_CREATED, spec->name, "was created: %s of RAID %s on %u members",
                   SIZE_TEXT(spec->size_bytes), raid_level_name(spec->layout.level),
                   spec->layout.members_count);
+        if (spec->source.node[0] != '\0')
+            event_add(list, KIND_ADOPTION_STARTED, spec->name, "is being copied from %s:%s",
+                      spec->source.node, spec->source.path);
         return;
     }
     if (!volume_exists(volume)) {
         event_add(list, KIND_VOLUME_DELETED, spec->name, "was deleted");
         return;
     }
+    if (was->spec.source.node[0] != '\0' && spec->source.node[0] == '\0')
+        event_add(list, KIND_ADOPTION_FINISHED, spec->name,
+                  "has been copied, and has released %s:%s", was->spec.source.node,
+                  was->spec.source.path);
     events_of_migration(map, was, volume, list);
     if (volume_has_migrated(was, volume))
         return;

@@ -3,6 +3,7 @@
 #include "cluster/migration.h"
 #include "cluster/settings.h"
 #include "proto/address.h"
+#include "proto/adoption.h"
 #include "reactor/base.h"
 
 #include <inttypes.h>
@@ -118,6 +119,8 @@ bool map_check_spec(const struct volume_spec *spec, struct problem *problem)
     if (spec->size_bytes == 0 || spec->size_bytes % spec->block_bytes != 0 ||
         spec->size_bytes > spec->layout.data * layout_share_bytes(&spec->layout))
         return refuse(problem, "its size does not fit its blocks and its layout");
+    if (!adoption_check(spec))
+        return refuse(problem, "its source does not fit its size and its layout");
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "cluster/rebalance.h"
 #include "cluster/salvage_parts.h"
 #include "cluster/text.h"
+#include "proto/adoption.h"
 #include "proto/codec.h"
 #include "reactor/base.h"
 
@@ -115,7 +116,7 @@ static bool revise(struct salvage *salvage, const struct evidence *evidence,
         volume->phase = PHASE_ACTIVE;
         volume->erased_members = 0;
     }
-    bool outdated = found != NULL && found->spec.revision > volume->spec.revision;
+    bool outdated = found != NULL && spec_is_later(&found->spec, &volume->spec);
     salvage->volumes_ahead += outdated;
     if (outdated && !take_spec(salvage, evidence, volume, &found->spec))
         return false;

@@ -55,6 +55,9 @@ static void judge_contents(const struct volume_status *volume, struct cluster_st
     if (volume->migration.state == MIGRATION_STALLED && volume->state != VOLUME_OFFLINE)
         ADD_REASON(status, HEALTH_WARNING, "the migration of volume %s stands still, as %s",
                    volume->name, volume->migration.reason);
+    if (volume->adoption > ADOPTION_WIPED && volume->state == VOLUME_ONLINE)
+        ADD_REASON(status, HEALTH_WARNING, "volume %s is not fully adopted: %s", volume->name,
+                   volume->reason);
     if (volume->has_bad_blocks)
         ADD_REASON(status, HEALTH_WARNING,
                    "volume %s has blocks that cannot be read until they are rewritten; see "

@@ -21,6 +21,10 @@ void status_explain_migration(const struct cluster_map *map,
                               const struct volume_status *destination,
                               struct volume_status *status);
 
+/* status_adoption.c: adds the source, and a reason if that keeps hosts waiting. */
+void status_add_adoption(const struct outlook *outlook, const struct map_volume *volume,
+                         struct volume_status *status);
+
 /* status_drive.c: the map's drives, and those that nodes have but could not bring into it. */
 void status_list_drives(const struct outlook *outlook, const struct drive_usage *usage,
                         struct cluster_status *status);

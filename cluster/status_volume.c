@@ -167,6 +167,7 @@ void status_of_volume(const struct outlook *outlook, const struct map_volume *vo
 {
     status_of_record(outlook, volume, status);
     status_add_migration(outlook, volume, status);
+    status_add_adoption(outlook, volume, status);
 }
 
 void status_of_losses(const struct outlook *outlook, const char *name, struct admin_reply *reply)

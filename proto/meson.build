@@ -1,5 +1,6 @@
 sources += files(
   'address.c',
+  'adoption.c',
   'chap.c',
   'chap_exchange.c',
   'drive_url.c',

@@ -1,4 +1,4 @@
-/* Messages between an adopter, its volume and that volume's shards. See raid/adoption.h. */
+/* Messages between an adopter, its volume and that volume's shards. See proto/adoption.h. */
 #pragma once
 
 #include "proto/nvme.h"

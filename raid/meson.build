@@ -2,6 +2,7 @@ sources += files(
   'bad_blocks.c',
   'code.c',
   'geometry.c',
+  'grains.c',
   'journal.c',
   'label.c',
   'map_copy.c',

@@ -70,6 +70,7 @@ tool_sources = files(
   'braid/text_file.c',
   'braid/top.c',
   'braid/up.c',
+  'braid/volume_adopt.c',
   'braid/volume_change.c',
   'braid/volume_create.c',
   'braid/volume_losses.c',

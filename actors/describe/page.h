@@ -60,6 +60,7 @@ const char *liveness_text(uint32_t liveness);
 #define DESCRIBED_CLASSES(CLASS) \
     CLASS(acceptor) \
     CLASS(admin) \
+    CLASS(adopter) \
     CLASS(agent) \
     CLASS(drive) \
     CLASS(feed) \

@@ -57,6 +57,9 @@ void describe_shard(struct page page)
               shard->round, shard->open_transactions.count);
     page_line(page, "queues: arrived=%u unvouched=%u", shard->arrived.count,
               shard->unvouched.count);
+    if (shard->gate.copied_below < shard->gate.grains)
+        page_line(page, "gate: copied_below=%u asking=%u queued=%u", shard->gate.copied_below,
+                  shard->gate.asking.count, shard->gate.queued.count);
     if (!reservations_are_new(&shard->reservations))
         page_line(page, "reservation: %s, generation=%u fenced_requests=%u",
                   reservation_type_name(shard->reservations.type), shard->reservations.generation,

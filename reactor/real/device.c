@@ -89,6 +89,8 @@ int32_t device_attach(int32_t handle, const struct runtime *runtime, struct devi
 static int32_t open_and_search(struct device_opening *opening)
 {
     struct device_facts *facts = &opening->facts;
+    if (opening->read_only)
+        return open_with(&source_backend, opening->path, facts);
     int32_t handle = open_with(opening->seize ? &vfio_backend : backend_for(opening->path),
                                opening->path, facts);
     if (handle >= 0)

@@ -23,11 +23,11 @@ enum {
     ZEROES_BYTES = 1024 * 1024,
 };
 
-static int open_exclusive(const char *path, bool block_device)
+static int open_exclusive(const char *path, int mode, bool block_device)
 {
     uint64_t deadline_ns = patience_deadline_ns();
     for (;;) {
-        int handle = open(path, O_RDWR | O_DSYNC | O_CLOEXEC | (block_device ? O_EXCL : 0));
+        int handle = open(path, mode | O_CLOEXEC | (block_device ? O_EXCL : 0));
         if (handle >= 0)
             return handle;
         if (errno != EBUSY)
@@ -86,19 +86,19 @@ static bool has_record_lock(int32_t handle)
  * if the process was killed. So whoever gets the lock cannot overtake such a write. The sync then
  * makes durable what that process wrote but never saw completed, before anyone reads it.
  */
-static int claim(int32_t handle, struct device_facts *facts, bool block_device)
+static int claim(int32_t handle, int mode, struct device_facts *facts, bool block_device)
 {
     int result = has_record_lock(handle) ? -EBUSY : patience_lock(handle);
     if (result < 0)
         return result;
-    if (fsync(handle) != 0)
+    if (mode != O_RDONLY && fsync(handle) != 0)
         return -errno;
     facts->buffered = fcntl(handle, F_SETFL, O_DIRECT) != 0;
     facts->nameplate.kind = block_device ? DEVICE_BLOCK : DEVICE_FILE;
     return block_device ? measure_block_device(handle, facts) : measure_file(handle, facts);
 }
 
-int32_t file_claim(const char *path, struct device_facts *facts)
+static int32_t open_and_claim(const char *path, int mode, struct device_facts *facts)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -109,13 +109,23 @@ int32_t file_claim(const char *path, struct device_facts *facts)
         return -EDEADLK;
     if (used_without_claim("/sys", &status))
         return -EBUSY;
-    int32_t handle = open_exclusive(path, S_ISBLK(status.st_mode));
+    int32_t handle = open_exclusive(path, mode, S_ISBLK(status.st_mode));
     if (handle < 0)
         return handle;
-    int result = claim(handle, facts, S_ISBLK(status.st_mode));
+    int result = claim(handle, mode, facts, S_ISBLK(status.st_mode));
     if (result < 0)
         close(handle);
     return result < 0 ? result : handle;
+}
+
+int32_t file_claim(const char *path, struct device_facts *facts)
+{
+    return open_and_claim(path, O_RDWR | O_DSYNC, facts);
+}
+
+int32_t file_claim_to_read(const char *path, struct device_facts *facts)
+{
+    return open_and_claim(path, O_RDONLY, facts);
 }
 
 static int open_file(const char *path, struct device_facts *facts, struct device **device)
@@ -216,12 +226,12 @@ void file_submit(struct device *device, struct job *job)
     list_append(&job->loop->submitted, &job->link);
 }
 
-static void close_file(struct device *device, bool for_good)
+void file_close(struct device *device, bool for_good)
 {
     (void)for_good;
     (void)close(device->handle); /* every write was durable already */
     free(device);
 }
 
-const struct device_backend file_backend = {open_file, file_submit, file_execute, close_file,
+const struct device_backend file_backend = {open_file, file_submit, file_execute, file_close,
                                             .handle_has_content = true};

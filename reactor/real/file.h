@@ -5,8 +5,11 @@
 
 extern const struct device_backend file_backend;
 extern const struct device_backend ram_backend;
+extern const struct device_backend source_backend; /* read-only */
 
-/* For back ends that build on these. The first gives a descriptor or a negated errno. */
+/* For back ends that build on these. The first two give a descriptor or a negated errno. */
 int32_t file_claim(const char *path, struct device_facts *facts);
+int32_t file_claim_to_read(const char *path, struct device_facts *facts);
 void file_submit(struct device *device, struct job *job);
 int64_t file_execute(struct device *device, const struct operation *operation);
+void file_close(struct device *device, bool for_good);

@@ -15,6 +15,7 @@ sources += files(
   'runtime.c',
   'signature.c',
   'socket.c',
+  'source_device.c',
   'stacking.c',
   'stop_signal.c',
   'sysfs.c',

@@ -70,7 +70,7 @@ int32_t sim_open_device(struct sim_machine *machine, struct sim_device *device)
     if (device->open)
         return -EBUSY;
     device->open = true;
-    device->severed = false;
+    device->severed = device->read_only = false;
     return machine_add_handle(machine, HANDLE_DEVICE, device);
 }
 
@@ -235,6 +235,8 @@ static void check_alignment(const struct sim_device *device, const struct operat
 
 void sim_device_submit(struct sim_device *device, struct operation *operation)
 {
+    assert(!device->read_only || operation->kind == OPERATION_OPEN ||
+           operation->kind == OPERATION_READ);
     if (operation->kind <= OPERATION_ZERO)
         check_alignment(device, operation);
     struct sim_request *request = request_of(operation);
@@ -266,6 +268,8 @@ void sim_device_submit_open(struct sim_machine *machine, struct operation *opera
         driver_complete(operation, handle);
         return;
     }
+    device->read_only = operation->opening->read_only;
+    assert(device->read_only || !device->traits.precious);
     bind_for(device, operation->opening);
     sim_device_submit(device, operation);
 }

@@ -14,6 +14,7 @@ struct sim_device {
     const struct sim_machine *machine; /* that it is attached to, or NULL */
     char *path;
     bool open;
+    bool read_only;         /* as it was last opened */
     bool severed;           /* it has been pulled since it was opened */
     bool was_bound_to_vfio; /* before it was last opened */
     struct list operations; /* in flight */

@@ -161,6 +161,7 @@ void sim_attach_device(struct sim_machine *machine, struct sim_device *device, c
 struct sim_device_traits {
     bool mounted;
     bool braid_volume;
+    bool precious;                   /* to open it other than read-only fails the run */
     char signature[SIGNATURE_BYTES]; /* such as "xfs"; OPERATION_WIPE empties it */
     /* For a path that is a PCI address. Opening and closing change both. */
     bool bound_to_vfio;

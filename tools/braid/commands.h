@@ -20,6 +20,7 @@
     COMMAND(volume_scrub) \
     COMMAND(volume_move) \
     COMMAND(volume_migrate) \
+    COMMAND(volume_adopt) \
     COMMAND(volume_write) \
     COMMAND(volume_read) \
     COMMAND(volume_bad_blocks) \

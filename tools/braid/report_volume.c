@@ -232,6 +232,8 @@ void report_volume(const struct volume_status *volume, bool planned)
         report_line("belongs", "%s", OBJECTIVES_TEXT(&volume->objectives));
     if (volume->unmet_objective[0] != '\0')
         report_line("", "not met: %s", volume->unmet_objective);
+    if (volume->source.node[0] != '\0')
+        report_line("source", "%s:%s", volume->source.node, volume->source.path);
     if (volume->filesystem[0] != '\0')
         report_line("fs", "%s", volume->filesystem);
     if (volume->note[0] != '\0')

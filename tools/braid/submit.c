@@ -1,6 +1,7 @@
 #include "tools/braid/submit.h"
 
 #include "proto/codec.h"
+#include "reactor/base.h"
 #include "tools/braid/report.h"
 
 bool copy_name(char *field, size_t capacity_bytes, const char *text, size_t length,
@@ -41,7 +42,9 @@ enum exit_status await_effect(const struct invocation *call, struct client *clie
     goal.map_revision = receipt->map_revision;
     struct cluster_status status;
     struct problem problem;
-    if (await_goal(client, &goal, option_number(call, "timeout"), &status, &problem) != EXIT_DONE)
+    uint64_t timeout_ns =
+        option_text(call, "timeout") != NULL ? option_number(call, "timeout") : 60 * SECOND_NS;
+    if (await_goal(client, &goal, timeout_ns, &status, &problem) != EXIT_DONE)
         return fail(EXIT_REFUSED, "the change is recorded and will go on, but %s", problem.text);
     receipt->volume = *find_volume(&status, goal.volume, &problem);
     record_free(cluster_status_schema(), &status);

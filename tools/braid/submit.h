@@ -21,8 +21,8 @@ enum exit_status submit(struct client *client, struct admin_request *request,
                         struct receipt *receipt);
 
 /*
- * Waits, for the command's --timeout, until the receipt's volume serves and meets the rest of
- * `goal`, and then updates the receipt. Prints the problem if there is one.
+ * Waits, for the command's --timeout or else a minute, until the receipt's volume serves and meets
+ * the rest of `goal`, and then updates the receipt. Prints the problem if there is one.
  */
 enum exit_status await_effect(const struct invocation *call, struct client *client,
                               struct goal goal, struct receipt *receipt);

@@ -1,0 +1,49 @@
+/* Makes the record of a volume that begins with what a device holds. */
+#include "cluster/change_parts.h"
+#include "proto/adoption.h"
+
+/* Its node finds a source busy under any other path. */
+bool change_check_source(const struct cluster_map *map, const struct drive_query *query,
+                         struct problem *problem)
+{
+    if (query->source[0] != '/')
+        return refuse(problem, "'%.64s' is not an absolute path; write it as in /dev/sdb",
+                      query->source);
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct volume_spec *spec = &map->volumes[i].spec;
+        if (volume_exists(&map->volumes[i]) && strcmp(spec->source.node, query->node) == 0 &&
+            strcmp(spec->source.path, query->source) == 0)
+            return refuse(problem, "%s:%.160s is already being adopted; see braid volume show %s",
+                          query->node, query->source, spec->name);
+    }
+    return true;
+}
+
+bool adoption_make_room(struct volume_spec *spec, struct problem *problem)
+{
+    return adoption_stage(spec) == ADOPT_STAGE_OVER ||
+           layout_grow(&spec->layout,
+                       adoption_plan(spec).end_stripe * layout_stripe_bytes(&spec->layout),
+                       problem);
+}
+
+bool change_adopt(const struct edit *edit)
+{
+    const struct adopted_source *source = &edit->change->source;
+    const struct map_node *node = map_node_named(edit->draft, source->node);
+    if (!change_check_source(edit->draft, &edit->request->query, edit->problem))
+        return false;
+    if (node == NULL || node->duty.order != NODE_ORDER_SERVE)
+        return refuse(edit->problem, "%s is out of service; see braid node list and node resume",
+                      edit->request->query.node);
+    struct admin_request request = *edit->request;
+    request.create.size_bytes = source->size_bytes;
+    if (request.create.block_bytes == 0)
+        request.create.block_bytes = source->sector_bytes == 4096 ? 4096 : 512;
+    struct edit creation = *edit;
+    creation.request = &request;
+    if (!change_create(&creation))
+        return false;
+    map_volume(edit->draft, &edit->change->target)->owner = node->id;
+    return true;
+}
