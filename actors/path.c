@@ -84,8 +84,13 @@ static void on_done(struct path *path, const struct io_done *done)
         turnstile_exit(turnstile_of(path), done->tag >> TICKET_SHIFT);
     else
         path_refund_if_unexecuted(path, done);
-    path->queue->ops->respond(path->queue, queue_request(path->queue, done->tag), done->status,
-                              done->result);
+    struct target_request *request = queue_request(path->queue, done->tag);
+    if (done->status != STATUS_RESUBMIT)
+        path->queue->ops->respond(path->queue, request, done->status, done->result);
+    else if (path->queue->state == QUEUE_OPEN)
+        path_execute(path, request);
+    else
+        path_respond(path, request, NVME_SC_ABORT_QUEUE);
 }
 
 static void on_handshake_timeout(struct path *path)
