@@ -203,11 +203,11 @@ void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
                      const struct map_volume *volume, uint64_t now_ns, struct volume_status *status)
 {
     forecast_members(outlook, usage, volume, now_ns, status);
-    if (status->migration.state != MIGRATION_STALLED)
+    if (status->migration.state != MIGRATION_STALLED || status->state == VOLUME_OFFLINE)
         return;
     const struct map_volume *destination = migration_destination(outlook->map, volume);
     struct volume_status own;
     status_of_record(outlook, destination, &own);
     forecast_members(outlook, usage, destination, now_ns, &own);
-    status_explain_migration(outlook->map, &own, status);
+    status_explain_destination(&own, status);
 }

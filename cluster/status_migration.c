@@ -44,36 +44,65 @@ static const struct member_status *first_absent(const struct volume_status *stat
     return NULL;
 }
 
-void status_explain_migration(const struct cluster_map *map,
-                              const struct volume_status *destination, struct volume_status *status)
+/* An owner reports members as missing until it has heard from them, which is no fault yet. */
+static bool is_starting(const struct outlook *outlook, const struct map_volume *destination)
+{
+    const struct volume_report *report = outlook_owner_report(outlook, destination);
+    EACH_BIT (role, bits_below(destination->spec.layout.members_count))
+        if (outlook_drive_health(outlook, map_member_drive(outlook->map, destination, role)) !=
+            DRIVE_OK)
+            return false;
+    return !report_is_serving(destination, report) &&
+           (report == NULL || report->wait == WAIT_NONE || report->wait == WAIT_STARTING);
+}
+
+void status_explain_destination(const struct volume_status *destination,
+                                struct volume_status *status)
 {
     struct migration_status *migration = &status->migration;
     const struct member_status *absent = first_absent(destination);
     bool offline = destination->state == VOLUME_OFFLINE;
-    migration->state = MIGRATION_STALLED;
-    if (status->state == VOLUME_OFFLINE) {
-        TEXT_SET(migration->reason, "the volume is offline");
-    } else if (offline && absent != NULL) {
+    migration->state = offline || absent != NULL ? MIGRATION_STALLED : MIGRATION_HELD;
+    if (!offline)
+        TEXT_SET(migration->reason, "the new layout is %s: %s",
+                 volume_health_name(destination->state), destination->reason);
+    else if (absent != NULL)
         TEXT_SET(migration->reason,
                  "the new layout is offline, and its member on %s is %s; bring that back, or run "
                  "braid volume migrate %s --cancel",
                  absent->drive, member_health_name(absent->state), status->name);
-    } else if (!offline && destination->state != VOLUME_ONLINE) {
-        migration->state = absent != NULL ? MIGRATION_STALLED : MIGRATION_HELD;
-        TEXT_SET(migration->reason, "the new layout is %s: %s",
-                 volume_health_name(destination->state), destination->reason);
-    } else if (map->settings.rebuild_paused) {
-        migration->state = MIGRATION_HELD;
-        TEXT_SET(migration->reason, "it is paused until braid cluster set rebuild-paused=false");
-    } else if (offline) {
-        migration->state = MIGRATION_HELD;
-        TEXT_SET(migration->reason, "%s is starting the new layout", status->owner);
-    } else if (status->hold != HOLD_NONE || status->state == VOLUME_REBUILDING ||
-               status->state == VOLUME_RESYNCING) {
-        migration->state = MIGRATION_HELD;
-        TEXT_SET(migration->reason, "repairs go first");
+    else
+        TEXT_SET(
+            migration->reason,
+            "the new layout is offline; see the log of %s, or run braid volume migrate %s --cancel",
+            status->owner, status->name);
+}
+
+/* What keeps a migration without faults from getting on, or NULL. */
+static const char *hold_of(const struct cluster_map *map, const struct volume_status *status,
+                           bool starting)
+{
+    if (map->settings.rebuild_paused)
+        return "it is paused until braid cluster set rebuild-paused=false";
+    if (starting)
+        return "the new layout is starting";
+    bool repairing = status->state == VOLUME_REBUILDING || status->state == VOLUME_RESYNCING;
+    return repairing || status->hold != HOLD_NONE ? "repairs go first" : NULL;
+}
+
+static void explain(const struct cluster_map *map, const struct volume_status *destination,
+                    bool starting, struct volume_status *status)
+{
+    struct migration_status *migration = &status->migration;
+    const char *hold = hold_of(map, status, starting);
+    if (status->state == VOLUME_OFFLINE) {
+        migration->state = MIGRATION_STALLED;
+        TEXT_SET(migration->reason, "the volume is offline");
+    } else if (!starting && destination->state != VOLUME_ONLINE) {
+        status_explain_destination(destination, status);
     } else {
-        migration->state = MIGRATION_RUNNING;
+        migration->state = hold != NULL ? MIGRATION_HELD : MIGRATION_RUNNING;
+        TEXT_SET(migration->reason, "%s", hold != NULL ? hold : "");
     }
 }
 
@@ -86,9 +115,12 @@ void status_add_migration(const struct outlook *outlook, const struct map_volume
         return;
     struct volume_status own;
     status_of_record(outlook, destination, &own);
+    bool starting = is_starting(outlook, destination);
+    for (uint32_t role = 0; starting && role < own.members_count; role++)
+        own.members[role].state = MEMBER_ONLINE;
     describe(outlook->map, destination, &status->migration);
     status->migration.members_count = own.members_count;
     memcpy(status->migration.members, own.members, sizeof(own.members));
     add_progress(destination, status);
-    status_explain_migration(outlook->map, &own, status);
+    explain(outlook->map, &own, starting, status);
 }

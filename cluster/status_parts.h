@@ -16,10 +16,9 @@ void status_of_record(const struct outlook *outlook, const struct map_volume *vo
 void status_add_migration(const struct outlook *outlook, const struct map_volume *volume,
                           struct volume_status *status);
 
-/* status_migration.c: sets its state and reason, given the destination's own status. */
-void status_explain_migration(const struct cluster_map *map,
-                              const struct volume_status *destination,
-                              struct volume_status *status);
+/* status_migration.c: sets its state and reason, for a destination that is not online. */
+void status_explain_destination(const struct volume_status *destination,
+                                struct volume_status *status);
 
 /* status_adoption.c: adds the source, and a reason if that keeps hosts waiting. */
 void status_add_adoption(const struct outlook *outlook, const struct map_volume *volume,

@@ -194,7 +194,8 @@ START_TEST(other_changes_respect_the_destination)
     assert_mentions(fixture_ask(fixture, &fail), "is migrating to a layout that needs");
     assert_mentions(fixture_ask(fixture, &drain), "is migrating to a layout that needs");
     assert_mentions(ASK_MIGRATE(LEVEL(RAID_6)), "is migrating");
-    assert_mentions(ASK(ADMIN_VOLUME_RESIZE, .resize = {"a", GIB}), "is migrating");
+    assert_mentions(ASK(ADMIN_VOLUME_RESIZE, .resize = {.name = "a", .size_bytes = GIB}),
+                    "is migrating");
     assert_done(ASK_MOVE(fixture, "a", .to = "node2"));
     ck_assert_uint_eq(destination()->owner, 2);
     ck_assert_uint_eq(destination()->home, 2);
@@ -235,6 +236,25 @@ START_TEST(there_is_one_volume_to_see)
     ck_assert_int_eq(status.volumes[0].migration.state, MIGRATION_STALLED);
     assert_mentions(status.reasons[status.reasons_count - 1], "degraded: its member on node6");
     record_free(cluster_status_schema(), &status);
+}
+
+START_TEST(a_destination_that_is_starting_is_no_fault)
+{
+    assert_done(ASK_MIGRATE(TIER("1")));
+    struct volume_report *report = fixture_serve(fixture, destination());
+    *report = (struct volume_report){.nsid = report->nsid,
+                                     .epoch = report->epoch,
+                                     .health = VOLUME_OFFLINE,
+                                     .wait = WAIT_STARTING};
+    memset(report->members, MEMBER_MISSING, sizeof(report->members));
+    struct volume_status status;
+    status_of_volume(&fixture->outlook, volume(), &status);
+    ck_assert_int_eq(status.migration.state, MIGRATION_HELD);
+    ck_assert_int_eq(status.migration.members[0].state, MEMBER_ONLINE);
+    report->wait = WAIT_TOO_FEW;
+    status_of_volume(&fixture->outlook, volume(), &status);
+    ck_assert_int_eq(status.migration.state, MIGRATION_STALLED);
+    assert_mentions(status.migration.reason, "--cancel");
 }
 
 /* Asserts that this is the one event since `before`, which it brings up to date. */
@@ -283,5 +303,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, other_changes_respect_the_destination);
     tcase_add_loop_test(tests, the_destination_leaves_a_node_with_its_volume, 0, 2);
     tcase_add_test(tests, there_is_one_volume_to_see);
+    tcase_add_test(tests, a_destination_that_is_starting_is_no_fault);
     tcase_add_test(tests, each_turn_is_one_event);
 }

@@ -82,7 +82,7 @@ static enum exit_status run(const struct invocation *call)
         return fail(EXIT_USAGE, "a dry run starts nothing to wait for; leave out --wait");
 
     struct client client = client_for(call);
-    struct receipt before;
+    struct receipt before = {0};
     enum exit_status result = look_up(&client, call->operands[0], &before);
     if (result != EXIT_DONE)
         return result;

@@ -163,9 +163,9 @@ patch_xfs_file() {
   local target
   cp "$MOUNT/$1" patched
   grep -qx "$(md5sum <patched | cut -d ' ' -f 1)  $MOUNT/$1" xfs.sums || fail "$1 has changed"
-  head -c 12K /dev/urandom >patch
+  head -c 12K /dev/urandom >blocks
   for target in patched "$MOUNT/$1"; do
-    dd if=patch of="$target" bs=4K seek=301 conv=notrunc,fsync status=none
+    dd if=blocks of="$target" bs=4K seek=301 conv=notrunc,fsync status=none
   done
   sed -i "s|.*\(  $MOUNT/$1\)\$|$(md5sum <patched | cut -d ' ' -f 1)\1|" xfs.sums
 }
