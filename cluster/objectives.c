@@ -137,8 +137,8 @@ bool objectives_are_met(const struct cluster_map *map, const struct map_volume *
 uint16_t objectives_pinned_node(const struct cluster_map *map, const struct map_volume *volume)
 {
     const struct volume_spec *spec = &migration_principal(map, volume)->spec;
-    return id_of(map, spec->source.node[0] != '\0' ? spec->source.node
-                                                   : spec->objectives.confined_to);
+    return id_of(map,
+                 spec->source.node[0] != '\0' ? spec->source.node : spec->objectives.confined_to);
 }
 
 bool refuse_pinned(const struct cluster_map *map, const struct map_volume *volume,

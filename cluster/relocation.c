@@ -34,7 +34,8 @@ static uint32_t roles_on_target(const struct cluster_map *map, const struct map_
 {
     uint32_t roles = 0;
     EACH_BIT (slot, drive->remote.host != 0 ? layout_slots(&volume->spec.layout) : 0)
-        if (same_target(failure_domain_of(&volume->spec), drive, map_member_drive(map, volume, slot)))
+        if (same_target(failure_domain_of(&volume->spec), drive,
+                        map_member_drive(map, volume, slot)))
             roles |= bit_of(slot_role(slot));
     return roles & ~bit_of(role);
 }
@@ -85,7 +86,7 @@ static bool is_better_target(const struct relocation *relocation, const struct m
 }
 
 static const struct map_drive *best_target(const struct relocation *relocation,
-                                        const struct map_volume *volume, uint32_t role)
+                                           const struct map_volume *volume, uint32_t role)
 {
     const struct cluster_map *map = relocation->outlook->map;
     const struct map_drive *best = NULL;

@@ -12,8 +12,9 @@ gives() {
 
 # What a recovery must bring back.
 lasting() {
-    braid status --json | jq '{settings, drives: [.drives[] | {name, spare}], volumes:
-        [.volumes[] | {name, nsid, size_bytes, protected, home, drives: [.members[].drive]}]}'
+    braid status --json | jq '{settings, drives: [.drives[] | {name, spare, tier}], volumes:
+        [.volumes[] | {name, nsid, size_bytes, protected, objectives, home,
+            drives: [.members[].drive]}]}'
 }
 
 await_lasting() {
@@ -37,12 +38,12 @@ stop_all() {
 new_cluster --nodes 4 --drives 1 --empty
 for node in 1 2 3; do
     truncate -s 32M "added$node.img"
-    braid drive add "node$node:$PWD/added$node.img" >/dev/null
+    braid drive add "node$node:$PWD/added$node.img" --tier cold >/dev/null
 done
 braid volume create first --size 6M --data 2 --owner node1 \
     --drives node2:drive1,node3:drive1,node4:drive1 >/dev/null
 cp lab/store/map old-map
-braid volume create second --size 6M --data 2 --owner node4 \
+braid volume create second --size 6M --data 2 --owner node4 --tier cold \
     --drives node1:added1,node2:added2,node3:added3 >/dev/null
 braid volume wait --all >/dev/null
 
