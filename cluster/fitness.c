@@ -17,7 +17,8 @@ enum fitness fitness_of(const struct outlook *outlook, const struct volume_spec 
         return UNFIT_DUTY;
     if (!outlook_staying(outlook, drive->node) || outlook_drive_health(outlook, drive) != DRIVE_OK)
         return UNFIT_HEALTH;
-    if (failure_domain_of(spec) == DOMAIN_RACK && map_node(outlook->map, drive->node)->rack[0] == '\0')
+    if (failure_domain_of(spec) == DOMAIN_RACK &&
+        map_node(outlook->map, drive->node)->rack[0] == '\0')
         return UNFIT_RACK;
     if (drive->sector_bytes > spec->block_bytes)
         return UNFIT_SECTOR;
@@ -41,7 +42,8 @@ bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
         [UNFIT_SPARE] = "is a spare, which is kept for rebuilds; add drives without --spare",
         [UNFIT_REACH] = "is out of the reach of the volume's owner; check the network",
         [UNFIT_OCCUPIED] = "already has a member of the volume; choose another drive",
-        [UNFIT_COPY] = "would not leave one copy inside the volume's home and the rest on other nodes; choose another drive",
+        [UNFIT_COPY] = "would not leave one copy inside the volume's home and the rest on other "
+                       "nodes; choose another drive",
     };
     char name[DRIVE_NAME_BYTES];
     map_drive_name(map, drive, name);

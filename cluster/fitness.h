@@ -20,7 +20,7 @@ enum fitness {
     UNFIT_OCCUPIED, /* by another member of the volume */
     UNFIT_DOMAIN,   /* rule 2 */
     UNFIT_TARGET,   /* rule 2, for the target of network drives */
-    UNFIT_COPY, /* its mirror needs the local copy, or has it already */
+    UNFIT_COPY,     /* its mirror needs the local copy, or has it already */
     FITNESS_COUNT,
 };
 
