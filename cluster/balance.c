@@ -178,7 +178,7 @@ static bool is_at_rest(const struct balance *balance, const struct map_volume *v
     const struct volume_report *report = outlook_owner_report(balance->outlook, volume);
     if (!report_is_serving(volume, report) || report->health != VOLUME_ONLINE ||
         newcomers_in(layout_slots(&spec->layout)) != 0 || volume_is_destination(volume) ||
-        !uuid_is_zero(&spec->destination) || spec->source.node[0] != '\0')
+        !uuid_is_zero(&spec->destination) || spec->source.size_bytes != 0)
         return false;
     for (uint32_t role = 0; role < spec->layout.members_count; role++)
         if (map_member_drive(balance->map, volume, role)->order != ORDER_USE)
