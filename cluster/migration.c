@@ -1,5 +1,6 @@
 #include "cluster/migration.h"
 
+#include "cluster/rebalance.h"
 #include "proto/codec.h"
 #include "reactor/assertion.h"
 #include "reactor/base.h"
@@ -86,7 +87,7 @@ void migration_switch(struct cluster_map *draft, struct map_volume *volume)
     volume->home = destination->home;
     volume->visible_bytes = volume->spec.size_bytes;
     volume->withdrawn = destination->withdrawn;
-    volume->rebalancing = destination->rebalancing;
+    rebalance_abandon(volume);
     volume->absent_at_drain = destination->absent_at_drain;
     volume->least_epoch = destination->least_epoch;
     volume->least_stamp = destination->least_stamp;
@@ -103,7 +104,7 @@ void migration_switch(struct cluster_map *draft, struct map_volume *volume)
     destination->spec.layout = old;
     destination->spec.revision++;
     destination->phase = PHASE_DELETING;
-    destination->withdrawn = destination->rebalancing = 0;
+    destination->withdrawn = 0;
 }
 
 static struct map_volume *old_layout_of(const struct cluster_map *map,

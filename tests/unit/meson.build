@@ -68,6 +68,8 @@ unit_tests = [
   'change',
   'migrate',
   'failover',
+  'balance',
+  'rebalance',
   'rebuild',
   'recovery',
   'salvage',
