@@ -25,6 +25,7 @@ process_tests = {
   'migrate': ['migrate.sh'],
   'objectives': ['objectives.sh'],
   'maintenance': ['maintenance.sh'],
+  'rebalance': ['rebalance.sh'],
   'drive-add': ['drive_add.sh'],
   'network-drives': ['network_drives.sh'],
   'failover': ['failover.sh'],
