@@ -34,7 +34,6 @@ static bool take_spec(struct salvage *salvage, const struct evidence *evidence,
     volume->spec = *spec;
     volume->withdrawn = newcomers_in(layout_slots(&spec->layout));
     rebalance_abandon(volume);
-    volume->rebalancing = 0;
     volume->visible_bytes = spec->size_bytes;
     volume->scrub.next_stripe = MIN(volume->scrub.next_stripe, spec->layout.stripes);
     return true;

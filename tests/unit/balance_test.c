@@ -86,9 +86,15 @@ static void tell(const char *what, const struct tally *tally)
 }
 
 static const struct volume_create LEVELS[] = {
-    {.level = RAID_5, .data = 3}, {.level = RAID_5, .data = 2}, {.level = RAID_5, .data = 4},
-    {.level = RAID_6, .data = 2}, {.level = RAID_1},            {.level = RAID_10},
-    {.level = RAID_0, .data = 3}, {.level = RAID_6, .data = 4}, {.level = RAID_EC, .data = 3},
+    {.level = RAID_5, .data = 3},
+    {.level = RAID_5, .data = 2},
+    {.level = RAID_5, .data = 4},
+    {.level = RAID_6, .data = 2},
+    {.level = RAID_1},
+    {.level = RAID_10},
+    {.level = RAID_0, .data = 3},
+    {.level = RAID_6, .data = 4},
+    {.level = RAID_EC, .data = 3},
 };
 
 enum {
@@ -169,8 +175,7 @@ START_TEST(many_unequal_volumes_against_a_lower_bound)
     for (size_t level = 0; level < COUNT_OF(LEVELS); level++)
         for (size_t i = 0; i < COUNT_OF(COUNTS); i++)
             for (uint32_t drives = 2; drives <= 4; drives += 2) {
-                struct fixture *fixture =
-                    grown_cluster(drives, COUNTS[i], LEVELS[level], 4, &dice);
+                struct fixture *fixture = grown_cluster(drives, COUNTS[i], LEVELS[level], 4, &dice);
                 judge(fixture, best_known_bound(&fixture->map), &tally);
             }
     tell("many unequal volumes", &tally);

@@ -13,7 +13,8 @@ enum {
     POURED_VOLUMES_MAX = 20,
 };
 
-/* The nodes, or the drives, with the loads that are less than an average member off their shares. */
+/* The nodes, or the drives, with the loads that are less than an average member off their shares.
+ */
 struct level {
     uint32_t count;
     int64_t capacity[BINS_MAX];
@@ -37,7 +38,8 @@ static inline int64_t common_divisor(int64_t a, int64_t b)
     return a;
 }
 
-static inline uint32_t bin_of(const struct cluster_map *map, const struct map_drive *drive, bool by_node)
+static inline uint32_t bin_of(const struct cluster_map *map, const struct map_drive *drive,
+                              bool by_node)
 {
     return by_node ? drive->node - 1U : (uint32_t)(drive - map->drives);
 }
@@ -57,7 +59,8 @@ static inline struct level measure(const struct cluster_map *map, bool by_node)
     for (const struct map_volume *volume = map->volumes; volume < map->volumes + map->volumes_count;
          volume++) {
         for (uint32_t role = 0; role < volume->spec.layout.members_count; role++, members++) {
-            level.load[bin_of(map, map_member_drive(map, volume, role), by_node)] += size_of(volume);
+            level.load[bin_of(map, map_member_drive(map, volume, role), by_node)] +=
+                size_of(volume);
             total += size_of(volume);
         }
         grain = common_divisor(grain, size_of(volume));
@@ -130,7 +133,7 @@ static inline void lay(struct network *network, struct pipe pipe)
 
 /* Returns the reward for filling it. */
 static inline int64_t lay_bin(struct network *network, uint32_t from, uint32_t to,
-                       const struct level *level, uint32_t bin)
+                              const struct level *level, uint32_t bin)
 {
     lay(network, (struct pipe){from, to, level->least[bin], -REWARD});
     lay(network, (struct pipe){from, to, level->most[bin] - level->least[bin], 0});
@@ -147,7 +150,8 @@ static inline uint32_t most_on_one_node(const struct cluster_map *map,
     return most;
 }
 
-static inline void lay_volume(struct network *network, const struct cluster_map *map, uint32_t index)
+static inline void lay_volume(struct network *network, const struct cluster_map *map,
+                              uint32_t index)
 {
     const struct map_volume *volume = &map->volumes[index];
     const struct layout *layout = &volume->spec.layout;

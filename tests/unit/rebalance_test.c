@@ -160,7 +160,8 @@ START_TEST(a_new_home_waits_for_the_members)
     uint16_t vacated = map_member_drive(map, volume, first_bit(volume->rebalancing))->node;
     ck_assert(volume->home == vacated || volume->next_home == vacated);
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        ck_assert(map->volumes[i].rebalancing == 0 || map->volumes[i].home == map->volumes[i].owner);
+        ck_assert(map->volumes[i].rebalancing == 0 ||
+                  map->volumes[i].home == map->volumes[i].owner);
     rig_finish(fixture);
     for (uint32_t i = 0; i < map->volumes_count; i++)
         ck_assert_uint_eq(map_roles_on(map, &map->volumes[i], map->volumes[i].home), 0);
@@ -211,7 +212,8 @@ START_TEST(racks_and_targets_keep_rule_2)
     rebalance();
     ck_assert_uint_gt(members_on(6), 0);
     for (uint32_t i = 0; i < map->volumes_count; i++)
-        ck_assert(!map_roles_on(map, &map->volumes[i], 1) || !map_roles_on(map, &map->volumes[i], 6));
+        ck_assert(!map_roles_on(map, &map->volumes[i], 1) ||
+                  !map_roles_on(map, &map->volumes[i], 6));
 }
 
 START_TEST(objectives_hold)
