@@ -82,6 +82,9 @@ become '.raid == "10" and .data == 3 and .parity == 1' --raid 10
 become '.raid == "ec" and .data == 2 and .parity == 3' --raid ec --data 2 --parity 3 --chunk 16K
 become '.raid == "1" and .parity == 2 and .chunk_bytes == 16384' --raid 1 --copies 3
 become '.raid == "5" and .data == 4 and .chunk_bytes == 262144' --raid 5 --data 4 --chunk 256K
+become '.owner == "node4" and all(.members[]; .node == "node4")' --raid 1 --confine-to node4
+become '.owner == "node2" and .objectives.confined_to == "" and .failure_domain == "node"' \
+    --raid 5 --data 4 --owner node2
 end_load
 verify_load
 scrub_is_clean
@@ -93,5 +96,5 @@ step "the events tell of one volume"
 braid events --json | jq -se '[flatten[] | select(.subject == "data") | .kind] as $kinds |
     def count($kind): [$kinds[] | select(. == $kind)] | length;
     [count("migration-started", "migration-cancelled", "migration-finished", "volume-created",
-        "volume-deleted", "volume-moved", "rebuild-finished")] == [6, 1, 5, 1, 0, 0, 0]' >/dev/null ||
+        "volume-deleted", "volume-moved", "rebuild-finished")] == [8, 1, 7, 1, 0, 0, 0]' >/dev/null ||
     die "the events are wrong: $(braid events)"

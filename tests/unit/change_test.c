@@ -10,7 +10,7 @@
 #define ASK_SET(verb, key, value) \
     ASK((verb), .set = {.name = "a", .values_count = 1, .values = {{(key), (value)}}})
 #define ASK_DRIVE(verb, drive_name) ASK((verb), .drive.name = {drive_name})
-#define ASK_REPLACE(...) ASK(ADMIN_DRIVE_REPLACE, .drive = {__VA_ARGS__})
+#define ASK_REPLACE(from, to) ASK(ADMIN_DRIVE_REPLACE, .drive = {.name = {from}, .with = {to}})
 
 static struct fixture *fixture;
 

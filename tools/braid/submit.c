@@ -4,6 +4,8 @@
 #include "reactor/base.h"
 #include "tools/braid/report.h"
 
+#define HOMECOMING_NS (10 * SECOND_NS)
+
 bool copy_name(char *field, size_t capacity_bytes, const char *text, size_t length,
                struct problem *problem)
 {
@@ -101,9 +103,29 @@ static enum prospect judge_migration(const void *subject, const struct cluster_s
     return volume->state == VOLUME_OFFLINE ? PROSPECT_PENDING : PROSPECT_MET;
 }
 
+/* It stays away while a host lacks a path to its home, and that is no failure of the migration. */
+static void await_homecoming(struct client *client, struct receipt *receipt)
+{
+    struct goal goal = {receipt->volume.name, .serving = true, .home = true,
+                        .map_revision = receipt->map_revision};
+    struct cluster_status status;
+    struct problem problem;
+    if (await_goal(client, &goal, HOMECOMING_NS, &status, &problem) != EXIT_DONE) {
+        fail(EXIT_DONE, "warning: %s", problem.text);
+        return;
+    }
+    receipt->volume = *find_volume(&status, goal.volume, &problem);
+    record_free(cluster_status_schema(), &status);
+}
+
 enum exit_status await_migration(const struct invocation *call, struct client *client,
                                  struct receipt *receipt)
 {
-    return is_migrating(&receipt->volume) ? await_work(call, client, judge_migration, receipt)
-                                          : EXIT_DONE;
+    const struct volume_status *volume = &receipt->volume;
+    bool stays = is_migrating(volume) && strcmp(volume->home, volume->migration.home) == 0;
+    enum exit_status result =
+        is_migrating(volume) ? await_work(call, client, judge_migration, receipt) : EXIT_DONE;
+    if (result == EXIT_DONE && !stays && strcmp(volume->owner, volume->home) != 0)
+        await_homecoming(client, receipt);
+    return result;
 }

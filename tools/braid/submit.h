@@ -35,7 +35,7 @@ typedef enum prospect work_judge(const void *subject, const struct cluster_statu
 enum exit_status await_work(const struct invocation *call, struct client *client, work_judge *judge,
                             struct receipt *receipt);
 
-/* The same for the migration that the receipt shows, if it shows one. */
+/* The same for the migration that the receipt shows, if any; then briefly for a new home. */
 enum exit_status await_migration(const struct invocation *call, struct client *client,
                                  struct receipt *receipt);
 
