@@ -90,7 +90,6 @@ void follow_map(struct world *world, const struct cluster_map *previous)
             return;
         }
         lineage_follow(world, before);
-        world->lineages[record->spec.nsid - 1].salvaged |= world->map.generation != previous->generation;
         world->lineages[record->spec.nsid - 1].salvaged |=
             world->map.generation != previous->generation;
         follow_members(world, previous, record);

@@ -140,23 +140,6 @@ bool inspect_claim(const struct world *world, uint32_t volume)
     return claimed;
 }
 
-bool inspect_claim(const struct world *world, uint32_t volume)
-{
-    struct media *media = media_open(world);
-    struct media_volume *found = media_open_volume(media, world, volume);
-    uint32_t sound = 0;
-    bool claimed = false;
-    for (uint32_t role = 0; role < found->layout->members_count; role++) {
-        const struct media_member *member = &found->members[role];
-        sound |= (uint32_t)member->sound << role;
-        claimed |= uuid_equal(&member->superblock.state.spec.uuid, &found->record->spec.uuid);
-    }
-    claimed &= roles_suffice(found->geometry.grouping, sound);
-    media_close_volume(found);
-    media_close(media);
-    return claimed;
-}
-
 /* NULL if it has none. */
 static const char *flaw_of(const struct media_member *member, const struct map_volume *record)
 {

@@ -16,9 +16,6 @@ void inspect_copy(struct world *world, const struct map_volume *record,
 /* Whether enough of its members are sound, and one of them says that it is the volume's. */
 bool inspect_claim(const struct world *world, uint32_t volume);
 
-/* Whether enough of its members are sound, and one of them says that it is the volume's. */
-bool inspect_claim(const struct world *world, uint32_t volume);
-
 /* Whether each member, on its own, describes its volume as the map does, and as whole. */
 bool inspect_superblocks(struct world *world, struct problem *problem);
 

@@ -159,7 +159,6 @@ static void note_switch(struct world *world, const struct map_volume *before,
     *next = left;
     lineage->former = onward ? before->spec.layout : (struct layout){.uuid = left.layout};
     lineage->salvaged = false;
-    lineage->salvaged = false;
     lineage->switch_epoch = onward ? record->epoch : 0;
 }
 
@@ -189,7 +188,6 @@ void lineage_attend(struct world *world)
     }
 }
 
-/* A recovered map has forgotten the old layout, and goes by what the new members say. */
 /* A recovered map has forgotten the old layout, and goes by what the new members say. */
 void lineage_check_erasure(struct world *world, const struct uuid *member)
 {

@@ -26,7 +26,6 @@ struct lineage {
     struct layout former;  /* that the latest switch left */
     uint64_t switch_epoch; /* and the epoch that it began */
     bool salvaged;         /* the map has been recovered since */
-    bool salvaged;         /* the map has been recovered since */
 };
 
 void lineage_destroy(struct lineage *lineage);
