@@ -163,13 +163,17 @@ void hold_back_switch(struct author *author)
         random_percent(&author->dice, 70) ? shape_home_node(author->shape, volume) : EVERY;
     cap_repairs(author, PICK(&author->dice, 50, 300));
     begin_migration(author, volume);
-    wait_for(author, volume, PICK(&author->dice, CONDITION_COPYING, CONDITION_IN_STEP), SECOND_NS);
+    bool early = random_percent(&author->dice, 30);
+    wait_for(author, volume, early ? CONDITION_COPYING : CONDITION_IN_STEP, SECOND_NS);
     add(author, 0, ACTION_STORE_DOWN, cut);
     wait_for(author, volume, CONDITION_IN_STEP, SECOND_NS);
     add(author, short_time_ns(author), ACTION_BURST, 0);
     if (random_percent(&author->dice, 30))
         add_on_volume(author, any_time_ns(author) / 4, ACTION_CANCEL, volume);
-    interfere(author, volume, short_time_ns(author));
+    if (random_percent(&author->dice, 50))
+        bounce_node(author);
+    else
+        interfere(author, volume, short_time_ns(author));
     add(author, any_time_ns(author) / 4, ACTION_STORE_UP, cut);
 }
 
@@ -218,6 +222,22 @@ void lose_destination(struct author *author)
     add(author, any_time_ns(author) / 4, ACTION_RESTART, node);
 }
 
+/* On one more member than it can lose, and densely enough for some rows to be hit on all. */
+static void lose_blocks(struct author *author, uint32_t volume)
+{
+    const struct shape *shape = author->shape;
+    if (shape->parity > 2 || random_percent(&author->dice, 25)) {
+        spoil_while_degraded(author);
+        return;
+    }
+    for (uint32_t role = 0; role <= shape->parity; role++) {
+        struct victim victim = {volume, shape_member_node(shape, volume, role),
+                                shape_member_drive(shape, volume, role)};
+        for (uint32_t i = 0; i < 2 * (shape->parity + 1); i++)
+            add_to_drive(author, 0, ACTION_SPOIL, victim)->part = i % 2 ? PART_PARITY : PART_DATA;
+    }
+}
+
 /* Blocks that are lost, before the copy or under it, must stay lost, and no others. */
 void migrate_lost_blocks(struct author *author)
 {
@@ -225,11 +245,11 @@ void migrate_lost_blocks(struct author *author)
     bool early = random_percent(&author->dice, 60);
     slow_repairs(author);
     if (early)
-        spoil_while_degraded(author);
+        lose_blocks(author, volume);
     begin_migration(author, volume);
     if (!early) {
         burst_while_copying(author, volume);
-        spoil_while_degraded(author);
+        lose_blocks(author, volume);
     }
     wait_for(author, volume, CONDITION_STEADY, STAGE_NS);
     wait_for(author, volume, CONDITION_VERIFIED, SECOND_NS);
