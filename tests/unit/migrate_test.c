@@ -172,6 +172,19 @@ START_TEST(a_dry_run_and_a_refusal_change_nothing)
     ck_assert_uint_eq(fixture->map.volumes_count, 1);
 }
 
+START_TEST(a_file_system_on_it_is_warned_of)
+{
+    struct filesystem *fs = RECORD_APPEND(&fixture->map, filesystems);
+    TEXT_SET(fs->spec.name, "shared");
+    RECORD_APPEND(fs, volumes)->uuid = volume()->spec.uuid;
+    assert_done(ASK_MIGRATE(.to.chunk_bytes = 64 * KIB, .to.dry_run = true));
+    ck_assert_str_eq(WARNING, "");
+    assert_done(ASK_MIGRATE(.to.data = 4, .to.dry_run = true));
+    assert_mentions(WARNING, "shared is aligned to stripes of 384K");
+    assert_done(ASK_MIGRATE(.to.objectives.confined_to = "node2", .to.dry_run = true));
+    assert_mentions(WARNING, "shared will stop on every node while node2 is down");
+}
+
 /* The swap's outcome was unknown, and the migration has ended before its node looks again. */
 START_TEST(a_migration_is_begun_once)
 {
@@ -299,6 +312,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, other_flags_keep_a_confinement);
     tcase_add_test(tests, only_a_mirror_keeps_its_local_copy);
     tcase_add_test(tests, a_dry_run_and_a_refusal_change_nothing);
+    tcase_add_test(tests, a_file_system_on_it_is_warned_of);
     tcase_add_test(tests, a_migration_is_begun_once);
     tcase_add_test(tests, other_changes_respect_the_destination);
     tcase_add_loop_test(tests, the_destination_leaves_a_node_with_its_volume, 0, 2);
