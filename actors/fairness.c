@@ -1,5 +1,7 @@
 #include "actors/fairness.h"
 
+#include <string.h>
+
 /* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
 #define LATE_SLACK_NS (10 * MICROSECOND_NS)
 #define BASELINE_LIFE_NS (30 * SECOND_NS)
@@ -23,6 +25,8 @@ enum {
 
     /* How many times its share a volume may claim, if it asks for little but is always waiting. */
     WAITING_CLAIM = 15,
+
+    BASELINE_ROUNDS_MIN = 3,
     TIME_PER_PROBE_TIME = 50,
 };
 
@@ -134,29 +138,38 @@ static void find_heavy(struct fairness *fairness, struct survey *survey)
     }
 }
 
-/* By a step that no outlier can make large. */
-static uint64_t approach(uint64_t value, uint64_t sample)
+static int compare_samples(const void *one, const void *other)
 {
-    return MAX(MIN(sample, value + value / 16 + 1), value - value / 16);
+    return (*(const uint64_t *)one > *(const uint64_t *)other) -
+           (*(const uint64_t *)one < *(const uint64_t *)other);
 }
 
-/* Returns whether the baseline is good. A volume's latency also depends on its own depth. */
+/* Returns the median of the `count` newest. */
+static uint64_t add_sample(uint64_t samples[BASELINE_ROUNDS], uint32_t count, uint64_t sample)
+{
+    uint64_t sorted[BASELINE_ROUNDS];
+    memmove(samples + 1, samples, (BASELINE_ROUNDS - 1) * sizeof(*samples));
+    samples[0] = sample;
+    qsort(memcpy(sorted, samples, sizeof(sorted)), count, sizeof(*sorted), compare_samples);
+    return sorted[(count - 1) / 2];
+}
+
+/* Returns whether the baseline will do. A volume's latency also depends on its own depth. */
 static bool learn(struct baseline *baseline, const struct latency_tally *tally, bool busy,
                   bool in_peace, uint64_t now_ns)
 {
     if (tally->commands == 0)
         return true;
-    uint64_t mean_ns = MAX(tally->total_ns / tally->commands, 1);
-    bool good = now_ns < baseline->good_until_ns && busy == baseline->busy;
+    bool holds = now_ns < baseline->good_until_ns && busy == baseline->busy;
     if (!in_peace)
-        return good;
-    *baseline = (struct baseline){
-        .usual_ns = good ? approach(baseline->usual_ns, mean_ns) : mean_ns,
-        .tail_ns = good ? approach(baseline->tail_ns, tally->tail_ns) : tally->tail_ns,
-        .good_until_ns = now_ns + BASELINE_LIFE_NS,
-        .busy = busy,
-    };
-    return true;
+        return holds && baseline->rounds >= BASELINE_ROUNDS_MIN;
+    uint64_t mean_ns = MAX(tally->total_ns / tally->commands, 1);
+    baseline->rounds = holds ? MIN(baseline->rounds + 1, BASELINE_ROUNDS) : 1;
+    baseline->usual_ns = add_sample(baseline->means_ns, baseline->rounds, mean_ns);
+    baseline->tail_ns = add_sample(baseline->tails_ns, baseline->rounds, tally->tail_ns);
+    baseline->good_until_ns = now_ns + BASELINE_LIFE_NS;
+    baseline->busy = busy;
+    return baseline->rounds >= BASELINE_ROUNDS_MIN;
 }
 
 static uint64_t late_from_ns(const struct baseline *baseline)
@@ -233,9 +246,10 @@ static void review_probe(struct fairness *fairness, const struct survey *survey,
 {
     uint64_t lasted_ns = now_ns - fairness->probe_began_ns;
     if (fairness->probe_began_ns == 0) {
-        if (survey->wants_probe && now_ns >= fairness->next_probe_ns)
+        if (survey->wants_probe && survey->shares > 0 && now_ns >= fairness->next_probe_ns)
             fairness->probe_began_ns = now_ns;
-    } else if (survey->in_peace || lasted_ns >= PROBE_MAX_NS) {
+    } else if ((survey->in_peace && !survey->wants_probe) || survey->shares == 0 ||
+               lasted_ns >= PROBE_MAX_NS) {
         fairness->probe_began_ns = 0;
         fairness->next_probe_ns = now_ns + TIME_PER_PROBE_TIME * MIN(lasted_ns, PROBE_MAX_NS);
     }

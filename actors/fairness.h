@@ -32,12 +32,19 @@ static inline uint64_t comparable_latency_ns(uint64_t latency_ns, uint32_t bytes
     return bytes <= 4 * KIB ? latency_ns : latency_ns * doubling_bytes / (doubling_bytes + bytes);
 }
 
-/* The latency of a volume's reads, or of its writes, when it is left in peace. */
+enum {
+    BASELINE_ROUNDS = 9
+};
+
+/* The latency of a volume's reads, or of its writes, in its latest rounds of peace. */
 struct baseline {
-    uint64_t usual_ns; /* its mean; 0 if it is unknown */
+    uint64_t means_ns[BASELINE_ROUNDS]; /* the newest first */
+    uint64_t tails_ns[BASELINE_ROUNDS];
+    uint32_t rounds;
+    uint64_t usual_ns; /* the medians of those; 0 at first */
     uint64_t tail_ns;
     uint64_t good_until_ns;
-    bool busy; /* the volume was, when this was measured */
+    bool busy; /* the volume was, when these were measured */
 };
 
 struct party {

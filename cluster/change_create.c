@@ -1,6 +1,7 @@
 /* Makes the record of a new volume. */
 #include "cluster/change_parts.h"
 #include "cluster/placement.h"
+#include "cluster/volume_limits.h"
 #include "proto/codec.h"
 #include "reactor/seam.h"
 
@@ -115,8 +116,10 @@ bool change_create(const struct edit *edit)
         return refuse(edit->problem, "volume %s already exists; choose another name",
                       request->name);
     struct map_volume volume;
-    if (!edit_plan_volume(edit, request, &volume))
+    if (!volume_limits_check(&request->limits, edit->problem) ||
+        !edit_plan_volume(edit, request, &volume))
         return false;
+    volume.limits = request->limits;
     *RECORD_APPEND(edit->draft, volumes) = volume;
     if (!edit_admit_volume(edit, &volume))
         return false;

@@ -7,6 +7,7 @@
 #include "cluster/scrub.h"
 #include "cluster/settings.h"
 #include "cluster/text.h"
+#include "cluster/volume_limits.h"
 #include "proto/codec.h"
 
 #include <inttypes.h>
@@ -186,7 +187,8 @@ bool change_set(const struct edit *edit)
     if (volume == NULL || !edit_check_created(edit, volume))
         return false;
     struct volume_spec before = volume->spec;
-    if (!settings_assign_volume(&volume->spec, &edit->request->set, edit->problem))
+    if (!settings_assign_volume(&volume->spec, &edit->request->set, edit->problem) ||
+        !volume_limits_assign(&volume->limits, &edit->request->set, edit->problem))
         return false;
     volume->spec.revision += !record_equal(volume_spec_schema(), &before, &volume->spec);
     return set_objectives(edit, volume);

@@ -2,6 +2,7 @@
 #include "cluster/events.h"
 #include "cluster/objectives.h"
 #include "cluster/quantity.h"
+#include "cluster/volume_limits.h"
 #include "proto/codec.h"
 #include "reactor/base.h"
 
@@ -136,6 +137,8 @@ static void tell_volume(const struct cluster_map *map, const struct map_volume *
     if (!record_equal(objectives_schema(), &was->spec.objectives, &spec->objectives))
         event_add(list, KIND_VOLUME_SET, spec->name, "now has these objectives: %s",
                   OBJECTIVES_TEXT(&spec->objectives));
+    if (!record_equal(volume_limits_schema(), &was->limits, &volume->limits))
+        event_add(list, KIND_VOLUME_SET, spec->name, "now has %s", LIMITS_TEXT(&volume->limits));
     if (was->home != volume->home)
         event_add(list, KIND_VOLUME_MOVED, spec->name, "now has its home on %s",
                   map_node(map, volume->home)->name);

@@ -2,6 +2,7 @@
 #include "cluster/map.h"
 #include "cluster/migration.h"
 #include "cluster/settings.h"
+#include "cluster/volume_limits.h"
 #include "proto/address.h"
 #include "proto/adoption.h"
 #include "reactor/base.h"
@@ -154,7 +155,7 @@ static bool check_volume(const struct cluster_map *map, const struct map_volume 
         return refuse(problem, "its owner, last owner or home is unknown");
     if (volume->epoch == 0 || MAX(volume->epoch, volume->epoch_floor) > INT64_MAX)
         return refuse(problem, "it has no epoch, or an impossible one");
-    if (!check_progress(volume, problem))
+    if (!check_progress(volume, problem) || !volume_limits_check(&volume->limits, problem))
         return false;
     if (!volume_exists(volume))
         return true;

@@ -63,6 +63,7 @@ sources += files(
   'events_migration.c',
   'status_migration.c',
   'objectives.c',
+  'volume_limits.c',
   'outlook.c',
   'peek.c',
   'placement.c',

@@ -1,4 +1,5 @@
 #include "cluster/settings.h"
+#include "cluster/volume_limits.h"
 
 #define MINUTE_MS UINT64_C(60000)
 #define DAY_MS (MINUTE_MS * 60 * 24)
@@ -94,8 +95,8 @@ bool settings_assign(struct cluster_settings *settings, const struct assignments
 static bool assign_volume(struct volume_spec *spec, const struct assignment *assignment,
                           struct problem *problem)
 {
-    if (setting_is_objective(assignment->key))
-        return true; /* these take a plan: see change_set() */
+    if (setting_is_objective(assignment->key) || setting_is_limit(assignment->key))
+        return true; /* see change_set() */
     if (assignment->key == KEY_PROTECTED)
         return assign_flag(&spec->protected, assignment, problem);
     if (assignment->key != KEY_JOURNAL)

@@ -130,6 +130,7 @@ static void describe(const struct outlook *outlook, const struct map_volume *vol
         .failure_domain = failure_domain_of(spec),
         .objectives = spec->objectives,
         .protected = spec->protected,
+        .limits = volume->limits,
         .rebalancing = volume->rebalancing != 0,
         .scrub = volume->scrub,
     };

@@ -211,6 +211,8 @@ tool_sources = files(
   'sim/media.c',
   'sim/row.c',
   'sim/setting.c',
+  'sim/gauge.c',
+  'sim/episodes_limits.c',
   'sim/shape.c',
   'sim/sharing.c',
   'sim/watch.c',

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define DEVICE_NS (100 * MICROSECOND_NS)
+#define NARROW_BYTE_NS 10
 #define SLOW_DEVICE_NS (10 * MILLISECOND_NS)
 
 struct sim_device *sim_add_device(struct sim *sim, const struct sim_device_options *options)
@@ -216,6 +217,15 @@ static void execute(struct sim *sim, struct sim_event *event)
 
 static void schedule(struct sim_device *device, struct sim_request *request)
 {
+    struct sim *sim = device->sim;
+    const struct operation *operation = operation_of(request);
+    bool moves_data = operation->kind == OPERATION_READ || operation->kind == OPERATION_WRITE;
+    if (device->fault == SIM_DEVICE_NARROW && moves_data) {
+        device->busy_until_ns =
+            MAX(device->busy_until_ns, sim->now_ns) + operation_bytes(operation) * NARROW_BYTE_NS;
+        agenda_schedule(&sim->agenda, &request->event, device->busy_until_ns + DEVICE_NS);
+        return;
+    }
     sim_schedule(device->sim, &request->event,
                  device->fault == SIM_DEVICE_SLOW ? SLOW_DEVICE_NS : DEVICE_NS);
 }

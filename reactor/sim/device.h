@@ -10,6 +10,7 @@ struct sim_device {
     struct medium medium;
     enum sim_device_fault fault;
     uint64_t worn_from_bytes;
+    uint64_t busy_until_ns; /* while it is narrow */
     struct sim_device_traits traits;
     const struct sim_machine *machine; /* that it is attached to, or NULL */
     char *path;

@@ -22,6 +22,7 @@ process_tests = {
   'bench': ['bench.sh'],
   'benchmark': ['benchmark.sh'],
   'move': ['move.sh'],
+  'volume-limits': ['volume_limits.sh'],
   'migrate': ['migrate.sh'],
   'objectives': ['objectives.sh'],
   'maintenance': ['maintenance.sh'],

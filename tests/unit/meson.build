@@ -33,6 +33,7 @@ unit_tests = [
   'scrape',
   'member_change',
   'pacer',
+  'throttle',
   'plan',
   'records',
   'reservation',

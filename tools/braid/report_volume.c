@@ -1,5 +1,6 @@
 #include "cluster/objectives.h"
 #include "cluster/text.h"
+#include "cluster/volume_limits.h"
 #include "reactor/base.h"
 #include "tools/braid/report.h"
 #include "tools/braid/table.h"
@@ -73,8 +74,11 @@ static void add_work(struct table *table, const struct volume_status *volume)
         TEXT_SET(brief.reason, "%s", migration_state_name(brief.state));
     if (volume->activity != ACTIVITY_NONE && volume->activity != ACTIVITY_MIGRATE)
         table_cell(table, "%s", PROGRESS_TEXT(volume));
+    else if (is_migrating(volume))
+        table_cell(table, "%s", MIGRATION_TEXT(&brief));
     else
-        table_cell(table, "%s", is_migrating(volume) ? MIGRATION_TEXT(&brief) : "");
+        table_cell(table, "%s",
+                   volume_limits_exist(&volume->limits) ? LIMITS_TEXT(&volume->limits) : "");
 }
 
 static void add_volume(struct table *table, const struct volume_status *volume)
@@ -228,6 +232,8 @@ void report_volume(const struct volume_status *volume, bool planned)
     report_line("policy", "journal %s, failure domain %s%s", journal_mode_name(volume->journal),
                 failure_domain_name(volume->failure_domain),
                 volume->protected ? ", protected" : "");
+    if (volume_limits_exist(&volume->limits))
+        report_line("limits", "%s", LIMITS_TEXT(&volume->limits));
     if (objectives_exist(&volume->objectives))
         report_line("belongs", "%s", OBJECTIVES_TEXT(&volume->objectives));
     if (volume->unmet_objective[0] != '\0')

@@ -2,6 +2,7 @@
 
 #include "cluster/objectives.h"
 #include "cluster/settings.h"
+#include "cluster/volume_limits.h"
 #include "proto/codec.h"
 #include "proto/print.h"
 #include "reactor/base.h"
@@ -90,6 +91,9 @@ static const struct setting {
     {KEY_TIER, SCOPE_VOLUME, NULL, NULL},
     {KEY_CONFINE_TO, SCOPE_VOLUME, NULL, NULL},
     {KEY_LOCAL_COPY, SCOPE_VOLUME, NULL, NULL},
+    {KEY_MAX_IOPS, SCOPE_VOLUME, number_parse, "none"},
+    {KEY_MAX_BANDWIDTH, SCOPE_VOLUME, parse_rate, "none"},
+    {KEY_SHARE, SCOPE_VOLUME, number_parse, NULL},
     {KEY_REBUILD_AFTER, SCOPE_CLUSTER, parse_milliseconds, NULL},
     {KEY_REBUILD_FLOOR, SCOPE_CLUSTER, parse_rate, "none"},
     {KEY_REBUILD_CAP, SCOPE_CLUSTER, parse_rate, "none"},
@@ -124,6 +128,14 @@ static const struct setting *find_setting(enum setting_scope scope, const char *
     return NULL;
 }
 
+static bool parse_value(const struct setting *setting, const char *text, uint64_t *value,
+                        struct problem *problem)
+{
+    *value = 0;
+    return (setting->zero != NULL && strcmp(text, setting->zero) == 0) ||
+           setting->parse(text, value, problem);
+}
+
 bool assignment_parse(enum setting_scope scope, const char *text, struct assignments *set,
                       struct problem *problem)
 {
@@ -140,15 +152,40 @@ bool assignment_parse(enum setting_scope scope, const char *text, struct assignm
             return refuse(problem, "%s is given twice; give it once", key);
 
     uint64_t value = 0;
-    bool zero = setting->zero != NULL && strcmp(equals + 1, setting->zero) == 0;
     bool parsed = setting->parse == NULL
                       ? parse_objective(setting->key, equals + 1, &set->objectives, problem)
-                      : zero || setting->parse(equals + 1, &value, problem);
+                      : parse_value(setting, equals + 1, &value, problem);
     if (!parsed)
         return refuse(problem, "%s: %s", key, problem->text);
     static_assert(COUNT_OF(settings) <= ASSIGNMENTS_MAX, "each key fits once");
     set->values[set->values_count++] = (struct assignment){setting->key, value};
     return true;
+}
+
+bool limit_flags_take(const struct invocation *call, struct volume_limits *limits,
+                      struct problem *problem)
+{
+    struct assignments set = {0};
+    for (enum setting_key key = KEY_MAX_IOPS; key <= KEY_SHARE; key++) {
+        const char *value = option_text(call, setting_key_name(key));
+        if (value == NULL)
+            continue;
+        struct assignment *assignment = &set.values[set.values_count++];
+        const struct setting *setting = find_setting(SCOPE_VOLUME, setting_key_name(key), problem);
+        assignment->key = key;
+        if (!parse_value(setting, value, &assignment->value, problem))
+            return refuse(problem, "--%s: %s", setting_key_name(key), problem->text);
+    }
+    return volume_limits_assign(limits, &set, problem);
+}
+
+static void print_limits(const struct volume_status *volume, const struct assignments *set)
+{
+    bool given = false;
+    for (uint32_t i = 0; i < set->values_count; i++)
+        given |= setting_is_limit(set->values[i].key);
+    if (given)
+        printf("%s has %s\n", volume->name, LIMITS_TEXT(&volume->limits));
 }
 
 static void print_objectives(const struct volume_status *volume, const struct assignments *set)
@@ -184,8 +221,10 @@ static enum exit_status set_volume(const struct invocation *call)
     else if (result == EXIT_DONE)
         printf("%s has protected=%s journal=%s\n", volume->name,
                volume->protected ? "true" : "false", journal_mode_name(volume->journal));
-    if (result == EXIT_DONE && !call->json)
+    if (result == EXIT_DONE && !call->json) {
+        print_limits(volume, &request.set);
         print_objectives(volume, &request.set);
+    }
     return result;
 }
 
@@ -219,13 +258,17 @@ const struct command volume_set_command = {
     .operands_min = 2,
     .operands_max = OPERANDS_UNLIMITED,
     .summary = "Change a volume's settings",
-    .details = "Keys:\n"
-               "  protected=true|false    refuse volume delete, volume write and bench's writes\n"
-               "  journal=auto|always     when to journal writes\n"
-               "  tier=TIER,...|any       the tiers that its members may be in\n"
-               "  confine-to=NODE|none    keep its owner and its members on that node\n"
-               "  local-copy=true|false   of a mirror: keep one copy on its home, and read that\n"
-               "                          (these three move its data, as volume migrate does)\n",
+    .details =
+        "Keys:\n"
+        "  protected=true|false    refuse volume delete, volume write and bench's writes\n"
+        "  journal=auto|always     when to journal writes\n"
+        "  max-iops=N|none         commands a second, of all hosts together\n"
+        "  max-bandwidth=RATE|none bytes read and written a second, as in 200M\n"
+        "  share=N                 its weight beside busy volumes: 1 to 10000, at first 100\n"
+        "  tier=TIER,...|any       the tiers that its members may be in\n"
+        "  confine-to=NODE|none    keep its owner and its members on that node\n"
+        "  local-copy=true|false   of a mirror: keep one copy on its home, and read that\n"
+        "                          (these three move its data, as volume migrate does)\n",
     .example = "braid -C lab volume set vol1 protected=true",
     .options = {WAIT_OPTIONS},
     .run = set_volume,

@@ -4,6 +4,7 @@
 #include "tools/braid/layout_flags.h"
 #include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
+#include "tools/braid/set.h"
 #include "tools/braid/submit.h"
 
 static enum exit_status run(const struct invocation *call)
@@ -16,6 +17,7 @@ static enum exit_status run(const struct invocation *call)
     struct problem problem;
     if (!TAKE_NAME(request.create.name, call->operands[0], &problem) ||
         !layout_flags_take(call, &request.create, &problem) ||
+        !limit_flags_take(call, &request.create.limits, &problem) ||
         !objective_flags_take(call, &request.create.objectives, &problem))
         return fail(EXIT_USAGE, "%s", problem.text);
 
@@ -54,6 +56,7 @@ const struct command volume_create_command = {
             {"size", OPTION_SIZE, "SIZE", .required = true, .min = 1, .help = "the usable size"},
             NEW_LAYOUT_OPTIONS,
             OBJECTIVE_OPTIONS,
+            LIMIT_OPTIONS,
             {"block-size", OPTION_SIZE, "4096|512", "4096", .min = 512, .max = 4096,
              .help = "the block size that hosts see"},
             {"dry-run", OPTION_FLAG, .help = "show the placement, and create nothing"},

@@ -155,6 +155,8 @@ static bool holds(const struct world *world, const struct expectation *expectati
         return !world->wishes.volumes[volume].scrub && !world_volume(world, volume)->scrub.running;
     case CONDITION_READABLE:
         return !damage_remains(world, volume);
+    case CONDITION_LIMITED:
+        return gauge_limits_are_in_force(world, volume);
     case CONDITION_GROWN:
         return all_hosts(world, volume, workload_knows_size);
     case CONDITION_VERIFIED:
@@ -198,6 +200,8 @@ struct expectation expectation_begin(struct world *world, const struct step *ste
         if ((step->condition == CONDITION_VERIFIED || step->condition == CONDITION_READ_LOCALLY) &&
             concerns(step, volume))
             workload_sweep(world->hosts[0].workloads[volume], SWEEP_READ);
+        if (condition_is_gauged(step->condition) && concerns(step, volume))
+            gauge_begin(&world->gauges[volume]);
         if (step->condition == CONDITION_WRITTEN && concerns(step, volume))
             workload_sweep(world->hosts[0].workloads[volume], SWEEP_WRITE);
     }
@@ -253,11 +257,21 @@ static void ask_for_status(struct world *world)
                 &(struct admin_request){.command = ADMIN_STATUS});
 }
 
+static bool judge_gauges(struct world *world, const struct step *step)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (concerns(step, volume))
+            gauge_judge(world, step, volume);
+    return !world->outcome->failed;
+}
+
 bool expectation_check(struct world *world, const struct expectation *expectation)
 {
     const struct step *step = expectation->step;
     uint64_t now_ns = sim_now_ns(world->sim);
     bool time_is_up = now_ns >= expectation_deadline_ns(expectation);
+    if (condition_is_gauged(step->condition))
+        return time_is_up && judge_gauges(world, step);
     if (step->condition >= CONDITION_OK && step->condition < CONDITION_EMPTY)
         ask_for_status(world);
     for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {

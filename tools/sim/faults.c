@@ -145,7 +145,7 @@ static void apply_to_drive(struct world *world, const struct step *step)
         [ACTION_HANG] = SIM_DEVICE_HUNG,    [ACTION_SLOW] = SIM_DEVICE_SLOW,
         [ACTION_BREAK] = SIM_DEVICE_DEAD,   [ACTION_FILL] = SIM_DEVICE_FULL,
         [ACTION_MEND] = SIM_DEVICE_HEALTHY, [ACTION_DESTROY] = SIM_DEVICE_DEAD,
-        [ACTION_PULL] = SIM_DEVICE_PULLED,
+        [ACTION_PULL] = SIM_DEVICE_PULLED,  [ACTION_NARROW] = SIM_DEVICE_NARROW,
     };
     struct world_node *node = &world->nodes[step->machine];
     struct sim_device_traits *traits = sim_device_traits(node->drives[step->drive]);
@@ -178,6 +178,15 @@ static void apply_to_nodes(struct world *world, const struct step *step)
     }
 }
 
+static void press(struct world *world, const struct step *step)
+{
+    for (uint32_t host = 0; host < world->shape.hosts; host++)
+        for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+            if ((step->volume == EVERY || step->volume == volume) &&
+                (step->pressure.host == 0 || step->pressure.host == host + 1))
+                workload_press(world->hosts[host].workloads[volume], &step->pressure);
+}
+
 void fault_apply(struct world *world, const struct step *step)
 {
     char first_operand = action_operands(step->action)[0];
@@ -187,6 +196,8 @@ void fault_apply(struct world *world, const struct step *step)
         operator_apply(world, step);
     else if (step->action >= ACTION_CONTEND && step->action <= ACTION_CONCEDE)
         contest_apply(world, step);
+    else if (step->action == ACTION_PRESS || step->action == ACTION_EASE)
+        press(world, step);
     else if (step->action == ACTION_SHARE || step->action == ACTION_UNSHARE)
         sharing_apply(world, step);
     else if (first_operand == 'N')

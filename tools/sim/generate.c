@@ -183,6 +183,9 @@ static episode *const KINDS[] = {
     contend_for_volume,
     contend_for_volume,
     scrape_metrics,
+    limit_volume,
+    limit_volume,
+    crowd_volume,
 };
 
 static episode *const MIGRATIONS[] = {

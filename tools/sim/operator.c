@@ -1,6 +1,8 @@
 #include "tools/sim/operator.h"
 
 #include "cluster/map.h"
+#include "cluster/volume_limits.h"
+#include "proto/codec.h"
 #include "tools/sim/errand.h"
 
 #define REPEAT_NS (500 * MILLISECOND_NS)
@@ -112,6 +114,16 @@ static struct admin_request volume_setting(enum setting_key key, uint64_t value)
                                   .set = {.values_count = 1, .values = {{key, value}}}};
 }
 
+static struct admin_request limits_setting(const struct volume_limits *limits)
+{
+    return (struct admin_request){
+        .command = ADMIN_VOLUME_SET,
+        .set = {.values_count = 3,
+                .values = {{KEY_MAX_IOPS, limits->iops},
+                           {KEY_MAX_BANDWIDTH, limits->bytes_per_second},
+                           {KEY_SHARE, limits->share != 0 ? limits->share : SHARE_DEFAULT}}}};
+}
+
 /* Its torn stripes would wait for ever for a member that has been destroyed. */
 static bool needs_force(const struct world *world, uint32_t volume)
 {
@@ -151,6 +163,8 @@ static void pursue_volume(struct round *round, uint32_t volume)
         insist_on_volume(round, record, volume_setting(KEY_JOURNAL, journal->value));
     if (wish->protect && !record->spec.protected)
         insist_on_volume(round, record, volume_setting(KEY_PROTECTED, true));
+    if (!record_equal(volume_limits_schema(), &record->limits, &wish->limits))
+        insist_on_volume(round, record, limits_setting(&wish->limits));
     if (needs_force(world, volume))
         insist_on_volume(round, record, (struct admin_request){.command = ADMIN_VOLUME_BAD_BLOCKS});
 }
@@ -193,6 +207,8 @@ void operator_tidy_up(struct world *world)
 {
     struct wishes *wishes = &world->wishes;
     world->sharing.on = false;
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        wishes->volumes[volume].limits = (struct volume_limits){0};
     wishes->settings[KEY_REBUILD_CAP].value = 0;
     wishes->settings[KEY_REBUILD_PAUSED].value = false;
     wishes->settings[KEY_SCRUB_EVERY].value = 0;
@@ -246,6 +262,10 @@ static void wish_for_volume(struct world *world, const struct step *step, uint32
     struct volume_wish *wish = &world->wishes.volumes[volume];
     if (step->action == ACTION_PROTECT) {
         wish->protect = true;
+    } else if (step->action == ACTION_LIMIT) {
+        struct admin_request request = volume_setting(step->key, step->value);
+        bool valid = volume_limits_assign(&wish->limits, &request.set, &(struct problem){0});
+        assert(valid);
     } else if (step->action == ACTION_MIGRATE || step->action == ACTION_CANCEL) {
         migrator_apply(world, step, volume);
     } else if (step->action == ACTION_WANT) {

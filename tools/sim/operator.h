@@ -22,6 +22,7 @@ struct wishes {
         bool spare;
     } drives[SIM_NODES_MAX][SIM_DRIVES_MAX];
     struct volume_wish {
+        struct volume_limits limits;
         bool protect;
         bool scrub;
         bool repair;

@@ -1,7 +1,9 @@
 /* scenario_parse(): the text of docs/simulator.md, one setting or step per line. */
 #include "cluster/settings.h"
+#include "cluster/volume_limits.h"
 #include "proto/codec.h"
 #include "reactor/base.h"
+#include "tools/sim/gauge.h"
 #include "tools/sim/setting.h"
 #include "tools/units.h"
 
@@ -166,6 +168,9 @@ static bool parse_assignment(struct parser *parser, struct step *step)
     if (setting_is_objective(step->key))
         return refuse(parser->problem,
                       "found an objective; expected it in a step like want vol1 tier-1");
+    if (setting_is_limit(step->key))
+        return refuse(parser->problem,
+                      "found a limit; expected it in a step like limit vol1 max-iops 500");
     if (key_choices(step->key) != NULL)
         return parse_word(parser, key_choices(step->key), &step->value);
     if (!key_is_time(step->key))
@@ -179,6 +184,28 @@ static bool count_from_one(uint32_t *index)
 {
     ++*index;
     return true;
+}
+
+static bool parse_limit(struct parser *parser, struct step *step)
+{
+    if (!parse_among(parser, setting_key_names(), KEY_MAX_IOPS, KEY_SHARE + 1, &step->key) ||
+        !parse_size(parser, 0, TIB, &step->value))
+        return false;
+    struct assignments set = {.values_count = 1, .values = {{step->key, step->value}}};
+    return volume_limits_assign(&(struct volume_limits){0}, &set, parser->problem);
+}
+
+static bool parse_pressure(struct parser *parser, struct pressure *pressure)
+{
+    uint64_t bytes_max = MIN(parser->scenario->shape.volume_bytes, TRANSFER_BYTES_MAX);
+    pressure->writes = take(parser, "write");
+    return (pressure->writes || take(parser, "read") || expected(parser, "read or write")) &&
+           parse_size(parser, 4 * KIB, bytes_max, &pressure->bytes) &&
+           (take(parser, "depth") || expected(parser, "depth N")) &&
+           parse_size(parser, 1, 16, &pressure->depth) &&
+           (!take(parser, "from") || (parse_numbered(parser, "host", parser->scenario->shape.hosts,
+                                                     false, &pressure->host) &&
+                                      count_from_one(&pressure->host)));
 }
 
 static bool parse_layout_change(struct parser *parser, struct relayout *to)
@@ -236,7 +263,7 @@ static bool parse_expectation(struct parser *parser, struct step *step)
     bool may_last = step->condition != CONDITION_SERVING &&
                     step->condition != CONDITION_RECOVERING &&
                     (step->condition < CONDITION_VERIFIED || step->condition >= CONDITION_DRAINED);
-    bool must_last = step->condition == CONDITION_CONNECTED;
+    bool must_last = condition_is_gauged(step->condition) || step->condition == CONDITION_CONNECTED;
     step->throughout = may_last && take(parser, "for");
     step->optional = !step->throughout && !must_last && take(parser, "or-wait");
     if (step->throughout || step->optional || (!must_last && take(parser, "within")))
@@ -268,6 +295,10 @@ static bool parse_operand(struct parser *parser, struct step *step, const char *
                parse_drive(parser, &step->other_machine, &step->other_drive);
     case 'k':
         return parse_assignment(parser, step);
+    case 'K':
+        return parse_limit(parser, step);
+    case 'P':
+        return parse_pressure(parser, &step->pressure);
     case 's':
         return parse_size(parser, shape->volume_bytes, SIM_VOLUME_BYTES_MAX, &step->value);
     case 'o':

@@ -49,6 +49,9 @@ bool step_is_fault(const struct step *step)
     case ACTION_STORE_SNAPSHOT:
     case ACTION_RECOVER:
     case ACTION_BURST:
+    case ACTION_PRESS:
+    case ACTION_EASE:
+    case ACTION_LIMIT:
     case ACTION_SCRAPE:
     case ACTION_TRESPASS:
     case ACTION_CONTEND:
@@ -191,7 +194,15 @@ static void append_operand(const struct shape *shape, const struct step *step, c
             append(text, " ", drive_format(step->other_machine, step->other_drive, name));
         break;
     case 'k':
+    case 'K':
         append_assignment(step, text);
+        break;
+    case 'P':
+        append(text, step->pressure.writes ? " write " : " read ",
+               exact_size(step->pressure.bytes, name));
+        append(text, " depth ", exact_size(step->pressure.depth, name));
+        if (step->pressure.host != 0)
+            append(text, " from ", numbered("host", step->pressure.host - 1, name));
         break;
     case 's':
         append(text, " ", exact_size(step->value, name));

@@ -14,8 +14,9 @@ enum {
 /*
  * Each action, its word, and a letter per operand: N a node or all, n a node, m any machine,
  * d a drive, D perhaps another, v a volume, V a volume or all, l a link, w perhaps a network, p a
- * part of a drive, r a reserve and a time, k a key and its value, s a size, L a layout, o an
- * objective, e what is expected. Those from ACTION_MOVE on are the operator's.
+ * part of a drive, r a reserve and a time, k a key and its value, K a limit and its value, P a
+ * pressure, s a size, L a layout, o an objective, e what is expected. Those from ACTION_MOVE on are
+ * the operator's.
  */
 #define ALL_ACTIONS(ACTION)                                \
     ACTION(ACTION_CRASH, "crash", "N")                     \
@@ -42,6 +43,7 @@ enum {
     ACTION(ACTION_HIDE_TARGET, "hide-target", "n")         \
     ACTION(ACTION_HANG, "hang", "d")                       \
     ACTION(ACTION_SLOW, "slow", "d")                       \
+    ACTION(ACTION_NARROW, "narrow", "d")                   \
     ACTION(ACTION_BREAK, "break", "d")                     \
     ACTION(ACTION_PULL, "pull", "d")                       \
     ACTION(ACTION_WARN, "warn", "d")                       \
@@ -53,6 +55,8 @@ enum {
     ACTION(ACTION_ROT, "rot", "dp")                        \
     ACTION(ACTION_HOG, "hog", "Nr")                        \
     ACTION(ACTION_BURST, "burst", "")                      \
+    ACTION(ACTION_PRESS, "press", "vP")                    \
+    ACTION(ACTION_EASE, "ease", "V")                       \
     ACTION(ACTION_SCRAPE, "scrape", "N")                   \
     ACTION(ACTION_TRESPASS, "trespass", "v")               \
     ACTION(ACTION_STORE_DOWN, "store-down", "N")           \
@@ -87,6 +91,7 @@ enum {
     ACTION(ACTION_REMOVE, "remove", "d")                   \
     ACTION(ACTION_SET, "set", "k")                         \
     ACTION(ACTION_PROTECT, "protect", "V")                 \
+    ACTION(ACTION_LIMIT, "limit", "VK")                    \
     ACTION(ACTION_RESIZE, "resize", "Vs")                  \
     ACTION(ACTION_MIGRATE, "migrate", "VL")                \
     ACTION(ACTION_CANCEL, "cancel", "V")                   \
@@ -152,7 +157,12 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_SCRUBBED, "scrubbed")     /* no scrub is under way or asked for */            \
     VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \
     VALUE(CONDITION_GROWN, "grown")       /* each host has learnt the size that was asked for */  \
-    VALUE(CONDITION_VERIFIED, "verified") /* a host has read all of it */                         \
+    VALUE(CONDITION_LIMITED, "limited")   /* its owner has the limits that were asked for */      \
+    VALUE(CONDITION_AT_LIMIT, "at-limit") /* these four are over the whole time: see gauge.h */   \
+    VALUE(CONDITION_TIMED, "timed")                                                               \
+    VALUE(CONDITION_PROMPT, "prompt")                                                             \
+    VALUE(CONDITION_FED, "fed")                                                                   \
+    VALUE(CONDITION_VERIFIED, "verified")         /* a host has read all of it */                 \
     VALUE(CONDITION_READ_LOCALLY, "read-locally") /* and no node has read from another */         \
     VALUE(CONDITION_WRITTEN, "written")           /* or has written all of it */                  \
     VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */      \
@@ -188,6 +198,14 @@ struct relayout {
     uint32_t first_drive; /* from 0 */
 };
 
+/* A load that hosts keep up. */
+struct pressure {
+    bool writes;
+    uint64_t bytes;
+    uint64_t depth; /* 0 for none */
+    uint32_t host;  /* from 1, or 0 for every one */
+};
+
 /* Everything counts from 0. Machines are numbered as in tools/sim/shape.h. */
 struct step {
     enum timing timing;
@@ -205,6 +223,7 @@ struct step {
     enum setting_key key;
     uint64_t value; /* of the key, a size, or an enum aim */
     struct relayout relayout;
+    struct pressure pressure;
     enum condition condition;
     uint64_t within_ns; /* or for how long */
     bool throughout;    /* the condition must hold all that time, not just once */

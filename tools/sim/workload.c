@@ -66,6 +66,7 @@ static void send_command(struct workload *workload, struct command *command)
     for (uint32_t i = 0; i < command->range_count; i++)
         model_begin(model, &command->ranges[i], data_of(workload, command));
     command->busy = true;
+    command->sent_ns = sim_now_ns(workload->world->sim);
     command->oldest_standing = workload->world->contests[model->volume].oldest;
     workload->in_flight++;
     tell(workload, command, "sends");
@@ -74,13 +75,17 @@ static void send_command(struct workload *workload, struct command *command)
 
 static void send_commands(struct workload *workload)
 {
-    for (uint32_t i = 0; i < workload->world->shape.depth; i++) {
+    bool pressed = workload->pressure.depth > 0;
+    uint64_t depth = pressed ? workload->pressure.depth : workload->world->shape.depth;
+    for (uint32_t i = 0; i < depth; i++) {
         struct command *command = &workload->commands[i];
         if (command->busy)
             continue;
         *command = (struct command){0};
         if (is_sweeping(workload))
             command_plan_sweep(workload, command);
+        else if (pressed && !workload->probe_wanted)
+            command_plan_pressure(workload, command);
         else if (workload->credit > 0 || workload->probe_wanted)
             command_plan_random(workload, command);
         else
@@ -140,6 +145,9 @@ static void finish_command(struct workload *workload, const struct io_done *done
         check_error(workload, command, done->status);
     if (command->request.data != 0)
         buffer_release(workload->actor.core, command->request.data);
+    gauge_note(&workload->world->gauges[workload->model->volume],
+               slice_bytes(command->request.data),
+               sim_now_ns(workload->world->sim) - command->sent_ns);
     command->busy = false;
     workload->in_flight--;
     if (!workload->served && command->request.operation == VOLUME_WRITE &&
@@ -209,6 +217,13 @@ void workload_burst(struct workload *workload, uint32_t commands)
     wake(workload);
 }
 
+void workload_press(struct workload *workload, const struct pressure *pressure)
+{
+    assert(pressure->depth <= DEPTH_MAX);
+    workload->pressure = *pressure;
+    wake(workload);
+}
+
 void workload_probe(struct workload *workload)
 {
     workload->probe_wanted = true;
@@ -230,6 +245,7 @@ bool workload_knows_size(const struct workload *workload)
 void workload_quiet(struct workload *workload)
 {
     workload->quiet = true;
+    workload->pressure.depth = 0;
     timer_stop(&workload->trickle);
 }
 

@@ -13,6 +13,9 @@ struct workload *workload_spawn(struct world *world, const struct world_host *ho
 /* Sends this many more commands, as fast as its depth allows. */
 void workload_burst(struct workload *workload, uint32_t commands);
 
+/* Keeps that load up in place of any other, until it is given another or told to be quiet. */
+void workload_press(struct workload *workload, const struct pressure *pressure);
+
 uint32_t workload_backlog(const struct workload *workload); /* those not yet sent */
 
 /* Sends a write soon. Its answer makes workload_served() true, until the next probe. */

@@ -81,6 +81,20 @@ static void follow_stream(struct workload *workload, struct block_access *write)
     workload->stream_block = write->first_block + write->blocks;
 }
 
+void command_plan_pressure(struct workload *workload, struct command *command)
+{
+    bool writes = workload->pressure.writes;
+    uint64_t blocks = workload->pressure.bytes / workload->model->block_bytes;
+    command->request.operation = writes ? VOLUME_WRITE : VOLUME_READ;
+    command->range_count = 1;
+    command->ranges[0] = (struct block_access){
+        .kind = writes ? ACCESS_WRITE : ACCESS_READ,
+        .first_block = random_below(&workload->dice, workload->blocks / blocks) * blocks,
+        .blocks = (uint32_t)blocks};
+    rot_avoid(workload->world, workload->model->volume, &command->ranges[0]);
+    workload->world->outcome->commands++;
+}
+
 void command_plan_random(struct workload *workload, struct command *command)
 {
     bool must_write = workload->probe_wanted || workload->stream_writes > 0;

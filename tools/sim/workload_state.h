@@ -12,6 +12,7 @@ enum {
 struct command {
     bool busy;
     bool fenced;
+    uint64_t sent_ns;
     uint32_t oldest_standing; /* of the volume's contest, when it was sent */
     struct volume_request request;
     struct block_access ranges[RANGES_MAX];
@@ -32,6 +33,7 @@ struct workload {
     uint64_t blocks; /* as far as the host knows */
     bool quiet;
     uint32_t credit; /* commands that it may still send */
+    struct pressure pressure;
     bool probe_wanted;
     uint32_t probed; /* the model's clock at the last probe */
     bool served;
@@ -47,6 +49,7 @@ struct workload {
 
 /* workload_plan.c */
 void command_plan_random(struct workload *workload, struct command *command);
+void command_plan_pressure(struct workload *workload, struct command *command);
 void command_plan_sweep(struct workload *workload, struct command *command);
 void sweep_skip_sound_stripes(struct workload *workload);
 bool blocks_are_excused(const struct workload *workload, uint64_t first_block, uint64_t blocks);

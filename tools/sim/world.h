@@ -5,6 +5,7 @@
 #include "proto/status.h"
 #include "reactor/sim/sim.h"
 #include "tools/sim/contest.h"
+#include "tools/sim/gauge.h"
 #include "tools/sim/hazard.h"
 #include "tools/sim/lineage.h"
 #include "tools/sim/maintenance.h"
@@ -112,6 +113,7 @@ struct world {
         uint64_t remote;
     } reads; /* that nodes have sent to members, on their own drives and on other nodes' */
     struct contest contests[SIM_VOLUMES_MAX];
+    struct gauge gauges[SIM_VOLUMES_MAX];
     struct rot rots[SIM_VOLUMES_MAX];
     struct wishes wishes;
     struct maintenance maintenance;
