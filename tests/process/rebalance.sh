@@ -55,7 +55,7 @@ members | comm -13 before - | cmp - <(jq -r '.members[] | .volume + " " + .to' m
 
 step "it is balanced, and at most 1.2 times the least has moved"
 check '[.volumes[].members[].node] | group_by(.) | map(length) | sort == [3, 3, 3, 3, 4, 4]'
-check 'all(.volumes[]; .state == "online" and .owner as $owner | all(.members[]; .node != $owner))'
+check 'all(.volumes[]; .state == "online" and [.owner] - [.members[].node] != [])'
 # No node may end with under 3 of the 20 members of 8 MiB, so node6 must be given 3.
 least=$((3 * 8 * MiB))
 (($(members | comm -13 before - | wc -l) == 3)) || die "more than 3 members have moved"
