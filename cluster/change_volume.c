@@ -70,6 +70,7 @@ bool change_move(const struct edit *edit)
     const struct objectives *objectives = &volume->spec.objectives;
     if (!objectives_confine(objectives) || strcmp(objectives->confined_to, to->name) == 0)
         volume->home = to->id;
+    volume->next_home = 0;
     struct map_volume *destination = migration_destination(edit->draft, volume);
     if (destination != NULL && !is_tied_to_home(destination))
         destination->home = to->id;
