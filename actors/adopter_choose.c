@@ -106,7 +106,7 @@ void copies_start(struct adopter *adopter)
 /* What a pass has had to leave out is left to the next. */
 void copies_tick(struct adopter *adopter)
 {
-    adopter->cannot_spoil &= adopter->any_put_off || adopter->next_grain == adopter->plan.grains;
+    adopter->cannot_spoil = adopter->any_put_off;
     if (adopter->any_put_off)
         memset(adopter->put_off, 0, howmany(adopter->plan.grains, NBBY));
     adopter->any_put_off = false;

@@ -92,6 +92,7 @@ static void follow_map(struct volume *volume)
         if (member_liveness(volume, slot) == LIVENESS_DOWN)
             members_begin_round(volume);
     scrub_follow_map(volume);
+    adoption_follow_map(volume);
     migration_review(volume);
 }
 
@@ -117,7 +118,6 @@ void volume_serve(struct volume *volume)
         volume_resume_shards(volume, false);
     volume->census.torn_stamp = 0;
     sweep_start(volume);
-    adoption_serve(volume);
     census_start(volume);
     start_timer(volume);
     follow_map(volume);

@@ -17,10 +17,14 @@ void adoption_open(struct volume *volume)
              .grain_bytes = plan.grain_bytes, .grains = plan.grains);
 }
 
-/* The members have just recorded this spec, so no later owner will look for the record. */
-void adoption_serve(struct volume *volume)
+/*
+ * An owner that is still creating would make a lost member anew, so nothing is written before that
+ * is over. The members have this spec, so if it says to wipe the record, no later owner needs that.
+ */
+void adoption_follow_map(struct volume *volume)
 {
-    if (volume->adopter != 0)
+    const struct map_volume *record = volume->adopter != 0 ? volume_record(volume) : NULL;
+    if (record != NULL && record->phase == PHASE_ACTIVE)
         SEND(&volume->actor, volume->adopter, adopter_start,
              .wipe = adoption_stage(&volume->spec) == ADOPT_STAGE_WIPE);
 }

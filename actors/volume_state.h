@@ -364,8 +364,8 @@ void ledger_refuse_waiting(struct volume *volume);
 void ledger_advance(struct volume *volume); /* after every message */
 
 /* volume_adoption.c */
-void adoption_open(struct volume *volume); /* once it has its shards */
-void adoption_serve(struct volume *volume);
+void adoption_open(struct volume *volume);       /* once it has its shards */
+void adoption_follow_map(struct volume *volume); /* while it serves */
 void adoption_pass_pace(struct volume *volume);
 void adoption_close(struct volume *volume); /* as part of the step */
 void adoption_on_report(struct volume *volume, const struct adopter_report *report);
