@@ -67,6 +67,7 @@ sources += files(
   'outlook.c',
   'peek.c',
   'placement.c',
+  'placement_owner.c',
   'quantity.c',
   'status.c',
   'status_adoption.c',

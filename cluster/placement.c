@@ -1,19 +1,6 @@
 #include "cluster/placement.h"
 
-#include "cluster/fitness.h"
-
-struct placement {
-    const struct outlook *outlook;
-    const struct cluster_map *map;
-    const struct volume_create *request;
-    const struct volume_spec *spec;
-    struct grouping grouping;
-    struct drive_usage *usage;
-    uint32_t node_members[NODES_MAX + 1];
-    uint32_t node_homes[NODES_MAX + 1];
-    uint32_t count;
-    const struct map_drive *chosen[MEMBERS_MAX];
-};
+#include "cluster/placement_parts.h"
 
 static const struct drive_usage *usage_of(const struct placement *plan,
                                           const struct map_drive *drive)
@@ -62,7 +49,7 @@ static bool domain_is_full(const struct placement *plan, const struct map_drive 
            plan->grouping.groups * domain_members_max(&plan->spec->layout);
 }
 
-static uint32_t chosen_on(const struct placement *plan, uint16_t node)
+uint32_t placement_chosen_on(const struct placement *plan, uint16_t node)
 {
     uint32_t members = 0;
     for (uint32_t i = 0; i < plan->count; i++)
@@ -77,7 +64,7 @@ static bool is_better_drive(const struct placement *plan, const struct map_drive
     const uint64_t costs[][2] = {
         {count_bits(chosen_beside(plan, a)), count_bits(chosen_beside(plan, b))},
         {count_bits(chosen_on_target(plan, a)), count_bits(chosen_on_target(plan, b))},
-        {chosen_on(plan, a->node), chosen_on(plan, b->node)},
+        {placement_chosen_on(plan, a->node), placement_chosen_on(plan, b->node)},
         {usage_of(plan, a)->members, usage_of(plan, b)->members},
         {plan->node_members[a->node], plan->node_members[b->node]},
         {drive_free_bytes(b, usage_of(plan, b)), drive_free_bytes(a, usage_of(plan, a))},
@@ -98,7 +85,7 @@ static bool suits_turn(const struct placement *plan, const struct map_drive *dri
  * cut across domains, and with them it may miss one, which --drives can then give. With an
  * `owner` of 0, any node will do.
  */
-static bool pick_drives(struct placement *plan, uint16_t owner)
+bool placement_pick_drives(struct placement *plan, uint16_t owner)
 {
     for (plan->count = 0; plan->count < plan->spec->layout.members_count; plan->count++) {
         const struct map_drive *best = NULL;
@@ -223,7 +210,7 @@ static bool is_limited_by_target(const struct placement *plan)
     return false;
 }
 
-/* After pick_drives() failed. */
+/* After placement_pick_drives() failed. */
 static bool refuse_too_few(const struct placement *plan, struct problem *problem)
 {
     const struct layout *layout = &plan->spec->layout;
@@ -289,115 +276,17 @@ static bool take_drives(struct placement *plan, struct problem *problem)
     return true;
 }
 
-static bool is_better_owner(const struct placement *plan, const struct map_node *a,
-                            const struct map_node *b)
-{
-    if (plan->node_homes[a->id] != plan->node_homes[b->id])
-        return plan->node_homes[a->id] < plan->node_homes[b->id];
-    return strverscmp(a->name, b->name) < 0;
-}
-
-static bool has_local_copies(const struct placement *plan, uint16_t owner)
-{
-    uint32_t inside = 0;
-    for (uint32_t role = 0; role < plan->count; role++)
-        if (drive_is_inside(plan->chosen[role], owner))
-            inside |= group_of(plan->grouping, role);
-    return inside == bits_below(plan->count) && chosen_on(plan, owner) == plan->grouping.groups;
-}
-
-/* It holds no member, under rule 1, or else just the local copies. */
-static bool suits_as_owner(struct placement *plan, uint16_t owner)
-{
-    if (plan->request->drives_count == 0)
-        return pick_drives(plan, owner);
-    return plan->spec->objectives.local_copy ? has_local_copies(plan, owner)
-                                             : chosen_on(plan, owner) == 0;
-}
-
-static const struct map_node *pick_owner(struct placement *plan)
-{
-    const struct map_node *best = NULL;
-    bool best_suits = false;
-    for (uint32_t i = 0; i < plan->map->nodes_count; i++) {
-        const struct map_node *node = &plan->map->nodes[i];
-        if (node->duty.order != NODE_ORDER_SERVE || !outlook_staying(plan->outlook, node->id))
-            continue;
-        bool better = best == NULL || is_better_owner(plan, node, best);
-        if (best_suits && !better)
-            continue;
-        bool suits = suits_as_owner(plan, node->id);
-        if (suits || (better && !best_suits)) {
-            best = node;
-            best_suits = suits;
-        }
-    }
-    assert(best != NULL); /* a chosen drive's node is a candidate */
-    return best;
-}
-
-/* The rule gives way if no owner at all could meet it. */
-static bool apply_rule_1(struct placement *plan, const struct map_node *owner,
-                         struct problem *problem)
-{
-    if (suits_as_owner(plan, owner->id))
-        return true;
-    const struct map_node *other = pick_owner(plan);
-    if (failure_domain_of(plan->spec) != DOMAIN_DRIVE && suits_as_owner(plan, other->id))
-        return refuse(problem,
-                      "owner %s breaks rule 1 (the owner holds no member); give --owner %s, or "
-                      "leave it out",
-                      owner->name, other->name);
-    return plan->request->drives_count > 0 || pick_drives(plan, 0);
-}
-
-static bool settle_owner(struct placement *plan, const struct map_node *owner,
-                         struct problem *problem)
-{
-    const struct objectives *objectives = &plan->spec->objectives;
-    if (!objectives->local_copy)
-        return objectives_confine(objectives) || apply_rule_1(plan, owner, problem);
-    if (suits_as_owner(plan, owner->id))
-        return true;
-    if (plan->request->drives_count > 0)
-        return refuse(problem, "--drives does not give each mirror one copy inside its owner and "
-                               "the rest on other nodes; list other drives, or leave it out");
-    if (plan->count < plan->grouping.groups)
-        return refuse(problem,
-                      "the local copy needs %u of %s's own drives, and %u can take a member; "
-                      "choose another --owner or --tier, or add drives",
-                      plan->grouping.groups, owner->name, plan->count);
-    return refuse(problem,
-                  "too few drives outside %s can take the remote copies; add drives or tiers",
-                  owner->name);
-}
-
-/* Leaves `owner` as it is if nothing names one. */
-static bool find_named_owner(const struct placement *plan, const struct map_node **owner,
-                             struct problem *problem)
-{
-    const char *asked = plan->request->owner;
-    const char *confined_to = plan->spec->objectives.confined_to;
-    if (asked[0] != '\0' && confined_to[0] != '\0' && strcmp(asked, confined_to) != 0)
-        return refuse(problem,
-                      "a volume confined to %s cannot have %s as its owner; leave out --owner",
-                      confined_to, asked);
-    const char *name = asked[0] != '\0' ? asked : confined_to;
-    return name[0] == '\0' ||
-           (*owner = placement_owner_named(plan->outlook, name, problem)) != NULL;
-}
-
 static bool place(struct placement *plan, struct map_volume *volume, struct problem *problem)
 {
     const struct map_node *owner = NULL;
     bool listed = plan->request->drives_count > 0;
     const struct objectives *objectives = &plan->spec->objectives;
     if (!objectives_check(plan->map, objectives, &plan->spec->layout, problem) ||
-        !find_named_owner(plan, &owner, problem))
+        !placement_find_named_owner(plan, &owner, problem))
         return false;
     if (listed && !take_drives(plan, problem))
         return false;
-    if (!listed && !pick_drives(plan, 0)) {
+    if (!listed && !placement_pick_drives(plan, 0)) {
         refuse_too_few(plan, problem);
         if (objectives_exist(objectives))
             refuse(problem, "within its objectives (%s), %s", OBJECTIVES_TEXT(objectives),
@@ -405,8 +294,8 @@ static bool place(struct placement *plan, struct map_volume *volume, struct prob
         return false;
     }
     if (owner == NULL)
-        owner = pick_owner(plan);
-    if (!settle_owner(plan, owner, problem))
+        owner = placement_pick_owner(plan);
+    if (!placement_settle_owner(plan, owner, problem))
         return false;
     if (!listed)
         deal_roles(plan);
@@ -446,21 +335,4 @@ bool placement_keeps_rule_2(const struct cluster_map *map, const struct map_volu
     for (; plan.count < layout->members_count; plan.count++)
         plan.chosen[plan.count] = map_member_drive(map, volume, plan.count);
     return crowded_roles(&plan) == 0;
-}
-
-const struct map_node *placement_owner_named(const struct outlook *outlook, const char *name,
-                                             struct problem *problem)
-{
-    const struct map_node *node = map_node_named(outlook->map, name);
-    if (node == NULL)
-        refuse(problem, "there is no node '%s'; see braid node list", name);
-    else if (node->duty.order != NODE_ORDER_SERVE)
-        refuse(problem, "%s is drained or being removed; resume it, or choose another node", name);
-    else if (!outlook_staying(outlook, node->id))
-        refuse(problem, "%s is down or stopping; start it, or choose another node", name);
-    else if (outlook->reports[node->id].store_lost && node->id != outlook->self)
-        refuse(problem, "%s cannot read the store; see its log, or choose another node", name);
-    else
-        return node;
-    return NULL;
 }
