@@ -82,6 +82,7 @@ unit_tests = [
   'upkeep',
   'map',
   'node',
+  'objectives',
   'placement',
   'session',
   'status',

@@ -45,7 +45,7 @@ static const char *drive_in(uint32_t slot)
 START_TEST(a_replaced_member_is_retired_and_erased)
 {
     start();
-    ASK(ADMIN_DRIVE_REPLACE, .drive = {"node2:drive1", "node2:drive2"});
+    ASK(ADMIN_DRIVE_REPLACE, .drive = {.name = "node2:drive1", .with = "node2:drive2"});
     run_seconds(5);
     ck_assert_str_eq(drive_in(0), "node2:drive2");
     ck_assert(map()->retired_count == 0 && mirror()->spec.layout.newcomers_count == 0);
