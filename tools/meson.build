@@ -156,6 +156,7 @@ tool_sources = files(
   'sim/audit.c',
   'sim/batch.c',
   'sim/errand.c',
+  'sim/episodes_objectives.c',
   'sim/episodes_recovery.c',
   'sim/store_loss.c',
   'sim/expect.c',

@@ -10,8 +10,9 @@ struct objectives aim_objectives(const struct shape *shape, enum aim aim, uint32
     struct objectives objectives = {.local_copy = aim == AIM_LOCAL_COPY};
     if (aim == AIM_CONFINED)
         machine_format(shape, node, objectives.confined_to);
-    if (aim == AIM_TIER_0 || aim == AIM_TIER_1)
-        TEXT_SET(objectives.tiers[objectives.tiers_count++], "%d", aim == AIM_TIER_1);
+    objectives.tiers_count = aim == AIM_TIER_0 || aim == AIM_TIER_1;
+    if (objectives.tiers_count > 0)
+        TEXT_SET(objectives.tiers[0], "%d", aim == AIM_TIER_1);
     return objectives;
 }
 
@@ -22,20 +23,26 @@ void aim_apply(struct world *world, uint32_t volume, enum aim aim)
         (struct aim_wish){true, aim_objectives(&world->shape, aim, home)};
 }
 
+static bool differs(const struct aim_wish *wish, const struct map_volume *record)
+{
+    return wish->given && record != NULL &&
+           !record_equal(objectives_schema(), &record->spec.objectives, &wish->objectives);
+}
+
 bool aim_pursue(struct world *world, uint32_t volume, bool sending)
 {
-    struct aim_wish *wish = &world->wishes.volumes[volume].aim;
-    const struct volume_spec *spec = &world_volume(world, volume)->spec;
-    if (wish->pending && record_equal(objectives_schema(), &spec->objectives, &wish->objectives))
-        wish->pending = false;
-    if (!wish->pending || !sending || lineage_destination(world, volume) != NULL)
-        return wish->pending;
+    const struct aim_wish *wish = &world->wishes.volumes[volume].aim;
+    const struct map_volume *record = world_volume(world, volume);
+    const struct map_volume *destination = lineage_destination(world, volume);
+    bool lacking = differs(wish, record) || differs(wish, destination);
+    if (!lacking || !sending || destination != NULL)
+        return lacking;
     struct admin_request request = {
         .command = ADMIN_VOLUME_SET,
         .set = {.objectives = wish->objectives,
                 .values_count = 3,
                 .values = {{.key = KEY_TIER}, {.key = KEY_CONFINE_TO}, {.key = KEY_LOCAL_COPY}}}};
-    memcpy(request.set.name, spec->name, NAME_BYTES);
+    memcpy(request.set.name, record->spec.name, NAME_BYTES);
     errand_send(world, world_any_live_node(world), &request);
     return true;
 }
@@ -65,7 +72,7 @@ bool aim_is_met(const struct world *world, uint32_t volume)
     const struct objectives *objectives = &record->spec.objectives;
     uint32_t all = bits_below(record->spec.layout.members_count);
     uint32_t at_home = map_roles_on(map, record, record->home);
-    if (world->wishes.volumes[volume].aim.pending)
+    if (differs(&world->wishes.volumes[volume].aim, record))
         return false;
     if (objectives->tiers_count > 0)
         return roles_in_tier(map, record, objectives->tiers[0]) == all;

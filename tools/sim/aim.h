@@ -7,7 +7,7 @@
 struct world;
 
 struct aim_wish {
-    bool pending;
+    bool given;
     struct objectives objectives;
 };
 

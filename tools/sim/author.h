@@ -109,6 +109,9 @@ void leave_owner_one_member(struct author *author);
 void delay_writes(struct author *author);
 void hang_up_on_owner(struct author *author);
 
+/* episodes_objectives.c */
+void demote_drive(struct author *author);
+
 /* episodes_adapters.c */
 void trouble_adapter(struct author *author);
 

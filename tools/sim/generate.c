@@ -168,6 +168,7 @@ static episode *const KINDS[] = {
     order_drive_out,
     order_drive_out,
     replace_drive,
+    demote_drive,
     break_drives_in_turn,
     interrupt_long_copy,
     grow_volume,
