@@ -24,7 +24,7 @@ braid volume create staged --size 4M --raid 1 --tier 1 --owner node1 >/dev/null
 braid volume create saved --size 4M --raid 1 --tier 0 --local-copy --owner node2 >/dev/null 2>&1
 check "$(nodes_of scratch) == [\"node1\", \"node1\", \"node1\"] and
     $(nodes_of staged) == [\"node4\", \"node5\"] and ($(nodes_of saved) | index(\"node2\"))"
-prints 'scratch .*will not outlive' braid status
+prints 'scratch: .*will not outlive' braid status
 for volume in scratch staged saved; do expect_zeroes $volume; done
 scribble scratch staged saved
 

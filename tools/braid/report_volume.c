@@ -98,7 +98,7 @@ static void add_volume(struct table *table, const struct volume_status *volume)
     if (strcmp(volume->owner, volume->home) != 0)
         table_cell(table, "%s (home is %s)", volume->owner, volume->home);
     else if (objectives_confine(&volume->objectives))
-        table_cell(table, "%s (confined: will not outlive it)", volume->owner);
+        table_cell(table, "%s (confined)", volume->owner);
     else
         table_cell(table, "%s", volume->owner);
     add_work(table, volume);
