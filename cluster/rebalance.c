@@ -4,6 +4,7 @@
 #include "cluster/duty.h"
 #include "cluster/text.h"
 #include "proto/codec.h"
+#include "reactor/coverage.h"
 #include "reactor/seam.h"
 #include "reactor/sim/random.h"
 
@@ -122,6 +123,8 @@ bool rebalance_stop(struct cluster_map *draft, struct problem *problem)
 void rebalance_advance(const struct cluster_map *draft, struct map_volume *volume,
                        uint32_t promoted)
 {
+    if ((volume->rebalancing & promoted) != 0)
+        COVER("member rebalanced");
     volume->rebalancing &= ~promoted;
     if (volume->rebalancing != 0 || volume->next_home == 0)
         return;

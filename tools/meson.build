@@ -190,6 +190,8 @@ tool_sources = files(
   'sim/episodes_maintenance.c',
   'sim/maintenance.c',
   'sim/crowd.c',
+  'sim/episodes_rebalances.c',
+  'sim/rebalancer.c',
   'sim/episodes_rebuilds.c',
   'sim/episodes_security.c',
   'sim/security.c',

@@ -62,7 +62,9 @@ static bool check_status(const struct world *world, const struct admin_reply *re
         return refuse(problem, "node1 refuses to give its status: %s", reply->error);
     if (status->reasons_count > 0)
         return refuse(problem, "node1's status says: %s", status->reasons[0]);
-    if (status->health != HEALTH_OK || status->nodes_count != world->shape.nodes ||
+    uint64_t nodes =
+        world->map.volumes_count > 0 ? world->shape.nodes : shape_filled_nodes(&world->shape);
+    if (status->health != HEALTH_OK || status->nodes_count != nodes ||
         status->drives_count != world->map.drives_count ||
         status->volumes_count != world->map.volumes_count)
         return refuse(problem, "node1's status lacks nodes, drives or volumes");
@@ -115,6 +117,13 @@ static bool create_volume(struct world *world, uint32_t volume)
     return !world->outcome->failed;
 }
 
+static bool join_empty_nodes(struct world *world)
+{
+    for (uint32_t node = shape_filled_nodes(&world->shape); node < world->shape.nodes; node++)
+        world_start_node(world, node);
+    return world->shape.empty_nodes == 0 || await(world, CHECK_HEALING, status_is_ok);
+}
+
 bool world_prepare(struct world *world)
 {
     bool good = await(world, CHECK_HEALING, status_is_ok);
@@ -122,7 +131,7 @@ bool world_prepare(struct world *world)
     uint64_t count = world->shape.volumes + (crowded ? 1 : world->shape.idle_volumes);
     for (uint32_t volume = 0; good && volume < count; volume++)
         good = create_volume(world, volume);
-    good = good && (!crowded || crowd_create(world));
+    good = good && join_empty_nodes(world) && (!crowded || crowd_create(world));
     return good && security_allow_hosts(world) && await_home(world) &&
            await(world, CHECK_HEALING, status_is_ok);
 }

@@ -141,6 +141,15 @@ void replace_drive(struct author *author);
 void interrupt_long_copy(struct author *author);
 void break_drives_in_turn(struct author *author);
 
+/* One that the node has not been given yet. False if there is none left. */
+bool take_unused_drive(struct author *author, struct victim *drive);
+
+/* episodes_rebalances.c */
+void rebalance_at_once(struct author *author);
+void rebalance_cluster(struct author *author);
+void begin_long_rebalance(struct author *author);
+void rebuild_while_rebalancing(struct author *author);
+
 /* episodes_migrations.c */
 void migrate_at_once(struct author *author);
 void migrate_volume(struct author *author);

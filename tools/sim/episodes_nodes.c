@@ -74,7 +74,7 @@ void lose_spare_members(struct author *author)
     uint32_t volume = any_volume(author);
     uint32_t first = any_role(author);
     uint32_t members = shape_members(shape);
-    if (author->moved || members >= shape->nodes)
+    if (author->moved || members >= shape_filled_nodes(shape))
         return;
     settle(author);
     for (uint32_t i = 0; i < shape->parity; i++)

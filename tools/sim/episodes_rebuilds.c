@@ -7,8 +7,7 @@ enum {
     REBUILD_AFTER_DEFAULT_MS = 10 * 60 * 1000,
 };
 
-/* One that the node has not been given yet. False if there is none left. */
-static bool take_unused_drive(struct author *author, struct victim *drive)
+bool take_unused_drive(struct author *author, struct victim *drive)
 {
     uint8_t *added = &author->added_drives[drive->node];
     if (*added == author->shape->unused_drives)

@@ -1,8 +1,10 @@
 #include "tools/sim/expect.h"
 
 #include "cluster/map.h"
+#include "cluster/rebalance.h"
 #include "tools/sim/damage.h"
 #include "tools/sim/errand.h"
+#include "tools/sim/rebalancer.h"
 #include "tools/sim/workload.h"
 #include "tools/units.h"
 
@@ -169,6 +171,10 @@ static bool holds(const struct world *world, const struct expectation *expectati
     case CONDITION_PLACED:
         return aim_is_met(world, volume) &&
                world_volume(world, volume)->spec.layout.newcomers_count == 0;
+    case CONDITION_REBALANCING:
+        return rebalance_is_under_way(&world->map);
+    case CONDITION_BALANCED:
+        return rebalancer_has_evened_out(world);
     case CONDITION_EMPTY:
         return drive_is_empty(world, step);
     case CONDITION_GONE:
@@ -237,7 +243,7 @@ static void fail_on(struct world *world, const struct step *step, uint32_t volum
     describe_unmet(world, step, volume, &problem);
     if (step->condition == CONDITION_HOME || step->condition == CONDITION_GROWN ||
         step->condition == CONDITION_UNHARMED || step->condition == CONDITION_STEADY ||
-        step->condition >= CONDITION_EMPTY)
+        step->condition == CONDITION_BALANCED || step->condition >= CONDITION_EMPTY)
         world_refute(world, CHECK_HEALING, "%s", problem.text);
     else if (step->condition == CONDITION_RECOVERED)
         world_refute(world, CHECK_DRIVES, "%s", problem.text);

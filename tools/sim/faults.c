@@ -3,6 +3,7 @@
 #include "actors/view.h"
 #include "reactor/sim/rdma.h"
 #include "tools/sim/damage.h"
+#include "tools/sim/rebalancer.h"
 #include "tools/sim/security.h"
 #include "tools/sim/workload.h"
 
@@ -190,7 +191,8 @@ static void press(struct world *world, const struct step *step)
 void fault_apply(struct world *world, const struct step *step)
 {
     char first_operand = action_operands(step->action)[0];
-    if (step->action == ACTION_BURST || maintenance_apply(world, step))
+    if (step->action == ACTION_BURST || maintenance_apply(world, step) ||
+        rebalancer_apply(world, step))
         return;
     if (step->action >= ACTION_MOVE)
         operator_apply(world, step);

@@ -10,6 +10,7 @@ enum {
     NETWORK_DRIVES_PERCENT = 15,
     SHARED_PERCENT = 10,
     MIGRATING_PERCENT = 40,
+    REBALANCING_PERCENT = 15,
     EPISODES_MIN = 2,
     EPISODES_MAX = 4,
     FAULTS_MIN = 4,
@@ -124,6 +125,19 @@ static void pick_objective(uint64_t seed, struct shape *shape)
         shape->aim = AIM_LOCAL_COPY;
 }
 
+/* With one volume or no new node, a cluster is seldom out of balance. */
+static bool pick_rebalancing(uint64_t seed, struct shape *shape)
+{
+    struct generator dice = {scramble(seed + 7) + 6};
+    if (shape_members(shape) > 6 || !random_percent(&dice, REBALANCING_PERCENT))
+        return false;
+    uint64_t volumes = PICK(&dice, 2, 3, 3, 4);
+    shape->volumes = MAX(shape->volumes, volumes);
+    shape->empty_nodes = random_percent(&dice, 75);
+    shape->nodes += shape->empty_nodes;
+    return true;
+}
+
 /* A kind that seldom has its full effect is listed twice. */
 static episode *const KINDS[] = {
     bounce_node,
@@ -198,6 +212,13 @@ static episode *const MIGRATIONS[] = {
     lose_map_while_migrating,
 };
 
+static episode *const REBALANCES[] = {
+    rebalance_cluster,
+    rebalance_cluster,
+    begin_long_rebalance,
+    rebuild_while_rebalancing,
+};
+
 /* With fewer kinds to draw from, a run more often meets the same one twice. */
 static uint32_t switch_kinds_on(struct generator *dice, episode **kinds)
 {
@@ -228,6 +249,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     *scenario = (struct scenario){.shape = shape_from_seed(seed)};
     struct author author = {scenario, &scenario->shape, {scramble(~seed)}, .settled = true};
     pick_cluster(&author.dice, &scenario->shape);
+    bool rebalances = pick_rebalancing(seed, &scenario->shape);
     pick_fabrics(seed, &scenario->shape);
     pick_targets(seed, &scenario->shape);
     pick_objective(seed, &scenario->shape);
@@ -256,7 +278,10 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     uint64_t episodes = random_between(&author.dice, EPISODES_MIN, EPISODES_MAX);
     bool migrates = random_percent(&author.dice, MIGRATING_PERCENT);
     uint64_t migration = migrates ? random_below(&author.dice, episodes - 1) : UINT64_MAX;
+    uint64_t rebalance = rebalances ? random_below(&author.dice, episodes) : UINT64_MAX;
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
+        if (i == rebalance)
+            REBALANCES[random_below(&author.dice, COUNT_OF(REBALANCES))](&author);
         if (i == migration)
             MIGRATIONS[random_below(&author.dice, COUNT_OF(MIGRATIONS))](&author);
         else

@@ -20,6 +20,7 @@ static episode *const GUESTS[] = {
     spoil_chunks,
     spoil_while_degraded,
     read_torn_stripes,
+    rebalance_at_once,
     grow_at_once,
     grow_at_once,
     migrate_at_once,

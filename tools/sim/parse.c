@@ -413,6 +413,8 @@ static bool check_shape(struct shape *shape, struct problem *problem)
     if (shape_members(shape) > MEMBERS_MAX)
         return refuse(problem, "a volume would have %u members; expected at most %d",
                       shape_members(shape), MEMBERS_MAX);
+    if (shape->empty_nodes >= shape->nodes)
+        return refuse(problem, "every node would be empty; expected fewer empty-nodes");
     if (shape->volumes + shape->idle_volumes > VOLUMES_MAX)
         return refuse(problem, "there would be %" PRIu64 " volumes; expected at most %d",
                       shape->volumes + shape->idle_volumes, VOLUMES_MAX);

@@ -79,6 +79,8 @@ enum {
     ACTION(ACTION_INSTALL, "install", "N")                 \
     ACTION(ACTION_ROLL_BACK, "roll-back", "N")             \
     ACTION(ACTION_UPGRADE, "upgrade", "")                  \
+    ACTION(ACTION_REBALANCE, "rebalance", "")              \
+    ACTION(ACTION_STOP_REBALANCE, "stop-rebalance", "")    \
     ACTION(ACTION_MOVE, "move", "vn")                      \
     ACTION(ACTION_CREATE, "create-extra", "")              \
     ACTION(ACTION_DELETE, "delete-extra", "")              \
@@ -165,8 +167,10 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_VERIFIED, "verified")         /* a host has read all of it */                 \
     VALUE(CONDITION_READ_LOCALLY, "read-locally") /* and no node has read from another */         \
     VALUE(CONDITION_WRITTEN, "written")           /* or has written all of it */                  \
-    VALUE(CONDITION_OK, "ok") /* this and the next are about `braid status`, not a volume */      \
+    VALUE(CONDITION_OK, "ok") /* four are about the cluster: two by `braid status`, */            \
     VALUE(CONDITION_WARNING, "warning")                                                           \
+    VALUE(CONDITION_REBALANCING, "rebalancing") /* and two by the map */                          \
+    VALUE(CONDITION_BALANCED, "balanced")                                                         \
     VALUE(CONDITION_WORKING, "working") /* four are about a drive: two by the status, */          \
     VALUE(CONDITION_FAILED, "failed")                                                             \
     VALUE(CONDITION_EMPTY, "empty") /* and two by the map */                                      \

@@ -22,6 +22,7 @@ const struct schema_names *key_choices(enum setting_key key)
 const struct setting SETTINGS[] = {
     {"nodes", FIELD(nodes), .min = 3, .max = SIM_NODES_MAX},
     {"storage-nodes", FIELD(storage_nodes), .max = SIM_NODES_MAX},
+    {"empty-nodes", FIELD(empty_nodes), .max = SIM_NODES_MAX},
     {"cores", FIELD(cores), .max = 8},
     {"spare-links", FIELD(spare_links), .max = SIM_LINKS_MAX - 1},
     {"frontend", FIELD(frontend), .names = fabric_names},

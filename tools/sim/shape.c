@@ -32,20 +32,20 @@ bool shape_outlives_a_node(const struct shape *shape)
 
 bool shape_home_holds_member(const struct shape *shape)
 {
-    uint64_t others = shape->nodes - 1;
+    uint64_t others = shape_filled_nodes(shape) - 1;
     return shape_has_lone_local_copy(shape) || shape_members(shape) > others * shape->drives ||
            (shape_outlives_a_node(shape) && shape_grouping(shape).members > others * shape->parity);
 }
 
 static uint32_t member_nodes(const struct shape *shape)
 {
-    return (uint32_t)shape->nodes - !shape_home_holds_member(shape);
+    return shape_filled_nodes(shape) - !shape_home_holds_member(shape);
 }
 
 uint32_t shape_member_node(const struct shape *shape, uint32_t volume, uint32_t role)
 {
     uint32_t first = volume + !shape_has_lone_local_copy(shape);
-    return (uint32_t)((first + role % member_nodes(shape)) % shape->nodes);
+    return (first + role % member_nodes(shape)) % shape_filled_nodes(shape);
 }
 
 uint32_t shape_member_drive(const struct shape *shape, uint32_t volume, uint32_t role)

@@ -30,6 +30,7 @@ SCHEMA_ENUM(aim, AIMS)
 /* All of one width, so that a table can name them. */
 struct shape {
     uint64_t nodes;
+    uint64_t empty_nodes;   /* the last of them, which join only once the volumes exist */
     uint64_t storage_nodes; /* the last so many, whose drives are in tier 1 */
     uint64_t cores;         /* 0 lets each start of a node pick from 1 to 3 */
     uint64_t numa;          /* each node has two NUMA nodes */
@@ -97,9 +98,14 @@ static inline uint32_t shape_target(const struct shape *shape, uint32_t node)
     return (uint32_t)(shape->nodes + shape->hosts) + node;
 }
 
+static inline uint32_t shape_filled_nodes(const struct shape *shape)
+{
+    return (uint32_t)(shape->nodes - shape->empty_nodes);
+}
+
 static inline uint32_t shape_home_node(const struct shape *shape, uint32_t volume)
 {
-    return (uint32_t)(volume % shape->nodes);
+    return volume % shape_filled_nodes(shape);
 }
 
 /* Members start out on the nodes that follow their volume's first home, so steps can aim at them.

@@ -128,7 +128,8 @@ void world_add_machines(struct world *world)
         add_drives(world, node);
         if (shape->network_drives > 0)
             add_target(world, node);
-        world_start_node(world, node);
+        if (node < shape_filled_nodes(shape))
+            world_start_node(world, node);
     }
 }
 
