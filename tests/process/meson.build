@@ -24,6 +24,7 @@ process_tests = {
   'move': ['move.sh'],
   'volume-limits': ['volume_limits.sh'],
   'migrate': ['migrate.sh'],
+  'adopt': ['adopt.sh'],
   'objectives': ['objectives.sh'],
   'maintenance': ['maintenance.sh'],
   'rebalance': ['rebalance.sh'],

@@ -1,5 +1,10 @@
 scenarios = [
   'absent-node',
+  'adopt',
+  'adopt-bad-blocks',
+  'adopt-contended',
+  'adopt-map-lost',
+  'adopt-source-away',
   'back-end-cut',
   'blackout',
   'clock-drift',

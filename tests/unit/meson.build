@@ -1,4 +1,5 @@
 unit_tests = [
+  'adoption',
   'bench',
   'host',
   'hosts',

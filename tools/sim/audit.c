@@ -69,7 +69,8 @@ static bool check_status(const struct world *world, const struct admin_reply *re
         status->volumes_count != world->map.volumes_count)
         return refuse(problem, "node1's status lacks nodes, drives or volumes");
     for (uint32_t i = 0; i < status->volumes_count; i++)
-        if (strcmp(status->volumes[i].owner, status->volumes[i].home) != 0)
+        if (strcmp(status->volumes[i].owner, status->volumes[i].home) != 0 &&
+            status->volumes[i].source.node[0] == '\0')
             return refuse(problem, "node1's status has %s away from home", status->volumes[i].name);
     return true;
 }
@@ -106,6 +107,8 @@ static bool create_volume(struct world *world, uint32_t volume)
         shape, name,
         volume < shape->volumes ? model_bytes(&world->models[volume]) : shape->block_bytes);
     place_volume(shape, volume, &request.create);
+    if (volume == 0 && shape->source_node != 0 && !adoptee_prepare(world, &request))
+        return false;
     struct admin_reply reply;
     if (!errand_ask(world, 0, &request, &reply))
         return false;
@@ -218,9 +221,9 @@ static bool recover(struct world *world)
     while (sim_now_ns(world->sim) < world->hogs_end_ns)
         if (!world_run(world, POLL_NS))
             return false;
-    if (!await(world, CHECK_HEALING, operator_is_content) || !await_all(world, CONDITION_STEADY) ||
-        !await_wholeness(world) || !await_all(world, CONDITION_GROWN) ||
-        !await_all(world, CONDITION_SCRUBBED))
+    if (!await(world, CHECK_HEALING, operator_is_content) || !await_all(world, CONDITION_ADOPTED) ||
+        !await_all(world, CONDITION_STEADY) || !await_wholeness(world) ||
+        !await_all(world, CONDITION_GROWN) || !await_all(world, CONDITION_SCRUBBED))
         return false;
     contests_end(world);
     if (!await(world, CHECK_HEALING, contests_are_over))

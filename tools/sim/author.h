@@ -165,6 +165,10 @@ void migrate_under_contention(struct author *author);
 void begin_migration(struct author *author, uint32_t volume);
 uint64_t aim_at_migration(struct author *author, uint32_t volume);
 
+/* episodes_adoptions.c */
+void shape_pick_source(struct generator *dice, struct shape *shape);
+void adopt_amid_faults(struct author *author); /* first of all, for a shape with a source */
+
 /* episodes_monitoring.c */
 void scrape_metrics(struct author *author);
 

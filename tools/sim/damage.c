@@ -60,6 +60,7 @@ static bool is_target(struct vandal *vandal, const struct media_volume *found, u
     const struct step *step = vandal->step;
     uint64_t stripe = offset_bytes / found->geometry.chunk_bytes;
     if (!media_is_written(&found->members[slot], offset_bytes) ||
+        adoptee_needs_stripe(vandal->world, found->record, stripe) ||
         geometry_is_check(&found->geometry, stripe, slot_role(slot)) != (step->part == PART_PARITY))
         return false;
     if (step->part == PART_TORN)

@@ -12,8 +12,8 @@
 
 struct volume_truth {
     uint32_t owner; /* EVERY if there is none */
-    bool home;
-    bool whole; /* online, with just the members and the size that the map gives it */
+    bool home;      /* or with its source */
+    bool whole;     /* online, with just the members and the size that the map gives it */
     struct volume_report report;
 };
 
@@ -22,6 +22,8 @@ static struct volume_truth truth_of(const struct world *world, uint32_t volume)
     const struct map_volume *record = world_volume(world, volume);
     struct volume_truth truth = {.owner = world_node_with_id(world, record->owner),
                                  .home = record->owner == record->home};
+    if (record->spec.source.node[0] != '\0')
+        truth.home = truth.owner + 1 == world->shape.source_node;
     if (truth.owner == EVERY || !sim_running(world->machines[truth.owner]))
         return truth;
     const struct world_node *owner = &world->nodes[truth.owner];
@@ -151,6 +153,9 @@ static bool holds(const struct world *world, const struct expectation *expectati
         return truth.report.promoted != 0;
     case CONDITION_RECOVERING:
         return world->recoveries[volume] > expectation->recoveries[volume];
+    case CONDITION_RELEASED:
+    case CONDITION_ADOPTED:
+        return adoptee_holds(world, step->condition, volume);
     case CONDITION_RECOVERED:
         return !world->store_loss.lost;
     case CONDITION_SCRUBBED:
@@ -243,7 +248,8 @@ static void fail_on(struct world *world, const struct step *step, uint32_t volum
     describe_unmet(world, step, volume, &problem);
     if (step->condition == CONDITION_HOME || step->condition == CONDITION_GROWN ||
         step->condition == CONDITION_UNHARMED || step->condition == CONDITION_STEADY ||
-        step->condition == CONDITION_BALANCED || step->condition >= CONDITION_EMPTY)
+        step->condition == CONDITION_ADOPTED || step->condition == CONDITION_BALANCED ||
+        step->condition >= CONDITION_EMPTY)
         world_refute(world, CHECK_HEALING, "%s", problem.text);
     else if (step->condition == CONDITION_RECOVERED)
         world_refute(world, CHECK_DRIVES, "%s", problem.text);

@@ -219,6 +219,8 @@ void fault_apply(struct world *world, const struct step *step)
         security_trespass(world, step->volume);
     else if (action_is_store_loss(step->action))
         store_loss_apply(world, step);
+    else if (action_is_on_source(step->action))
+        adoptee_apply(world, step->action);
     else if (step->action == ACTION_BLACKOUT)
         black_out(world);
     else if (step->action == ACTION_STRAND)
@@ -234,6 +236,7 @@ void fault_apply(struct world *world, const struct step *step)
 void faults_undo(struct world *world)
 {
     world->store_loss.recovery_wanted = world->store_loss.lost;
+    adoptee_apply(world, ACTION_MEND_SOURCE);
     heal(world, NETWORK_ALL);
     for (uint32_t i = 0; i < world->shape.nodes + world->shape.hosts; i++)
         apply_to_adapter(world->machines[i], ACTION_MEND_ADAPTER);

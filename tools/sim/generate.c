@@ -9,6 +9,7 @@ enum {
     ADAPTER_TROUBLE_PERCENT = 60,
     NETWORK_DRIVES_PERCENT = 15,
     SHARED_PERCENT = 10,
+    ADOPTING_PERCENT = 0,
     MIGRATING_PERCENT = 40,
     REBALANCING_PERCENT = 15,
     EPISODES_MIN = 2,
@@ -138,6 +139,13 @@ static bool pick_rebalancing(uint64_t seed, struct shape *shape)
     return true;
 }
 
+static void pick_source(uint64_t seed, struct shape *shape)
+{
+    struct generator dice = {scramble(seed + 9) + 8};
+    if (random_percent(&dice, ADOPTING_PERCENT))
+        shape_pick_source(&dice, shape);
+}
+
 /* A kind that seldom has its full effect is listed twice. */
 static episode *const KINDS[] = {
     bounce_node,
@@ -253,6 +261,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     pick_fabrics(seed, &scenario->shape);
     pick_targets(seed, &scenario->shape);
     pick_objective(seed, &scenario->shape);
+    pick_source(seed, &scenario->shape);
     author.weakest = scenario->shape;
     episode *kinds[1 + COUNT_OF(KINDS)];
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);
@@ -260,6 +269,8 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     bool shared = random_percent(&(struct generator){scramble(seed + 4) + 3}, SHARED_PERCENT);
     if (shared)
         add(&author, 0, ACTION_SHARE, 0);
+    if (scenario->shape.source_node != 0)
+        adopt_amid_faults(&author);
     fail_over(&author);
     scenario->shape.secured = random_percent(&author.dice, SECURED_PERCENT);
     if (scenario->shape.secured)

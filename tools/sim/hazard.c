@@ -14,7 +14,7 @@ void hazard_grow(struct hazard *hazard, uint64_t volume_bytes)
 {
     uint64_t count =
         howmany(volume_bytes, hazard->stripe_bytes) * howmany(hazard->chunk_bytes, ROW_BYTES);
-    assert(count >= hazard->row_count);
+    count = MAX(count, hazard->row_count); /* an adoption's record lies beyond the volume */
     hazard->rows = reallocate(hazard->rows, count, sizeof(*hazard->rows));
     while (hazard->row_count < count)
         hazard->rows[hazard->row_count++] = (struct hazard_row){0};

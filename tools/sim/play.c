@@ -90,6 +90,7 @@ static bool wait_for_step(struct player *player, const struct step *step)
     if (step->action != ACTION_EXPECT) {
         if (!wait_until(player, due_ns - MIN(due_ns, sim_random(world->sim, LEAD_MAX_NS))))
             return false;
+        adoptee_stir(world);
         world_load(world, EVERY, player->fault_commands);
         sharing_stir(world);
     }

@@ -41,6 +41,7 @@ bool step_is_fault(const struct step *step)
     case ACTION_HEAL:
     case ACTION_MEND_ADAPTER:
     case ACTION_MEND:
+    case ACTION_MEND_SOURCE:
     case ACTION_STORE_UP:
     case ACTION_UNDRAIN:
     case ACTION_INSTALL:

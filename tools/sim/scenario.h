@@ -53,6 +53,10 @@ enum {
     ACTION(ACTION_SPOIL, "spoil", "dp")                    \
     ACTION(ACTION_CORRUPT, "corrupt", "dp")                \
     ACTION(ACTION_ROT, "rot", "dp")                        \
+    ACTION(ACTION_HANG_SOURCE, "hang-source", "")          \
+    ACTION(ACTION_BREAK_SOURCE, "break-source", "")        \
+    ACTION(ACTION_SWAP_SOURCE, "swap-source", "")          \
+    ACTION(ACTION_MEND_SOURCE, "mend-source", "")          \
     ACTION(ACTION_HOG, "hog", "Nr")                        \
     ACTION(ACTION_BURST, "burst", "")                      \
     ACTION(ACTION_PRESS, "press", "vP")                    \
@@ -155,6 +159,8 @@ const struct schema_names *reserve_words(void);
     VALUE(CONDITION_IN_STEP, "in-step")       /* its owner says so */                             \
     VALUE(CONDITION_MIGRATED, "migrated")     /* to the layout that was asked for */              \
     VALUE(CONDITION_STEADY, "steady")         /* no migration is under way or asked for */        \
+    VALUE(CONDITION_RELEASED, "released")     /* the map says that its source is copied */        \
+    VALUE(CONDITION_ADOPTED, "adopted")       /* and nothing is left of the adoption */           \
     VALUE(CONDITION_RECOVERED, "recovered")   /* the store has a map again */                     \
     VALUE(CONDITION_SCRUBBED, "scrubbed")     /* no scrub is under way or asked for */            \
     VALUE(CONDITION_READABLE, "readable")     /* every page that was spoilt has been rewritten */ \

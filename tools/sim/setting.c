@@ -47,6 +47,8 @@ const struct setting SETTINGS[] = {
     {"chunk", FIELD(chunk_bytes), .min = CHUNK_BYTES_MIN, .max = CHUNK_BYTES_MAX},
     {"block-size", FIELD(block_bytes), .min = 512, .max = 4096},
     {"journal", FIELD(journal), .names = journal_mode_names},
+    {"source-node", FIELD(source_node), .max = SIM_NODES_MAX},
+    {"source-flaws", FIELD(source_flaws), .max = 100},
     {"commands", FIELD(commands), .max = 100000},
     {"depth", FIELD(depth), .min = 1, .max = 16},
     {"bulk", FIELD(bulk_percent), .max = 100},

@@ -54,6 +54,8 @@ struct shape {
     uint64_t failure_domain; /* an enum failure_domain */
     uint64_t aim;            /* an enum aim */
     uint64_t volume_bytes;
+    uint64_t source_node;  /* from 1: the first volume is adopted from a device there; or 0 */
+    uint64_t source_flaws; /* pages of it that cannot be read */
     uint64_t chunk_bytes;
     uint64_t block_bytes;
     uint64_t journal;      /* an enum journal_mode */

@@ -111,8 +111,10 @@ void command_plan_random(struct workload *workload, struct command *command)
         follow_stream(workload, &command->ranges[0]);
     if (kind == ACCESS_READ && random_percent(&workload->dice, 30))
         aim_at_spoilt_row(workload, &command->ranges[0]);
-    for (uint32_t i = 0; i < command->range_count; i++)
+    for (uint32_t i = 0; i < command->range_count; i++) {
+        adoptee_confine(workload->world, workload->model->volume, &command->ranges[i]);
         rot_avoid(workload->world, workload->model->volume, &command->ranges[i]);
+    }
     workload->probe_wanted = false;
     workload->credit -= workload->credit > 0;
     workload->world->outcome->commands++;

@@ -4,6 +4,7 @@
 #include "proto/messages.h"
 #include "proto/status.h"
 #include "reactor/sim/sim.h"
+#include "tools/sim/adoptee.h"
 #include "tools/sim/contest.h"
 #include "tools/sim/gauge.h"
 #include "tools/sim/hazard.h"
@@ -119,6 +120,7 @@ struct world {
     struct maintenance maintenance;
     struct store_loss store_loss;
     struct sharing sharing;
+    struct adoptee adoptee;
     uint32_t spoilt_pages_count;
     struct spoilt_page *spoilt_pages;
     bool records_harmed;
