@@ -154,6 +154,7 @@ void rebuild_while_rebalancing(struct author *author);
 void migrate_at_once(struct author *author);
 void migrate_volume(struct author *author);
 void interrupt_long_migration(struct author *author);
+void orphan_writes(struct author *author);
 void begin_long_migration(struct author *author);
 void hold_back_switch(struct author *author);
 void depose_at_switch(struct author *author);

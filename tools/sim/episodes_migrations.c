@@ -143,6 +143,22 @@ void interrupt_long_migration(struct author *author)
     cap_repairs(author, PICK(&author->dice, 0, 300));
 }
 
+/* Members live on with writes that the destination lacks, and that no host sends again. */
+void orphan_writes(struct author *author)
+{
+    struct victim laggard = any_member(author);
+    laggard.drive = (uint32_t)random_below(&author->dice, author->shape->drives);
+    cap_repairs(author, 2000);
+    settle(author);
+    begin_migration(author, laggard.volume);
+    wait_for(author, laggard.volume, CONDITION_RESUMABLE, SECOND_NS);
+    add_to_drive(author, between_ms(author, 0, 1500), ACTION_SLOW, laggard);
+    add(author, between_ms(author, 0, 30), ACTION_CRASH_WITH_HOSTS, 0);
+    add_to_drive(author, 0, ACTION_MEND, laggard);
+    add(author, short_time_ns(author), ACTION_RESTART, EVERY);
+    wait_for(author, laggard.volume, CONDITION_VERIFIED, STAGE_NS);
+}
+
 /* Whatever episode comes next finds a cluster that is whole, and a migration that lasts. */
 void begin_long_migration(struct author *author)
 {
@@ -186,11 +202,11 @@ void depose_at_switch(struct author *author)
     settle(author);
     begin_migration(author, volume);
     wait_for(author, volume, CONDITION_IN_STEP, SECOND_NS);
-    add(author, instant_ns(author), ACTION_STORE_DOWN, owner);
+    add(author, instant_ns(author) / 4, ACTION_STORE_DOWN, owner);
     add(author, 0, ACTION_ISOLATE, owner)->network = NETWORK_CONTROL;
     bool sleeps = random_percent(&author->dice, 50);
     if (sleeps)
-        add(author, 0, ACTION_PAUSE, owner);
+        add(author, between_ms(author, 0, 3), ACTION_PAUSE, owner);
     add(author, between_ms(author, 1800, 2500), ACTION_BURST, 0);
     if (sleeps)
         add(author, short_time_ns(author), ACTION_RESUME, owner);

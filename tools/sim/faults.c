@@ -66,8 +66,17 @@ static void apply_to_node(struct world *world, enum action action, uint32_t node
     }
 }
 
+static bool may_execute_commands(const struct world *world, uint32_t node)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++)
+        if (world->nodes[node].reports[volume].epoch != 0 ||
+            world_node_with_id(world, world_volume(world, volume)->owner) == node)
+            return true;
+    return false;
+}
+
 /* Hosts that survive resend their writes, which mends what those tore. These do not. */
-static void black_out(struct world *world)
+static void black_out(struct world *world, bool everywhere)
 {
     uint32_t backlog = 0;
     for (uint32_t host = 0; host < world->shape.hosts; host++) {
@@ -76,8 +85,12 @@ static void black_out(struct world *world)
             workload_abandon(world->hosts[host].workloads[volume]);
         }
     }
-    for (uint32_t i = 0; i < world->shape.nodes + world->shape.hosts; i++)
-        sim_cut_power(world->machines[i]);
+    for (uint32_t i = 0; i < world->shape.nodes + world->shape.hosts; i++) {
+        if (everywhere || i >= world->shape.nodes)
+            sim_cut_power(world->machines[i]);
+        else if (may_execute_commands(world, i))
+            sim_crash(world->machines[i]);
+    }
     world_start_hosts(world);
     world_load(world, EVERY, backlog);
 }
@@ -221,8 +234,8 @@ void fault_apply(struct world *world, const struct step *step)
         store_loss_apply(world, step);
     else if (action_is_on_source(step->action))
         adoptee_apply(world, step->action);
-    else if (step->action == ACTION_BLACKOUT)
-        black_out(world);
+    else if (step->action == ACTION_BLACKOUT || step->action == ACTION_CRASH_WITH_HOSTS)
+        black_out(world, step->action == ACTION_BLACKOUT);
     else if (step->action == ACTION_STRAND)
         strand(world, step);
     else if (step->action == ACTION_HANG_UP)

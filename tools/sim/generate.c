@@ -12,6 +12,7 @@ enum {
     ADOPTING_PERCENT = 0,
     MIGRATING_PERCENT = 40,
     REBALANCING_PERCENT = 15,
+    AGAIN_PERCENT = 10, /* of the other episodes of such a run */
     EPISODES_MIN = 2,
     EPISODES_MAX = 4,
     FAULTS_MIN = 4,
@@ -212,12 +213,12 @@ static episode *const KINDS[] = {
 };
 
 static episode *const MIGRATIONS[] = {
-    migrate_volume,           migrate_volume,           migrate_volume,
-    migrate_volume,           begin_long_migration,     begin_long_migration,
-    begin_long_migration,     interrupt_long_migration, interrupt_long_migration,
-    hold_back_switch,         hold_back_switch,         depose_at_switch,
-    lose_destination,         migrate_lost_blocks,      migrate_under_contention,
-    lose_map_while_migrating,
+    migrate_volume,       migrate_volume,           migrate_volume,
+    migrate_volume,       begin_long_migration,     begin_long_migration,
+    begin_long_migration, interrupt_long_migration, interrupt_long_migration,
+    hold_back_switch,     hold_back_switch,         depose_at_switch,
+    lose_destination,     migrate_lost_blocks,      migrate_lost_blocks,
+    orphan_writes,        migrate_under_contention, lose_map_while_migrating,
 };
 
 static episode *const REBALANCES[] = {
@@ -293,7 +294,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
         if (i == rebalance)
             REBALANCES[random_below(&author.dice, COUNT_OF(REBALANCES))](&author);
-        if (i == migration)
+        if (i == migration || (migrates && random_percent(&author.dice, AGAIN_PERCENT)))
             MIGRATIONS[random_below(&author.dice, COUNT_OF(MIGRATIONS))](&author);
         else
             kinds[random_below(&author.dice, kind_count)](&author);
