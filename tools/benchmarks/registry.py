@@ -1,11 +1,12 @@
 """Every part, in the order in which they run."""
-from . import cluster, cores, md, nodes, pause, peer, placement, profile, rdma
+from . import cluster, cores, md, nodes, pause, peer, placement, profile, qos, rdma
 from .part import Part
 
 PARTS: list[Part] = [
     peer.PART,
     cluster.PART,
     placement.PART,
+    qos.PART,
     md.PART,
     rdma.PART,
     pause.PART,

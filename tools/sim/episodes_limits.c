@@ -2,7 +2,8 @@
 #include "tools/sim/author.h"
 
 enum {
-    GAUGED_DRIFT_PPM_MAX = 1000
+    GAUGED_DRIFT_PPM_MAX = 1000,
+    CONTESTS = 5,
 };
 
 static void limit(struct author *author, uint64_t delay_ns, uint32_t volume, enum setting_key key,
@@ -47,7 +48,7 @@ void limit_volume(struct author *author)
     pressure.bytes = PICK(&author->dice, 4, 8, 16, 24) * KIB;
     bool gauged =
         random_percent(&author->dice, 40) && author->shape->drift_ppm <= GAUGED_DRIFT_PPM_MAX;
-    bool contended = !gauged && random_percent(&author->dice, 50);
+    bool contended = !gauged && random_percent(&author->dice, 70);
     if (gauged)
         settle(author);
     limit_by_chance(author, 0, volume, pressure.bytes);
@@ -59,8 +60,8 @@ void limit_volume(struct author *author)
         step->time_ns = 300 * MILLISECOND_NS;
         step->throughout = true;
     }
-    if (contended)
-        add(author, 0, ACTION_CONTEND, 0)->volume = volume;
+    for (int round = 0; contended && round < CONTESTS; round++)
+        add(author, between_ms(author, 20, 100), ACTION_CONTEND, 0)->volume = volume;
     limit_by_chance(author, between_ms(author, 0, 200), volume, pressure.bytes);
     if (random_percent(&author->dice, 30))
         move_volume(author);
