@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
-#define LATE_SLACK_NS (10 * MICROSECOND_NS)
+#define LATE_SLACK_NS (20 * MICROSECOND_NS)
 #define BASELINE_LIFE_NS (30 * SECOND_NS)
 #define PROBE_MAX_NS (200 * MILLISECOND_NS)
 #define BUSY_COST (256 * KIB)
@@ -22,6 +22,7 @@ enum {
     /* One command in so many may be late, and a few more each second. */
     COMMANDS_PER_LATE = 200,
     FORGIVEN_PER_ROUND = 8,
+    GRUDGE_ROUNDS_MAX = 100,
 
     /* How many times its share a volume may claim, if it asks for little but is always waiting. */
     WAITING_CLAIM = 15,
@@ -123,9 +124,12 @@ static void digest(struct party *party, bool probing)
 
 static void find_heavy(struct fairness *fairness, struct survey *survey)
 {
-    LIST_EACH (party, &fairness->active, struct party, link)
+    fairness->steady_count = 0;
+    LIST_EACH (party, &fairness->active, struct party, link) {
+        fairness->steady_count += is_steady(party);
         if (is_steady(party))
             survey->least_load = MIN(survey->least_load, load_of(party));
+    }
     LIST_EACH (party, &fairness->active, struct party, link) {
         party->heavy = is_busy(party) && load_of(party) * 2 / 3 > survey->least_load;
         if (!party->heavy)
@@ -195,20 +199,28 @@ static bool is_always_waiting(const struct party *party)
     return waited_ns >= FAIRNESS_ROUND_NS / 8;
 }
 
-static void hear(const struct party *party, struct survey *survey)
+/* Lateness beyond what one step answers for must be lived down before any window widens again. */
+static void hear(struct party *party, struct survey *survey)
 {
     bool busy = is_busy(party);
     uint64_t against = COMMANDS_PER_LATE * (count_late(&party->sum.reads, &party->reads, busy) +
                                             count_late(&party->sum.writes, &party->writes, busy));
     uint64_t for_it = commands_of(party) + FORGIVEN_PER_ROUND;
     uint64_t scale = MAX(8 * commands_of(party), ONE);
-    if (against <= for_it) {
-        survey->factor = MIN(survey->factor, ONE + ONE * (for_it - against) / scale);
-        return;
+    uint64_t factor = ONE;
+    if (against > for_it) {
+        uint64_t step = MIN(against - for_it, scale);
+        factor = ONE * scale / (scale + step);
+        party->grudge = MIN(party->grudge + against - for_it - step, GRUDGE_ROUNDS_MAX * for_it);
+    } else if (party->grudge > 0) {
+        party->grudge -= MIN(party->grudge, for_it - against);
+    } else {
+        factor = ONE + ONE * (for_it - against) / scale;
     }
-    survey->factor = MIN(survey->factor, ONE * scale / (scale + MIN(against - for_it, scale)));
-    survey->claims +=
-        (uint64_t)party->sum.share * (!busy && is_always_waiting(party) ? WAITING_CLAIM : 1);
+    survey->factor = MIN(survey->factor, factor);
+    uint64_t claim = !busy && is_always_waiting(party) ? WAITING_CLAIM : 1;
+    if (factor <= ONE)
+        survey->claims += claim * party->sum.share;
 }
 
 static void hear_modest(struct fairness *fairness, struct survey *survey, uint64_t now_ns)
@@ -295,6 +307,7 @@ struct window_set fairness_answer(const struct fairness *fairness, const struct 
     const struct party *party = fairness->parties[report->nsid];
     struct window_set answer = {.nsid = report->nsid,
                                 .window = party->window,
+                                .has_company = fairness->steady_count > is_steady(party),
                                 .late_read_ns = late_from_ns(&party->reads),
                                 .late_write_ns = late_from_ns(&party->writes)};
     if (party->window != WINDOW_OPEN && party->window != 0) {

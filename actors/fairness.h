@@ -58,6 +58,7 @@ struct party {
     uint64_t free_rate; /* the same, before its window was narrowed */
     struct baseline reads;
     struct baseline writes;
+    uint64_t grudge; /* in commands that must be on time */
     bool heavy;
     uint64_t window; /* over all cores */
     uint64_t wanted; /* the last round's sum, by which the window is divided */
@@ -67,6 +68,7 @@ struct party {
 struct fairness {
     struct party *parties[VOLUMES_MAX + 1]; /* by nsid, from a volume's first report */
     struct list active;
+    uint32_t steady_count;
     uint64_t ceiling; /* the window of a heavy volume with the default share; 0 without any */
     uint64_t probe_began_ns; /* 0 unless one is under way */
     uint64_t next_probe_ns;

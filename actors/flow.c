@@ -116,11 +116,10 @@ static void count_latency(struct latency_tally *tally, uint64_t latency_ns, uint
 static void land(struct flow *flow, struct admission *admission, uint64_t now_ns)
 {
     uint64_t cost = command_cost(admission->bytes);
-    uint64_t took_ns = now_ns - admission->since_ns;
+    uint64_t took_ns = now_ns - admission->since_ns + admission->unseen_ns;
     uint64_t latency_ns = comparable_latency_ns(took_ns, admission->bytes);
     admission->flying = false;
-    flow->flying_cost -= cost;
-    flow->spell.ended_ns = now_ns;
+    flow->landed_cost += cost;
     flow->load.done += cost;
     if (admission->operation == VOLUME_READ)
         count_latency(&flow->load.reads, latency_ns, flow->terms.late_read_ns);
@@ -136,6 +135,16 @@ void flow_leave(struct flow *flow, struct admission *admission, uint64_t now_ns)
         land(flow, admission, now_ns);
     else
         leave_line(flow, admission);
+}
+
+void flow_settle(struct flow *flow, uint64_t now_ns)
+{
+    if (flow->landed_cost == 0)
+        return;
+    measure(flow, now_ns);
+    flow->flying_cost -= flow->landed_cost;
+    flow->landed_cost = 0;
+    flow->spell.ended_ns = now_ns;
 }
 
 uint64_t flow_rests_until_ns(const struct flow *flow, uint64_t now_ns)

@@ -18,7 +18,8 @@ struct admission {
     struct uuid host;
     enum volume_operation operation;
     uint32_t bytes;
-    uint64_t since_ns; /* in line, and then in flight */
+    uint64_t since_ns;  /* in line, and then in flight */
+    uint64_t unseen_ns; /* that it is thought to have waited for the core, before it arrived */
     bool flying;
     uint16_t refusal; /* once it is called: its answer, or STATUS_OK to go ahead */
 };
@@ -31,8 +32,9 @@ struct flow {
     struct list line;
     uint64_t line_cost;
     uint64_t flying_cost;
-    bool lacks_credit; /* that, and not the window, is what the first in line waits for */
-    struct spell {     /* since it last had nothing in flight */
+    uint64_t landed_cost; /* of that, what has left but counts until flow_settle() */
+    bool lacks_credit;    /* that, and not the window, is what the first in line waits for */
+    struct spell {        /* since it last had nothing in flight */
         uint64_t began_ns;
         uint64_t ended_ns;
         uint64_t cost; /* of its first command */
@@ -54,6 +56,9 @@ struct admission *flow_next(struct flow *flow, uint64_t now_ns);
 
 /* From the line, or from flight. */
 void flow_leave(struct flow *flow, struct admission *admission, uint64_t now_ns);
+
+/* Makes the room of the commands that have left their flight. */
+void flow_settle(struct flow *flow, uint64_t now_ns);
 
 /* When a rest that keeps the first in line waiting ends, or UINT64_MAX. */
 uint64_t flow_rests_until_ns(const struct flow *flow, uint64_t now_ns);

@@ -153,6 +153,8 @@ static void advance(struct path *path)
 static void handle(struct actor *actor, const struct message *message)
 {
     struct path *path = (struct path *)actor;
+    if (path->admissions != NULL)
+        throttle_note_turn(actor);
     switch (message->type) {
     case MESSAGE_io_done:
         if ((BODY(message, io_done)->tag & FORWARDER_TAG) != 0)

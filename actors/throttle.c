@@ -6,10 +6,13 @@
 
 #include <string.h>
 
+#define COMPANY_LINGERS_NS (10 * FAIRNESS_ROUND_NS)
+
 /* The other tags are namespace ids. */
 enum {
     TICK_TAG = VOLUMES_MAX + 1,
     ROUND_TAG,
+    TURN_TAG,
 };
 
 enum credit_step {
@@ -22,7 +25,8 @@ struct account {
     struct flow flow;
     uint32_t nsid;
     struct list_link link; /* among the active */
-    struct timer timer;    /* for the end of a rest, or for credit to fall due */
+    struct list_link unsettled;
+    struct timer timer; /* for the end of a rest, or for credit to fall due */
     enum credit_step credit_step;
     struct credit_granted grant;
     bool reported;            /* and not yet answered */
@@ -34,6 +38,14 @@ struct throttle {
     struct account *accounts[VOLUMES_MAX + 1]; /* by nsid, from their first use */
     struct list active;
     struct timer tick;
+
+    uint64_t company_until_ns;
+    struct turn {
+        uint64_t began_ns;
+        uint64_t last_took_ns; /* the one before it, or 0 if that was not timed */
+        struct timer end;      /* due at once, so that the core does not sleep first */
+        struct list unsettled; /* accounts with commands that have left in it */
+    } turn;
     struct arbiter *arbiter; /* on core 0 */
 };
 
@@ -130,6 +142,29 @@ static void await_tick(struct throttle *throttle)
         timer_start(throttle->agent, &throttle->tick, delay_ns, TICK_TAG);
 }
 
+static void begin_turn(struct actor *actor, struct turn *turn, bool last_was_timed)
+{
+    uint64_t now_ns = actor->core->now_ns;
+    turn->last_took_ns = last_was_timed ? now_ns - turn->began_ns : 0;
+    turn->began_ns = now_ns;
+    timer_stop(&turn->end);
+    LIST_EACH (account, &turn->unsettled, struct account, unsettled) {
+        list_remove(&account->unsettled);
+        flow_settle(&account->flow, now_ns);
+        advance(actor, account);
+    }
+}
+
+void throttle_note_turn(struct actor *actor)
+{
+    struct throttle *throttle = view_of(actor)->throttle;
+    struct turn *turn = &throttle->turn;
+    if (actor->core->now_ns != turn->began_ns)
+        begin_turn(actor, turn, timer_running(&turn->end));
+    if (actor->core->now_ns < throttle->company_until_ns && !timer_running(&turn->end))
+        timer_start(throttle->agent, &turn->end, 0, TURN_TAG);
+}
+
 bool throttle_enter(struct actor *actor, uint32_t nsid, struct admission *admission)
 {
     struct throttle *throttle = view_of(actor)->throttle;
@@ -138,6 +173,7 @@ bool throttle_enter(struct actor *actor, uint32_t nsid, struct admission *admiss
         list_append(&throttle->active, &account->link);
         await_tick(throttle);
     }
+    admission->unseen_ns = throttle->turn.last_took_ns / 2;
     bool passes = flow_enter(&account->flow, admission, actor->core->now_ns);
     if (!passes && account->flow.lacks_credit)
         COVER("command waited for its volume's limit");
@@ -150,12 +186,20 @@ bool throttle_enter(struct actor *actor, uint32_t nsid, struct admission *admiss
 
 void throttle_leave(struct actor *actor, struct admission *admission)
 {
+    struct turn *turn = &view_of(actor)->throttle->turn;
     struct flow *flow = admission->flow;
     if (flow != NULL)
         flow_leave(flow, admission, actor->core->now_ns);
     list_remove(&admission->link);
-    if (flow != NULL && flow->line.count > 0)
-        advance(actor, CONTAINER_OF(flow, struct account, flow));
+    if (flow == NULL)
+        return;
+    struct account *account = CONTAINER_OF(flow, struct account, flow);
+    if (!timer_running(&turn->end))
+        flow_settle(flow, actor->core->now_ns);
+    else if (account->unsettled.list == NULL)
+        list_append(&turn->unsettled, &account->unsettled);
+    if (flow->line.count > 0)
+        advance(actor, account);
 }
 
 void throttle_refuse(struct actor *actor, struct admission *admission, uint16_t status)
@@ -265,6 +309,8 @@ static void take_terms(struct throttle *throttle, const struct window_set *terms
 {
     struct account *account = account_for(throttle, terms->nsid);
     account->reported = false;
+    if (terms->has_company)
+        throttle->company_until_ns = throttle->agent->core->now_ns + COMPANY_LINGERS_NS;
     flow_set_terms(&account->flow, terms, throttle->agent->core->now_ns);
     advance(throttle->agent, account);
 }
@@ -273,6 +319,8 @@ static void on_timer(struct throttle *throttle, uint64_t tag)
 {
     if (tag == TICK_TAG)
         tick(throttle);
+    else if (tag == TURN_TAG)
+        begin_turn(throttle->agent, &throttle->turn, true);
     else if (tag == ROUND_TAG)
         arbiter_end_round(throttle->arbiter);
     else

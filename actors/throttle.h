@@ -28,6 +28,13 @@ void throttle_on_namespace(struct throttle *throttle, const struct namespace_cha
 /* The agent's timers, and THROTTLE_MESSAGES. */
 void throttle_handle(struct throttle *throttle, const struct message *message);
 
+/*
+ * Says that this turn does work for hosts. The clock stands still within a turn, which may hold a
+ * command's whole life, and a command that arrives meanwhile waits unseen. So while volumes share
+ * the node, such turns are timed.
+ */
+void throttle_note_turn(struct actor *actor);
+
 /* True if the command may go ahead now. Otherwise it comes to its usher's calls in time. */
 bool throttle_enter(struct actor *actor, uint32_t nsid, struct admission *admission);
 

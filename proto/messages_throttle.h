@@ -39,7 +39,8 @@ SCHEMA_RECORD(load_report, LOAD_REPORT_FIELDS)
     FIELD(nsid, U32)                                                                \
     FIELD(window, U64)       /* the cost that the core may have in flight */        \
     FIELD(late_read_ns, U64) /* from when a command is late; 0 if none is judged */ \
-    FIELD(late_write_ns, U64)
+    FIELD(late_write_ns, U64)                                                       \
+    FIELD(has_company, BOOL) /* another of the node's volumes is in use */
 SCHEMA_RECORD(window_set, WINDOW_SET_FIELDS)
 
 #define THROTTLE_MESSAGES(MESSAGE) \

@@ -91,6 +91,7 @@ static void step(struct host *host)
             host->done++;
             host->slow += now_ns - command->since_ns > 2 * (service_ns(host) + TRAVEL_NS);
             flow_leave(&host->flow, command, now_ns);
+            flow_settle(&host->flow, now_ns);
         }
         if (command->flow != NULL)
             continue;
@@ -201,6 +202,7 @@ START_TEST(a_light_volume_is_kept_prompt_and_the_heavy_one_recovers)
     ck_assert_uint_le(hosts[1].slow * 100, hosts[1].done);
     ck_assert_uint_ge(percent_of_server(&hosts[0]), 5);
     flow_leave(&hosts[1].flow, &hosts[1].commands[0], now_ns);
+    flow_settle(&hosts[1].flow, now_ns);
     hosts[1].depth = 0;
     settle_and_run();
     ck_assert_uint_ge(percent_of_server(&hosts[0]), 99);
