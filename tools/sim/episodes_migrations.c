@@ -204,14 +204,16 @@ void depose_at_switch(struct author *author)
     wait_for(author, volume, CONDITION_IN_STEP, SECOND_NS);
     add(author, instant_ns(author) / 4, ACTION_STORE_DOWN, owner);
     add(author, 0, ACTION_ISOLATE, owner)->network = NETWORK_CONTROL;
-    bool sleeps = random_percent(&author->dice, 50);
-    if (sleeps)
-        add(author, between_ms(author, 0, 3), ACTION_PAUSE, owner);
-    add(author, between_ms(author, 1800, 2500), ACTION_BURST, 0);
-    if (sleeps)
+    if (random_percent(&author->dice, 60)) {
+        add(author, any_time_ns(author) / 30, ACTION_PAUSE, owner);
+        wait_for(author, volume, CONDITION_ONLINE, 2500 * MILLISECOND_NS);
+        add(author, 0, ACTION_STORE_DOWN, EVERY); /* which keeps the old members */
         add(author, short_time_ns(author), ACTION_RESUME, owner);
-    add(author, between_ms(author, 100, 1500), ACTION_HEAL, 0);
-    add(author, short_time_ns(author), ACTION_STORE_UP, owner);
+    } else {
+        add(author, between_ms(author, 1500, 2200), ACTION_BURST, 0);
+    }
+    add(author, between_ms(author, 100, 1000), ACTION_HEAL, 0);
+    add(author, short_time_ns(author), ACTION_STORE_UP, EVERY);
 }
 
 /* The destination has no redundancy, and a node goes: hosts must not have to wait for it. */
