@@ -19,9 +19,10 @@ void grain_gate_close(struct shard *shard, const struct shard_gate *order)
                                       .copied = allocate(howmany(order->grains, NBBY), 1)};
 }
 
+/* The volume may have grown before the shard has heard that all is copied. */
 static bool is_copied(const struct grain_gate *gate, uint64_t grain)
 {
-    return grain < gate->copied_below || isset(gate->copied, grain);
+    return grain < gate->copied_below || grain >= gate->grains || isset(gate->copied, grain);
 }
 
 /* Moves the request's cursor to the first grain that it lacks. False if there is none. */
@@ -49,7 +50,7 @@ static void ask(struct shard *shard, struct shard_request *request)
 {
     struct grain_gate *gate = &shard->gate;
     uint32_t first = awaited_grain(gate, request);
-    uint64_t end = howmany(request->end_bytes, gate->grain_bytes);
+    uint64_t end = MIN(howmany(request->end_bytes, gate->grain_bytes), gate->grains);
     SEND(&shard->actor, gate->adopter, grains_wanted, .first = first,
          .count = (uint32_t)MIN(end - first, GRAINS_PER_QUESTION));
     gate->questions++;

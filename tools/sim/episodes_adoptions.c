@@ -14,7 +14,8 @@ void shape_pick_source(struct generator *dice, struct shape *shape)
 {
     uint64_t roomy_bytes = MIN(STRIPES_MIN * shape->data * shape->chunk_bytes, SOURCE_BYTES_MAX);
     shape->volume_bytes = MAX(shape->volume_bytes, roomy_bytes - random_below(dice, 8) * 4 * KIB);
-    shape->source_node = 1 + (random_percent(dice, 50) ? 0 : random_below(dice, shape->nodes));
+    shape->source_node =
+        1 + (random_percent(dice, 50) ? 0 : random_below(dice, shape_filled_nodes(shape)));
     shape->source_flaws = PICK(dice, 0, 0, 1, 6);
 }
 
@@ -33,16 +34,19 @@ static void trouble_source(struct author *author)
 {
     enum action action =
         PICK(&author->dice, ACTION_HANG_SOURCE, ACTION_BREAK_SOURCE, ACTION_SWAP_SOURCE);
+    bool contended = random_percent(&author->dice, 35);
+    if (contended)
+        add(author, 0, ACTION_CONTEND, 0);
     add(author, short_time_ns(author), action, 0);
-    uint64_t twist = random_below(&author->dice, 4);
-    if (twist == 0)
-        contend_for_volume(author);
-    else if (twist == 1)
+    uint64_t twist = random_below(&author->dice, 3);
+    if (twist == 1)
         reset_connections(author);
     else if (twist == 2)
         interfere(author, 0, any_time_ns(author));
     add(author, random_percent(&author->dice, 10) ? 17 * SECOND_NS : any_time_ns(author),
         ACTION_MEND_SOURCE, 0);
+    if (contended)
+        add(author, short_time_ns(author), ACTION_CONCEDE, 0);
 }
 
 static void meet_any_fault(struct author *author)

@@ -306,6 +306,7 @@ bool expectation_check(struct world *world, const struct expectation *expectatio
 bool volume_is_at_rest(const struct world *world, uint32_t volume)
 {
     bool just_mended = (world->just_mended >> volume & 1) != 0;
-    return (just_mended || all_hosts(world, volume, workload_idle)) &&
+    bool may_be_copying = !adoptee_holds(world, CONDITION_ADOPTED, volume);
+    return (just_mended || (all_hosts(world, volume, workload_idle) && !may_be_copying)) &&
            truth_of(world, volume).whole;
 }
