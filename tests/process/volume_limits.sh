@@ -1,5 +1,5 @@
 #!/bin/bash
-# A volume's limits are given, changed under load, shown, refused if absurd, and kept by a failover.
+# A volume's limits are given, changed under load, shown, refused if absurd, and kept wherever it goes.
 # shellcheck source=tests/process/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -25,9 +25,14 @@ check "volume(\"job\").epoch == $epoch"
 is_told() { [[ $(braid events) == *'now has max-iops=500 max-bandwidth=2M share=100'* ]]; }
 eventually is_told
 
+step "a migration"
+braid volume migrate job --raid 1 --wait >/dev/null 2>&1
+has_limits 500 $((2 * MiB)) 0
+
 step "a failover"
-kill_node node1
-eventually holds 'volume("job") | .owner != "node1" and .state != "offline"'
+owner=$(braid volume show job --json | jq -r .owner)
+kill_node "$owner"
+eventually holds "volume(\"job\") | .owner != \"$owner\" and .state != \"offline\""
 has_limits 500 $((2 * MiB)) 0
 end_load
 await_load

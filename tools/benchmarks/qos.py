@@ -129,9 +129,10 @@ def measure_shares(settings: Settings, names: list[str]) -> Table:
 
 
 def run(settings: Settings) -> list[Table]:
+    limits = [name for name in settings.rows if name in LIMITS]
+    neighbours = [name for name in settings.rows if name in HEAVY]
     return [measure(settings, names)
-            for measure, known in ((measure_limits, LIMITS), (measure_shares, HEAVY))
-            if (names := [name for name in settings.rows if name in known])]
+            for measure, names in ((measure_limits, limits), (measure_shares, neighbours)) if names]
 
 
 PART = Part("qos", "how closely limits hold, and a light volume's p99 beside a heavy one", run,

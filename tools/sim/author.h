@@ -179,8 +179,7 @@ void lose_map_and_nodes(struct author *author);
 void lose_map_while_migrating(struct author *author);
 
 /* episodes_limits.c */
-void limit_volume(struct author *author);
-void crowd_volume(struct author *author);
+void throttle_volume(struct author *author);
 
 /* episodes_security.c */
 void trespass(struct author *author);

@@ -41,7 +41,7 @@ static void relent(struct author *author, uint32_t volume)
     limit(author, 0, volume, KEY_MAX_IOPS, PICK(&author->dice, 0, 5000));
 }
 
-void limit_volume(struct author *author)
+static void limit_volume(struct author *author)
 {
     uint32_t volume = any_volume(author);
     struct pressure pressure = {.writes = random_percent(&author->dice, 70), .depth = 8};
@@ -73,12 +73,8 @@ void limit_volume(struct author *author)
 }
 
 /* Two volumes meet on one node. A limit keeps the light one light, and the run short. */
-void crowd_volume(struct author *author)
+static void crowd_volume(struct author *author)
 {
-    if (author->shape->volumes < 2) {
-        limit_volume(author);
-        return;
-    }
     struct victim heavy = any_member(author);
     uint32_t light = (heavy.volume + 1) % (uint32_t)author->shape->volumes;
     add(author, 0, ACTION_MOVE, shape_home_node(author->shape, heavy.volume))->volume = light;
@@ -93,4 +89,12 @@ void crowd_volume(struct author *author)
     add(author, between_ms(author, 0, 100), ACTION_EASE, 0)->volume = heavy.volume;
     add_to_drive(author, 0, ACTION_MEND, heavy);
     relent(author, light);
+}
+
+void throttle_volume(struct author *author)
+{
+    if (author->shape->volumes > 1 && random_percent(&author->dice, 50))
+        crowd_volume(author);
+    else
+        limit_volume(author);
 }

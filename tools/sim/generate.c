@@ -9,6 +9,7 @@ enum {
     ADAPTER_TROUBLE_PERCENT = 60,
     NETWORK_DRIVES_PERCENT = 15,
     SHARED_PERCENT = 10,
+    THROTTLED_PERCENT = 20,
     ADOPTING_PERCENT = 0,
     MIGRATING_PERCENT = 40,
     REBALANCING_PERCENT = 15,
@@ -207,9 +208,6 @@ static episode *const KINDS[] = {
     contend_for_volume,
     contend_for_volume,
     scrape_metrics,
-    limit_volume,
-    limit_volume,
-    crowd_volume,
 };
 
 static episode *const MIGRATIONS[] = {
@@ -291,7 +289,11 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     bool migrates = random_percent(&author.dice, MIGRATING_PERCENT);
     uint64_t migration = migrates ? random_below(&author.dice, episodes - 1) : UINT64_MAX;
     uint64_t rebalance = rebalances ? random_below(&author.dice, episodes) : UINT64_MAX;
+    bool throttles = random_percent(&author.dice, THROTTLED_PERCENT);
+    uint64_t throttling = throttles ? random_below(&author.dice, episodes) : UINT64_MAX;
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
+        if (i == throttling)
+            throttle_volume(&author);
         if (i == rebalance)
             REBALANCES[random_below(&author.dice, COUNT_OF(REBALANCES))](&author);
         if (i == migration || (migrates && random_percent(&author.dice, AGAIN_PERCENT)))
