@@ -43,6 +43,7 @@ static uint32_t spread_of_homes(const struct cluster_map *map)
 
 struct tally {
     bool mixed; /* its volumes differ in width */
+    uint32_t offered;
     uint32_t clusters;
     uint32_t impossible;
     double sum;
@@ -75,6 +76,16 @@ static void judge(struct fixture *fixture, int64_t least, struct tally *tally)
     }
     ck_assert_uint_eq(rig_count_moves(fixture), 0);
     fixture_destroy(fixture);
+}
+
+/* Only every seventh cluster, unless BRAID_TEST_LONG is set. */
+static void sample(struct fixture *fixture, int64_t (*least)(const struct cluster_map *),
+                   struct tally *tally)
+{
+    if (tally->offered++ % 7 == 0 || getenv("BRAID_TEST_LONG") != NULL)
+        judge(fixture, least(&fixture->map), tally);
+    else
+        fixture_destroy(fixture);
 }
 
 static void tell(const char *what, const struct tally *tally)
@@ -138,7 +149,7 @@ START_TEST(equal_volumes_against_a_lower_bound)
             for (uint32_t drives = 2; drives <= 4; drives += 2) {
                 struct fixture *fixture =
                     grown_cluster(drives, COUNTS[i], LEVELS[level], 1, &(struct generator){0});
-                judge(fixture, lower_bound(&fixture->map), &tally);
+                sample(fixture, lower_bound, &tally);
             }
     tell("equal volumes", &tally);
 }
@@ -150,7 +161,7 @@ START_TEST(few_unequal_volumes_against_the_optimum)
     for (uint32_t i = 0; i < 180; i++) {
         struct fixture *fixture = grown_cluster(1, 3 + i / 3 % 5, LEVELS[i % ONE_PER_NODE_LEVELS],
                                                 i / 15 % 2 == 0 ? 2 : 10, &dice);
-        judge(fixture, exact_least(&fixture->map), &tally);
+        sample(fixture, exact_least, &tally);
     }
     tell("few unequal volumes", &tally);
 }
@@ -176,7 +187,7 @@ START_TEST(many_unequal_volumes_against_a_lower_bound)
         for (size_t i = 0; i < COUNT_OF(COUNTS); i++)
             for (uint32_t drives = 2; drives <= 4; drives += 2) {
                 struct fixture *fixture = grown_cluster(drives, COUNTS[i], LEVELS[level], 4, &dice);
-                judge(fixture, best_known_bound(&fixture->map), &tally);
+                sample(fixture, best_known_bound, &tally);
             }
     tell("many unequal volumes", &tally);
 }
@@ -192,7 +203,7 @@ START_TEST(mixed_levels_and_drives_against_a_lower_bound)
         for (uint64_t left = random_between(&dice, 20, 100); left > 0; left--)
             add_any_size(fixture, LEVELS[random_below(&dice, COUNT_OF(LEVELS))], 4, &dice);
         rig_join(fixture);
-        judge(fixture, lower_bound(&fixture->map), &tally);
+        sample(fixture, lower_bound, &tally);
     }
     tell("mixed levels, unequal drives", &tally);
 }
@@ -200,8 +211,9 @@ START_TEST(mixed_levels_and_drives_against_a_lower_bound)
 START_TEST(the_most_volumes_against_a_lower_bound)
 {
     struct tally tally = {0};
-    struct fixture *fixture = grown_cluster(4, VOLUMES_MAX, LEVELS[0], 2, &(struct generator){4});
-    judge(fixture, lower_bound(&fixture->map), &tally);
+    uint32_t volumes = getenv("BRAID_TEST_LONG") != NULL ? VOLUMES_MAX : 200;
+    struct fixture *fixture = grown_cluster(4, volumes, LEVELS[0], 2, &(struct generator){4});
+    sample(fixture, lower_bound, &tally);
     tell("the most volumes", &tally);
 }
 

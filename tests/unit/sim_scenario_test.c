@@ -50,7 +50,7 @@ static const char *const BAD[][2] = {
     {"at 1s hog node1 back", "expected for TIME"},
     {"expect vol1 serving for 1s", "expected within TIME"},
     {"expect vol1 connected within 1s", "expected for TIME"},
-    {"expect status online within 1s", "expected ok or warning"},
+    {"expect status online within 1s", "expected ok, warning, rebalancing or balanced"},
 };
 
 START_TEST(a_bad_line_gets_its_number_and_what_was_expected)
