@@ -10,7 +10,7 @@ enum {
     NETWORK_DRIVES_PERCENT = 15,
     SHARED_PERCENT = 10,
     THROTTLED_PERCENT = 20,
-    ADOPTING_PERCENT = 0,
+    ADOPTING_PERCENT = 15,
     MIGRATING_PERCENT = 40,
     REBALANCING_PERCENT = 15,
     AGAIN_PERCENT = 10, /* of the other episodes of such a run */

@@ -132,6 +132,9 @@ static void note_destination(struct world *world, uint32_t volume,
     learn_layout(world, volume, &destination->spec.layout);
     lineage->was_ready &= uuid_equal(&lineage->destination, &destination->spec.layout.uuid);
     lineage->destination = destination->spec.layout.uuid;
+    uint32_t last_user = lineage_volume_of(world, destination->spec.nsid);
+    if (last_user != EVERY) /* a recovered map gives ids out again */
+        world->lineages[last_user].destination_nsid = 0;
     lineage->destination_nsid = destination->spec.nsid;
     for (uint32_t node = 0; node < world->shape.nodes; node++)
         world->nodes[node].destinations[volume] = (struct destination_run){0};

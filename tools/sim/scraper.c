@@ -55,7 +55,9 @@ void scraper_observe(struct world *world, const struct actor *actor, const struc
         counts_of(world, actor)->others_asked += !io;
     } else if (message->type == MESSAGE_io_done && is_a(actor, "path") &&
                is_a(core_find_actor(actor->core, message->from), "shard")) {
-        counts_of(world, actor)->answered++;
+        bool comes_again = BODY(message, io_done)->status == STATUS_RESUBMIT;
+        counts_of(world, actor)->io_asked -= comes_again;
+        counts_of(world, actor)->answered += !comes_again;
     }
 }
 
