@@ -5,14 +5,15 @@
 /* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
 #define LATE_SLACK_NS (20 * MICROSECOND_NS)
 #define BASELINE_LIFE_NS (30 * SECOND_NS)
-#define PROBE_MAX_NS (200 * MILLISECOND_NS)
+#define PROBE_PATIENCE_NS (140 * MILLISECOND_NS)
+#define PROBE_PAUSE_NS (5 * SECOND_NS)
 #define BUSY_COST (256 * KIB)
 #define CEILING_MIN KIB
 
 enum {
     ONE = 1024, /* in a fraction */
 
-    /* A command adds ONE to a volume's steadiness, and each round takes a little off. */
+    /* A command or a round's wait adds ONE to a volume's steadiness, and time wears that off. */
     STEADY = 8 * ONE,
     STEADINESS_MAX = 16 * ONE,
     STEADINESS_ROUNDS = 32,
@@ -28,7 +29,7 @@ enum {
     WAITING_CLAIM = 15,
 
     BASELINE_ROUNDS_MIN = 3,
-    TIME_PER_PROBE_TIME = 50,
+    TAIL_PER_MEAN_MAX = 4,
 };
 
 /* What a round says of all the volumes together. */
@@ -106,11 +107,18 @@ static bool is_busy(const struct party *party)
     return party->demand >= BUSY_COST;
 }
 
+static bool waited_all_round(const struct party *party)
+{
+    return party->sum.wanted / FAIRNESS_ROUND_NS >= command_cost(0);
+}
+
 /* A busy core's report can miss its round, and must not be taken for a lull. */
 static void digest(struct party *party, bool probing)
 {
     uint64_t steadiness = party->steadiness - party->steadiness / STEADINESS_ROUNDS;
-    party->steadiness = (uint32_t)MIN(steadiness + commands_of(party) * ONE, STEADINESS_MAX);
+    uint64_t waits = waited_all_round(party);
+    party->steadiness =
+        (uint32_t)MIN(steadiness + MAX(commands_of(party), waits) * ONE, STEADINESS_MAX);
     if (party->silent_rounds == 0 || party->silent_rounds > LATE_REPORT_ROUNDS) {
         party->flying = party->sum.flying / FAIRNESS_ROUND_NS;
         party->demand = (party->demand + party->sum.wanted / FAIRNESS_ROUND_NS) / 2;
@@ -148,14 +156,14 @@ static int compare_samples(const void *one, const void *other)
            (*(const uint64_t *)one < *(const uint64_t *)other);
 }
 
-/* Returns the median of the `count` newest. */
+/* Returns the median of the `count` newest; or the least, if they are too few to trust. */
 static uint64_t add_sample(uint64_t samples[BASELINE_ROUNDS], uint32_t count, uint64_t sample)
 {
     uint64_t sorted[BASELINE_ROUNDS];
     memmove(samples + 1, samples, (BASELINE_ROUNDS - 1) * sizeof(*samples));
     samples[0] = sample;
     qsort(memcpy(sorted, samples, sizeof(sorted)), count, sizeof(*sorted), compare_samples);
-    return sorted[(count - 1) / 2];
+    return sorted[count > BASELINE_ROUNDS_MIN ? (count - 1) / 2 : 0];
 }
 
 /* Returns whether the baseline will do. A volume's latency also depends on its own depth. */
@@ -178,7 +186,8 @@ static bool learn(struct baseline *baseline, const struct latency_tally *tally, 
 
 static uint64_t late_from_ns(const struct baseline *baseline)
 {
-    uint64_t late_ns = MAX(7 * baseline->usual_ns / 4, 3 * baseline->tail_ns / 2);
+    uint64_t late_ns = MAX(7 * baseline->usual_ns / 4,
+                           3 * MIN(baseline->tail_ns, TAIL_PER_MEAN_MAX * baseline->usual_ns) / 2);
     return late_ns == 0 ? 0 : late_ns + LATE_SLACK_NS;
 }
 
@@ -199,12 +208,21 @@ static bool is_always_waiting(const struct party *party)
     return waited_ns >= FAIRNESS_ROUND_NS / 8;
 }
 
+/* What it waits for will be late, and may take too many rounds to say so itself. */
+static bool is_stuck(const struct party *party)
+{
+    uint64_t late_ns = MAX(late_from_ns(&party->reads), late_from_ns(&party->writes));
+    return party->sum.done == 0 && waited_all_round(party) && late_ns != 0 &&
+           late_ns < FAIRNESS_ROUND_NS / 2;
+}
+
 /* Lateness beyond what one step answers for must be lived down before any window widens again. */
 static void hear(struct party *party, struct survey *survey)
 {
     bool busy = is_busy(party);
-    uint64_t against = COMMANDS_PER_LATE * (count_late(&party->sum.reads, &party->reads, busy) +
-                                            count_late(&party->sum.writes, &party->writes, busy));
+    uint64_t late = count_late(&party->sum.reads, &party->reads, busy) +
+                    count_late(&party->sum.writes, &party->writes, busy);
+    uint64_t against = COMMANDS_PER_LATE * (late + is_stuck(party));
     uint64_t for_it = commands_of(party) + FORGIVEN_PER_ROUND;
     uint64_t scale = MAX(8 * commands_of(party), ONE);
     uint64_t factor = ONE;
@@ -254,24 +272,27 @@ static void move_ceiling(struct fairness *fairness, const struct survey *survey)
     fairness->ceiling = MAX(MIN(ceiling, open), MAX(survey->least_load, CEILING_MIN));
 }
 
+/* A probe outwaits a long queue that is draining, but not a volume that has stalled. */
 static void review_probe(struct fairness *fairness, const struct survey *survey, uint64_t now_ns)
 {
-    uint64_t lasted_ns = now_ns - fairness->probe_began_ns;
-    if (fairness->probe_began_ns == 0) {
-        if (survey->wants_probe && survey->shares > 0 && now_ns >= fairness->next_probe_ns)
-            fairness->probe_began_ns = now_ns;
-    } else if ((survey->in_peace && !survey->wants_probe) || survey->shares == 0 ||
-               lasted_ns >= PROBE_MAX_NS) {
-        fairness->probe_began_ns = 0;
-        fairness->next_probe_ns = now_ns + TIME_PER_PROBE_TIME * MIN(lasted_ns, PROBE_MAX_NS);
+    bool wanted = survey->wants_probe && survey->shares > 0;
+    bool starts = wanted && !fairness->probing && now_ns >= fairness->next_probe_ns;
+    if (starts || survey->flying < fairness->heavy_flying)
+        fairness->probe_ends_ns = now_ns + PROBE_PATIENCE_NS;
+    bool done = survey->shares == 0 || (survey->in_peace && !wanted);
+    if (fairness->probing && (done || now_ns >= fairness->probe_ends_ns)) {
+        fairness->probing = false;
+        fairness->next_probe_ns = now_ns + PROBE_PAUSE_NS;
     }
+    fairness->probing |= starts;
+    fairness->heavy_flying = survey->flying;
 }
 
 static uint64_t window_for(const struct fairness *fairness, const struct party *party)
 {
     if (!party->heavy)
         return WINDOW_OPEN;
-    if (fairness->probe_began_ns != 0)
+    if (fairness->probing)
         return 0;
     return fairness->ceiling >= load_of(party) * 3 / 2
                ? WINDOW_OPEN
@@ -280,13 +301,12 @@ static uint64_t window_for(const struct fairness *fairness, const struct party *
 
 void fairness_end_round(struct fairness *fairness, uint64_t now_ns)
 {
-    bool probing = fairness->probe_began_ns != 0;
+    bool probing = fairness->probing;
     struct survey survey = {.least_load = UINT64_MAX, .factor = ONE + ONE / 4};
     LIST_EACH (party, &fairness->active, struct party, link)
         digest(party, probing);
     find_heavy(fairness, &survey);
-    survey.in_peace = survey.flying == 0 && !fairness->heavy_flew;
-    fairness->heavy_flew = survey.flying > 0;
+    survey.in_peace = survey.flying == 0 && fairness->heavy_flying == 0;
     hear_modest(fairness, &survey, now_ns);
     if (survey.shares == 0)
         fairness->ceiling = 0;

@@ -41,7 +41,7 @@ struct baseline {
     uint64_t means_ns[BASELINE_ROUNDS]; /* the newest first */
     uint64_t tails_ns[BASELINE_ROUNDS];
     uint32_t rounds;
-    uint64_t usual_ns; /* the medians of those; 0 at first */
+    uint64_t usual_ns; /* what those come to; 0 at first */
     uint64_t tail_ns;
     uint64_t good_until_ns;
     bool busy; /* the volume was, when these were measured */
@@ -69,10 +69,11 @@ struct fairness {
     struct party *parties[VOLUMES_MAX + 1]; /* by nsid, from a volume's first report */
     struct list active;
     uint32_t steady_count;
-    uint64_t ceiling; /* the window of a heavy volume with the default share; 0 without any */
-    uint64_t probe_began_ns; /* 0 unless one is under way */
+    uint64_t ceiling;      /* the window of a heavy volume with the default share; 0 without any */
+    uint64_t heavy_flying; /* in the last round */
+    bool probing;
+    uint64_t probe_ends_ns; /* at the latest */
     uint64_t next_probe_ns;
-    bool heavy_flew; /* in the last round */
 };
 
 void fairness_destroy(struct fairness *fairness);

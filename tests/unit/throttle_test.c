@@ -11,7 +11,6 @@ enum {
     HOSTS = 3,
     DEPTH_MAX = 64,
     COMMAND_NS = 10000,
-    BYTES_PER_NS = 1,
 };
 
 /* One volume on one core. */
@@ -33,6 +32,7 @@ static struct fairness fairness;
 static struct schedule schedule;
 static uint64_t now_ns;
 static uint64_t busy_until_ns;
+static uint64_t byte_ns;
 static bool server_is_boundless;
 
 static void set_up(void)
@@ -41,6 +41,7 @@ static void set_up(void)
     fairness = (struct fairness){0};
     schedule = (struct schedule){0};
     now_ns = busy_until_ns = 100 * SECOND_NS;
+    byte_ns = 1;
     server_is_boundless = false;
 }
 
@@ -61,7 +62,7 @@ static void start(uint32_t index, uint32_t nsid, uint32_t depth, uint32_t bytes,
 
 static uint64_t service_ns(const struct host *host)
 {
-    return COMMAND_NS + host->bytes / BYTES_PER_NS;
+    return COMMAND_NS + host->bytes * byte_ns;
 }
 
 static void serve(struct host *host, const struct admission *command)
@@ -209,6 +210,19 @@ START_TEST(a_light_volume_is_kept_prompt_and_the_heavy_one_recovers)
 }
 END_TEST
 
+START_TEST(a_volume_is_heard_even_if_hardly_a_command_of_its_gets_through)
+{
+    byte_ns = 8;
+    start(0, 1, 64, MIB, (struct volume_limits){0});
+    run_one_second();
+    start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
+    settle_and_run();
+    settle_and_run();
+    settle_and_run();
+    ck_assert_uint_ge(hosts[1].done, 1000);
+}
+END_TEST
+
 START_TEST(without_contention_the_heavy_volume_keeps_its_speed)
 {
     server_is_boundless = true;
@@ -244,6 +258,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, idle_time_is_not_saved_up);
     tcase_add_test(tests, a_lone_volume_is_never_held);
     tcase_add_loop_test(tests, a_light_volume_is_kept_prompt_and_the_heavy_one_recovers, 0, 2);
+    tcase_add_test(tests, a_volume_is_heard_even_if_hardly_a_command_of_its_gets_through);
     tcase_add_test(tests, without_contention_the_heavy_volume_keeps_its_speed);
     tcase_add_loop_test(tests, busy_volumes_divide_the_server_by_their_shares, 0, 3);
 }
