@@ -241,8 +241,9 @@ void request_part_done(struct shard *shard, struct shard_request *request, uint1
     enum volume_operation operation = request->body.operation;
     bool failed =
         request->is_verdict ? status == STATUS_INACCESSIBLE : request->status != STATUS_OK;
-    if (failed || operation == VOLUME_WRITE || operation == VOLUME_SPOIL ||
-        (operation == VOLUME_READ && is_vouched(shard, request))) {
+    bool has_written =
+        !request->is_verdict && (operation == VOLUME_WRITE || operation == VOLUME_SPOIL);
+    if (failed || has_written || (operation == VOLUME_READ && is_vouched(shard, request))) {
         request_answer(shard, request);
     } else {
         list_append(operation == VOLUME_READ ? &shard->unvouched : &shard->arrived, &request->link);
