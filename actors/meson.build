@@ -36,6 +36,7 @@ sources += files(
   'volume_copy.c',
   'volume_inquiry.c',
   'volume_migration.c',
+  'volume_recopy.c',
   'volume_record.c',
   'volume_recovery.c',
   'volume_scrub.c',

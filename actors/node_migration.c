@@ -25,9 +25,12 @@ static void save_watermark(struct node *node, struct term *term, const struct ma
         (copied->stripes == saved->stripes && copied->stamp == saved->stamp))
         return;
     bool is_far = copied->stripes - saved->stripes > volume->spec.layout.stripes / SAVES_MIN;
-    struct map_volume *draft = is_far || node_due(node, term->watermark_saved_ns + SAVE_EVERY_NS)
-                                   ? node_draft_volume(node, destination)
-                                   : NULL;
+    bool is_last =
+        copied->stripes * layout_stripe_bytes(&volume->spec.layout) >= volume->spec.size_bytes;
+    struct map_volume *draft =
+        is_far || is_last || node_due(node, term->watermark_saved_ns + SAVE_EVERY_NS)
+            ? node_draft_volume(node, destination)
+            : NULL;
     if (draft == NULL)
         return;
     draft->copied = *copied;

@@ -76,11 +76,12 @@ static bool make_plan(const struct shard *shard, struct job *job)
     }
 }
 
-/* What cannot be read is copied as lost. */
+/* What cannot be read is copied as lost, which the tally counts as a mismatch. */
 static void plan_copy_with_losses(const struct shard *shard, struct job *job)
 {
     COVER("lost block copied as lost");
     job->plan = (struct plan){0};
+    job->tally.mismatches = 1;
     for (uint32_t i = 0; i < job->band.columns; i++) {
         uint32_t column = job->band.first_column + i;
         uint32_t role = geometry_role_of(&shard->geometry, job->body.stripe, column);

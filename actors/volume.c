@@ -119,6 +119,7 @@ void volume_serve(struct volume *volume)
     volume->census.torn_stamp = 0;
     sweep_start(volume);
     census_start(volume);
+    volume->census.is_first = volume->census.inquiry.members != 0;
     start_timer(volume);
     follow_map(volume);
 }
@@ -370,6 +371,7 @@ static void destroy(struct actor *actor)
     worklist_free(&volume->sweep.list);
     census_free(&volume->census);
     ledger_free(&volume->ledger);
+    free(volume->migration.recopied);
     ranges_free(&volume->census.doubt);
 }
 

@@ -100,6 +100,7 @@ static void publish(struct volume *volume)
         if (census->losses++ < VOLUME_LOSSES_MAX)
             SEND_BODY(&volume->actor, view_of(&volume->actor)->node, volume_loss, &loss);
     census->number++;
+    census->is_first = false;
     if (volume->step == STEP_SERVING && volume->takeover.current == all_roles(volume) &&
         !volume->takeover.resync) {
         mend(volume);
@@ -195,5 +196,7 @@ void census_answered(struct volume *volume, uint32_t slot, uint16_t status, bool
         volume_step_answered(volume);
     } else if (!good) {
         member_failed_to_answer(volume, slot, status);
+    } else if (volume->census.outdated) {
+        census_start(volume);
     }
 }

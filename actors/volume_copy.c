@@ -51,7 +51,10 @@ void copy_answered(struct volume *volume, uint32_t index, const struct io_done *
 {
     struct copy *copy = &volume->migration.copies[index];
     copy->lent = false;
-    copy->met_hosts |= (union stripe_tally){.result = done->result}.met_hosts != 0;
+    union stripe_tally piece = {.result = done->result};
+    copy->met_hosts |= piece.met_hosts != 0;
+    if (piece.mismatches != 0)
+        recopy_note_loss(volume);
     if (in_term && done->status == STATUS_OK &&
         copy->done_bytes < stripe_end_bytes(volume, index)) {
         copy_send_piece(volume, index);

@@ -7,7 +7,6 @@
 #include "cluster/objectives.h"
 #include "raid/seal.h"
 
-#define ROUND_NS (900 * MILLISECOND_NS)
 #define PROBE_DELAY_NS (100 * MILLISECOND_NS)
 #define PROBE_DOWN_NODE_DELAY_NS (2 * SECOND_NS)
 

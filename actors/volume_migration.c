@@ -51,15 +51,24 @@ bool migration_destination_serves(const struct volume *volume)
 static bool destination_is_whole(const struct volume *volume)
 {
     const struct volume_report *report = destination_report(volume);
-    return report != NULL && report->health == VOLUME_ONLINE;
+    return report != NULL && report->health == VOLUME_ONLINE && report->losses <= VOLUME_LOSSES_MAX;
 }
 
+static enum recopy_verdict judge_losses(const struct volume *volume)
+{
+    return destination_is_whole(volume) ? recopy_judge(volume, destination_report(volume))
+                                        : RECOPY_UNDECIDED;
+}
+
+/* An open offer ties the volume to the store, which shows that it works by taking the watermark. */
 static bool may_be_offered(const struct volume *volume)
 {
     struct outlook outlook = outlook_of(&volume->actor);
     const struct map_volume *record = destination_record(volume);
+    const struct watermark *copied = &volume->migration.copied;
     return record != NULL && migration_may_switch_to(&outlook, record) &&
-           outlook.store_problem[0] == '\0';
+           judge_losses(volume) == RECOPY_NEEDLESS && outlook.store_problem[0] == '\0' &&
+           record->copied.stripes >= copied->stripes && record->copied.stamp >= copied->stamp;
 }
 
 static bool may_follow(const struct volume *volume)
@@ -129,6 +138,13 @@ void migration_raise_watermark(struct volume *volume, uint64_t stripes)
     migration->copied = copied;
     SEND(&volume->actor, view_of(&volume->actor)->node, watermark_risen, .nsid = volume->spec.nsid,
          .destination = volume->spec.destination, .copied = copied);
+}
+
+void migration_complete_worklist(struct volume *volume)
+{
+    const struct map_volume *record = destination_record(volume);
+    if (record != NULL)
+        recopy_add_losses(volume, &record->spec.layout);
 }
 
 void migration_copied(struct volume *volume)
@@ -206,17 +222,28 @@ static void review_offer(struct volume *volume)
         ledger_refuse_waiting(volume);
 }
 
+static void review_copy(struct volume *volume)
+{
+    if (may_be_offered(volume)) {
+        volume_pause(volume);
+    } else if (judge_losses(volume) == RECOPY_NEEDED) {
+        volume->migration.stage = STAGE_COPYING;
+        sweep_start(volume);
+    }
+}
+
 void migration_review(struct volume *volume)
 {
     enum migration_stage stage = volume->migration.stage;
     if (!is_migrating(volume) || volume->step != STEP_SERVING)
         return;
     volume->migration.destination_is_whole = destination_is_whole(volume);
-    if ((stage == STAGE_ALONE && may_follow(volume)) ||
-        (stage == STAGE_COPIED && may_be_offered(volume)))
+    if (stage == STAGE_ALONE && may_follow(volume))
         volume_pause(volume);
     else if (stage == STAGE_COPYING)
         sweep_feed(volume);
+    else if (stage == STAGE_COPIED)
+        review_copy(volume);
     else if (stage == STAGE_BEQUEATHING)
         bequeath(volume);
     else if (stage == STAGE_OFFERED)

@@ -18,8 +18,10 @@ static enum volume_health health_of(const struct volume *volume)
         return VOLUME_OFFLINE;
     uint32_t lacking =
         all_roles(volume) & ~(volume->served.current & holders_in(volume->reachable));
+    /* A destination is not fit to switch to before it has said what its rebuild gave up. */
+    bool unproven = volume->served.resync || (is_destination(volume) && volume->census.is_first);
     if (lacking == 0)
-        return volume->served.resync ? VOLUME_RESYNCING : VOLUME_ONLINE;
+        return unproven ? VOLUME_RESYNCING : VOLUME_ONLINE;
     return (lacking & roles_in(volume->reachable & wanted_slots(volume))) != 0 ? VOLUME_REBUILDING
                                                                                : VOLUME_DEGRADED;
 }

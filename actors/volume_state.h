@@ -23,6 +23,8 @@
 #include "raid/worklist.h"
 #include "reactor/slab.h"
 
+#define ROUND_NS (900 * MILLISECOND_NS)
+
 enum volume_step {
     STEP_OPENING,
     STEP_RESERVING,
@@ -139,6 +141,9 @@ struct migration {
     uint32_t nsid;             /* of the destination */
     bool destination_is_whole; /* at the last review */
     struct watermark copied;
+    struct volume_loss *recopied; /* the destination's, as the last sweep began; it owns them */
+    uint32_t recopied_count;
+    uint64_t losses_listed_ns; /* by then the destination lists all that were copied to it */
     struct buffer_claim bequest;
     bool bequest_lent;
     uint32_t relapses;
@@ -150,6 +155,7 @@ struct census {
     struct inquiry inquiry;
     struct bad_blocks by_role[MEMBERS_MAX];
     bool outdated;
+    bool is_first; /* since a recovery, and not yet published */
     uint32_t number;
     uint32_t losses;
     uint32_t mending; /* jobs in flight */
@@ -332,6 +338,7 @@ void migration_forget(struct volume *volume); /* the spec names another destinat
 void migration_disturbed(struct volume *volume, bool by_destination);
 void migration_choose_stage(struct volume *volume); /* for the state that is about to be recorded */
 void migration_raise_watermark(struct volume *volume, uint64_t stripes);
+void migration_complete_worklist(struct volume *volume);
 void migration_copied(struct volume *volume);
 void migration_review(struct volume *volume); /* while serving */
 void migration_stop(struct volume *volume);   /* with the serving */
@@ -343,6 +350,17 @@ void copy_start(struct volume *volume, uint32_t index);
 void copy_send_piece(struct volume *volume, uint32_t index); /* once it has its buffer */
 void copy_answered(struct volume *volume, uint32_t index, const struct io_done *done, bool in_term);
 void copies_stop(struct volume *volume);
+
+/* volume_recopy.c */
+enum recopy_verdict {
+    RECOPY_UNDECIDED,
+    RECOPY_NEEDED,
+    RECOPY_NEEDLESS,
+};
+void recopy_add_losses(struct volume *volume, const struct layout *destination); /* to the sweep */
+void recopy_note_loss(struct volume *volume); /* a block has been copied as lost */
+enum recopy_verdict recopy_judge(const struct volume *volume,
+                                 const struct volume_report *destination);
 
 /* volume_scrub.c */
 bool scrub_take_order(struct volume *volume); /* whether there is scrubbing to do */

@@ -195,6 +195,8 @@ static void run(struct volume *volume)
 {
     struct sweep *sweep = &volume->sweep;
     sweep->phase = SWEEP_RUNNING;
+    if (sweep->list.activity == ACTIVITY_MIGRATE)
+        migration_complete_worklist(volume);
     sweep->count = worklist_count(&sweep->list, sweep->next_stripe);
     if (sweep->list.activity == ACTIVITY_REBUILD && sweep->count.stripes_done > 0)
         COVER("rebuild resumed from its checkpoint");

@@ -209,5 +209,6 @@ void status_forecast(const struct outlook *outlook, struct drive_usage *usage,
     struct volume_status own;
     status_of_record(outlook, destination, &own);
     forecast_members(outlook, usage, destination, now_ns, &own);
-    status_explain_destination(&own, status);
+    if (own.state != VOLUME_ONLINE)
+        status_explain_destination(&own, status);
 }

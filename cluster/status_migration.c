@@ -106,6 +106,18 @@ static void explain(const struct cluster_map *map, const struct volume_status *d
     }
 }
 
+/* Its owner can then no longer tell whether the volume has lost them all too. */
+static void explain_losses(const struct volume_report *destination, struct volume_status *status)
+{
+    if (destination == NULL || destination->losses <= VOLUME_LOSSES_MAX)
+        return;
+    status->migration.state = MIGRATION_STALLED;
+    TEXT_SET(status->migration.reason,
+             "the new layout has over %d ranges of lost blocks; run braid volume migrate %s "
+             "--cancel, and rewrite those that braid volume bad-blocks lists",
+             VOLUME_LOSSES_MAX, status->name);
+}
+
 void status_add_migration(const struct outlook *outlook, const struct map_volume *volume,
                           struct volume_status *status)
 {
@@ -123,4 +135,5 @@ void status_add_migration(const struct outlook *outlook, const struct map_volume
     memcpy(status->migration.members, own.members, sizeof(own.members));
     add_progress(destination, status);
     explain(outlook->map, &own, starting, status);
+    explain_losses(outlook_owner_report(outlook, destination), status);
 }

@@ -55,6 +55,16 @@ static uint64_t grain_end(const struct worklist *list, uint64_t stripe)
     return (stripe | (stripes - 1)) + 1;
 }
 
+void worklist_copy_again(struct worklist *list, uint64_t start_bytes, uint64_t end_bytes)
+{
+    const struct layout *layout = list->layout;
+    uint64_t stripe_bytes = layout_stripe_bytes(layout);
+    uint64_t end = MIN(howmany(end_bytes, stripe_bytes), list->stripes);
+    for (uint64_t stripe = start_bytes / stripe_bytes; stripe < end;
+         stripe = grain_end(list, stripe))
+        list->regions[layout_region_at(layout, stripe * layout->chunk_bytes)] |= REGION_STAMP;
+}
+
 /* A destination may have content where the volume has none, but only if it missed the discard. */
 static bool needs_copy(const struct worklist *list, uint64_t stripe, bool written, uint32_t stamp,
                        bool by_watermark)

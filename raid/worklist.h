@@ -34,6 +34,9 @@ void worklist_free(struct worklist *list);
 
 void worklist_add_maps(struct worklist *list, uint32_t slot, const void *answer);
 
+/* For a migration, after the maps: these bytes of the volume, whatever its watermark says. */
+void worklist_copy_again(struct worklist *list, uint64_t start_bytes, uint64_t end_bytes);
+
 /* The first stripe from here on that needs work, and on which targets. False if none is left. */
 bool worklist_next(const struct worklist *list, uint64_t *stripe, slot_set *slots);
 
