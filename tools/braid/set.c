@@ -8,6 +8,7 @@
 #include "reactor/base.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/hint.h"
+#include "tools/braid/limit_flags.h"
 #include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
 #include "tools/braid/submit.h"

@@ -2,9 +2,9 @@
 #include "proto/print.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/layout_flags.h"
+#include "tools/braid/limit_flags.h"
 #include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
-#include "tools/braid/set.h"
 #include "tools/braid/submit.h"
 
 static enum exit_status run(const struct invocation *call)

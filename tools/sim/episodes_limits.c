@@ -82,7 +82,7 @@ static void crowd_volume(struct author *author)
     limit(author, 0, light, KEY_MAX_IOPS, 400);
     limit(author, 0, heavy.volume, KEY_SHARE, PICK(&author->dice, 10, 100, 300));
     wait_for(author, light, CONDITION_HOME, SECOND_NS);
-    add_to_drive(author, 0, ACTION_SLOW, heavy);
+    add_to_drive(author, 0, PICK(&author->dice, ACTION_SLOW, ACTION_NARROW), heavy);
     press(author, heavy.volume, (struct pressure){.writes = true, .bytes = 32 * KIB, .depth = 16});
     press(author, light, (struct pressure){.bytes = 4 * KIB, .depth = 1});
     add(author, between_ms(author, 100, 300), PICK(&author->dice, ACTION_RESET, ACTION_BURST), 0);
