@@ -79,17 +79,27 @@ static void settle_ownership(const struct cluster_map *map, const struct evidenc
 }
 
 /* Its drives were looked at, and none has a member of it. */
-static bool was_deleted_since(const struct cluster_map *map, const struct evidence *evidence,
-                              const struct map_volume *volume)
+static bool has_vanished(const struct cluster_map *map, const struct evidence *evidence,
+                         const struct map_volume *volume)
 {
     slot_set looked_at = 0;
     EACH_BIT (slot, layout_slots(&volume->spec.layout))
         if (evidence->drive_found[map_member_drive(map, volume, slot) - map->drives])
             looked_at |= bit_of(slot);
-    return volume->phase == PHASE_ACTIVE && evidence->inventory->latest->origin != COPY_MEMORY &&
-           inventory_volume(evidence->inventory, &volume->spec.uuid) == NULL &&
+    return inventory_volume(evidence->inventory, &volume->spec.uuid) == NULL &&
            evidence_lists(evidence, &volume->spec.layout) == 0 &&
            !unseen_suffice(&volume->spec.layout, looked_at);
+}
+
+/* Its members are also gone if it has moved to its destination's, which may be out of sight. */
+static bool was_deleted_since(const struct cluster_map *map, const struct evidence *evidence,
+                              const struct map_volume *volume)
+{
+    const struct map_volume *destination =
+        map_volume(inventory_map(evidence->inventory), &volume->spec.destination);
+    return volume->phase == PHASE_ACTIVE && evidence->inventory->latest->origin != COPY_MEMORY &&
+           has_vanished(map, evidence, volume) &&
+           (destination == NULL || has_vanished(map, evidence, destination));
 }
 
 /* Returns whether the map keeps it. */

@@ -55,6 +55,8 @@ scenarios = [
   'migrate-destination-loses-blocks',
   'migrate-lost-blocks',
   'migrate-map-lost',
+  'migrate-map-lost-erased',
+  'migrate-map-lost-straggler',
   'migrate-offer-taken-back',
   'migrate-reservations',
   'migrate-resumes',

@@ -80,7 +80,8 @@ static void harm_chunks(struct vandal *vandal, const struct media_volume *found,
         if (vandal->step->action == ACTION_SPOIL) {
             spoil_page(vandal,
                        (struct spoilt_page){vandal->device, offset_bytes, true, found->volume,
-                                            hazard->layout, at, slot_role(slot)});
+                                            hazard->layout, found->members[slot].place->uuid, at,
+                                            slot_role(slot)});
             hazard_spoil(hazard, at, slot_role(slot));
         } else {
             harm_page(vandal, offset_bytes);
@@ -196,4 +197,11 @@ void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks
         if (page->in_chunks)
             hazard_spoil(hazard_of(world, page), page->row_bytes, page->role);
     }
+}
+
+void damage_erase(const struct world *world, const struct uuid *member)
+{
+    for (uint32_t i = 0; i < world->spoilt_pages_count; i++)
+        if (uuid_equal(&world->spoilt_pages[i].member, member))
+            rewrite_page(&world->spoilt_pages[i]);
 }

@@ -10,5 +10,8 @@ void damage_apply(struct world *world, const struct step *step);
  * flipped bits. */
 void damage_mend(struct world *world, uint32_t node, uint32_t drive, bool chunks);
 
+/* The member's spoilt chunks go with it, or they would harm the records of another, unaccounted. */
+void damage_erase(const struct world *world, const struct uuid *member);
+
 /* Whether any page of the volume's chunks that was spoilt still is. */
 bool damage_remains(const struct world *world, uint32_t volume);

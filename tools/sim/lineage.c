@@ -172,13 +172,16 @@ void lineage_follow(struct world *world, const struct map_volume *before)
     bool switched = !uuid_equal(&record->spec.layout.uuid, &before->spec.layout.uuid);
     if (switched)
         note_switch(world, before, record);
-    if (uuid_equal(&record->spec.destination, &before->spec.destination))
-        return;
+    struct lineage *lineage = &world->lineages[volume];
     const struct map_volume *destination = lineage_destination(world, volume);
-    if (destination != NULL)
+    bool changed = !uuid_equal(&record->spec.destination, &before->spec.destination);
+    if (destination != NULL && (changed || destination->spec.nsid != lineage->destination_nsid))
         note_destination(world, volume, destination);
-    else if (!switched)
+    else if (changed && !switched)
         world_tell(world, "  %s migrates no more", record->spec.name);
+    /* A recovered map may give its nsid out again. */
+    if (map_volume(&world->map, &lineage->destination) == NULL)
+        lineage->destination_nsid = 0;
 }
 
 void lineage_attend(struct world *world)

@@ -15,7 +15,7 @@ struct lineage {
     uint32_t others_count;
     struct hazard *others; /* the world has that of the volume's present layout */
 
-    uint32_t destination_nsid; /* of the latest destination, or 0 */
+    uint32_t destination_nsid; /* of the latest destination, while the map has it; else 0 */
     struct uuid destination;   /* its layout */
     bool was_ready;            /* that one has been whole and in step at once */
     bool uninspected;          /* it has just come in step */

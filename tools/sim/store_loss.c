@@ -43,10 +43,26 @@ void store_loss_apply(struct world *world, const struct step *step)
     }
 }
 
+/* A node that came late may have had all the members that knew of a volume's new layout. */
+static bool map_lacks_a_layout(const struct world *world)
+{
+    for (uint32_t volume = 0; volume < world->shape.volumes; volume++) {
+        const struct lineage *lineage = &world->lineages[volume];
+        if (!lineage->salvaged || lineage->others_count == 0)
+            continue;
+        for (uint32_t node = 0; node < world->shape.nodes; node++)
+            if (world->nodes[node].reports[volume].wait == WAIT_OLD_MAP ||
+                world->nodes[node].destinations[volume].report.wait == WAIT_OLD_MAP)
+                return true;
+    }
+    return false;
+}
+
 void store_loss_attend(struct world *world)
 {
     struct store_loss *loss = &world->store_loss;
-    if (!loss->recovery_wanted || sim_now_ns(world->sim) < loss->repeat_ns)
+    bool again = !loss->lost && map_lacks_a_layout(world);
+    if (!(loss->recovery_wanted || again) || sim_now_ns(world->sim) < loss->repeat_ns)
         return;
     uint32_t running = 0;
     for (uint32_t node = 0; node < world->shape.nodes; node++)

@@ -6,6 +6,7 @@
 #include "proto/backend.h"
 #include "proto/codec.h"
 #include "proto/nvme.h"
+#include "tools/sim/damage.h"
 
 #include <inttypes.h>
 
@@ -113,6 +114,12 @@ static void check_ana_states(struct world *world, uint32_t node)
                          node + 1, volume + 1);
 }
 
+static void note_erasure(struct world *world, const struct uuid *member)
+{
+    lineage_check_erasure(world, member);
+    damage_erase(world, member);
+}
+
 /* NULL on a host. */
 static struct world_node *node_of(struct world *world, const struct actor *actor)
 {
@@ -141,7 +148,7 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
     else if (message->type == MESSAGE_shard_pause && actor->core->index == 0)
         note_pause(world, node, message);
     else if (message->type == MESSAGE_member_erase)
-        lineage_check_erasure(world, &BODY(message, member_erase)->member);
+        note_erasure(world, &BODY(message, member_erase)->member);
     else if (message->type == MESSAGE_admin_command)
         check_ana_states(world, (uint32_t)(node - world->nodes));
     else if (message->type == MESSAGE_path_open && !BODY(message, path_open)->backend &&

@@ -51,6 +51,7 @@ struct spoilt_page {
     bool in_chunks; /* rather than in records; its place follows */
     uint32_t volume;
     struct uuid layout;
+    struct uuid member;
     uint64_t row_bytes;
     uint32_t role;
 };
