@@ -19,9 +19,14 @@ void shape_pick_source(struct generator *dice, struct shape *shape)
     shape->source_flaws = PICK(dice, 0, 0, 1, 6);
 }
 
+static uint32_t source_node(const struct author *author)
+{
+    return (uint32_t)author->shape->source_node - 1;
+}
+
 static void lose_source_node(struct author *author)
 {
-    uint32_t node = (uint32_t)author->shape->source_node - 1;
+    uint32_t node = source_node(author);
     enum action action = PICK(&author->dice, ACTION_CRASH, ACTION_CRASH, ACTION_POWER_OFF,
                               ACTION_BLACKOUT, ACTION_STOP);
     add(author, short_time_ns(author), action, action == ACTION_BLACKOUT ? 0 : node);
@@ -75,7 +80,13 @@ void adopt_amid_faults(struct author *author)
     for (uint64_t left = random_between(&author->dice, 1, 3); left > 0; left--)
         TROUBLES[random_below(&author->dice, COUNT_OF(TROUBLES))](author);
 
+    /* Unreadable blocks have to wait until the volume is whole. */
+    bool degraded = author->shape->source_flaws > 0 && random_percent(&author->dice, 60);
+    if (degraded)
+        add(author, 0, ACTION_CRASH, another_node(author, source_node(author)));
     cap_repairs(author, 0);
+    if (degraded)
+        add(author, between_ms(author, 100, 1200), ACTION_RESTART, EVERY);
     if (random_percent(&author->dice, 70)) {
         wait_for(author, 0, CONDITION_RELEASED, SERVING_AFTER_CRASH_NS);
         interfere(author, 0, between_ms(author, 0, 6));
