@@ -53,6 +53,12 @@ checks)
         .steps == ([.messages[]] | add) and .messages.volume_request >= 1000' output >/dev/null ||
         die "the summary does not add up"
 
+    # An adopter decides by what its source holds, which no trace has.
+    printf '%s\n' 'volumes 1' 'size 1M' 'source-node 2' 'source-flaws 2' 'at 1s crash node2' \
+        'at 2s restart node2' >adoption
+    "$braid" sim adoption --trace adopted >output || die "the adoption to be traced failed"
+    replay 0 adopted --check
+
     head -c $(($(wc -c <trace) / 2)) trace >half
     replay 0 half --check
     shows 'steps match, up to where the trace is cut short'
