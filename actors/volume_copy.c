@@ -37,11 +37,18 @@ void copy_send_piece(struct volume *volume, uint32_t index)
     copy->done_bytes += bytes;
 }
 
+/* Hosts that queue for buffers are never met on a drive, so copies give way before they must. */
+static bool crowds_hosts(const struct volume *volume)
+{
+    const struct reserve_state *reserve = &volume->actor.core->buffers.reserves[RESERVE_FRONT];
+    return reserve->used_bytes > reserve->size_bytes / 2;
+}
+
 void copy_start(struct volume *volume, uint32_t index)
 {
     struct copy *copy = &volume->migration.copies[index];
     assert(!copy->lent);
-    *copy = (struct copy){0};
+    *copy = (struct copy){.met_hosts = crowds_hosts(volume)};
     if (buffer_claim(&volume->actor, &copy->claim, RESERVE_FRONT, piece_bytes(&volume->geometry),
                      FOR_COPY | index << 8))
         copy_send_piece(volume, index);

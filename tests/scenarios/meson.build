@@ -49,6 +49,7 @@ scenarios = [
   'lone-mirror-node',
   'long-drain',
   'migrate',
+  'migrate-beside-reader',
   'migrate-cancelled',
   'migrate-deposed-owner',
   'migrate-destination-away',
