@@ -115,6 +115,15 @@ static void spare_members_in_use(struct cluster_map *map)
     map->retired_count = kept;
 }
 
+void salvage_retire(struct cluster_map *map, const struct layout_member *member, uint64_t segments)
+{
+    for (uint32_t i = 0; i < map->retired_count; i++)
+        if (uuid_equal(&map->retired[i].member.uuid, &member->uuid))
+            return;
+    if (map->retired_count < RETIRED_MAX)
+        *RECORD_APPEND(map, retired) = (struct retired_member){*member, segments};
+}
+
 /*
  * A member that its volume has left behind is erased only on the word of the volume's holders, and
  * only if they are enough to serve and nobody can have served without them.
@@ -123,16 +132,11 @@ static void retire_if_superseded(struct cluster_map *map, const struct evidence 
                                  const struct found_member *stray)
 {
     const struct map_volume *volume = map_volume(map, &stray->volume);
-    if (volume == NULL || volume->phase != PHASE_ACTIVE || map->retired_count == RETIRED_MAX ||
-        is_in_use(map, &stray->member.uuid))
+    if (volume == NULL || volume->phase != PHASE_ACTIVE || is_in_use(map, &stray->member.uuid))
         return;
     slot_set found = evidence_of(evidence, &volume->spec.layout);
-    if (!seen_suffice(&volume->spec.layout, found) || unseen_suffice(&volume->spec.layout, found))
-        return;
-    for (uint32_t i = 0; i < map->retired_count; i++)
-        if (uuid_equal(&map->retired[i].member.uuid, &stray->member.uuid))
-            return;
-    *RECORD_APPEND(map, retired) = (struct retired_member){stray->member, stray->segments};
+    if (seen_suffice(&volume->spec.layout, found) && !unseen_suffice(&volume->spec.layout, found))
+        salvage_retire(map, &stray->member, stray->segments);
 }
 
 static void retire_strays(struct cluster_map *map, const struct evidence *evidence)

@@ -15,6 +15,9 @@ struct evidence {
 slot_set evidence_of(const struct evidence *evidence, const struct layout *layout);
 slot_set evidence_lists(const struct evidence *evidence, const struct layout *layout);
 
+/* Has it erased, unless the map orders that already or has no room to. */
+void salvage_retire(struct cluster_map *map, const struct layout_member *member, uint64_t segments);
+
 /* salvage_volumes.c */
 void salvage_volumes(struct salvage *salvage, const struct evidence *evidence);
 

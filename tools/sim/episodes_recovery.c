@@ -67,8 +67,11 @@ void lose_map_while_migrating(struct author *author)
     settle(author);
     begin_migration(author, volume);
     uint64_t delay_ns = aim_at_migration(author, volume);
+    /* Members that only a silent node has, and that no copy of the map names, are never freed. */
+    const struct step *aim = &author->scenario->steps[author->scenario->steps_count - 1];
+    bool is_young = aim->action == ACTION_EXPECT && aim->condition == CONDITION_MIGRATING;
     if (random_percent(&author->dice, 60)) {
-        forget_map(author, delay_ns, any_node(author));
+        forget_map(author, delay_ns, is_young ? EVERY : any_node(author));
     } else {
         ruin_store(author, delay_ns);
         recover(author);
