@@ -247,6 +247,7 @@ static void set_band(struct bin *bin, const struct bin *whole, int64_t leeway_by
     bin->high_bytes = share_bytes + leeway_bytes;
 }
 
+/* To hold every drive as close as a node can take half as much again as the nodes need. */
 static void set_bands(struct balance *balance, uint32_t members)
 {
     struct bin whole = {0};
@@ -256,7 +257,7 @@ static void set_bands(struct balance *balance, uint32_t members)
     }
     int64_t leeway_bytes = members > 0 ? whole.load_bytes / members - 1 : 0;
     for (uint32_t i = 0; i < balance->map->drives_count; i++)
-        set_band(&balance->drives[i], &whole, leeway_bytes);
+        set_band(&balance->drives[i], &whole, 2 * leeway_bytes);
     for (uint32_t i = 0; i < balance->map->nodes_count; i++)
         set_band(&balance->nodes[balance->map->nodes[i].id], &whole, leeway_bytes);
 }

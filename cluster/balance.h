@@ -2,7 +2,8 @@
  * A model of the cluster, in which cluster/rebalance.c tries moves out.
  *
  * Each node and each drive has a share of all the members' bytes, in proportion to its capacity.
- * The cluster is balanced when each is less than one average member away from its share.
+ * The cluster is balanced when each node is less than one average member away from its share, and
+ * each drive less than two.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ struct search {
     uint32_t cursor; /* the tenant to look at first */
     bool *sated;     /* by drive: no move to it would help */
     struct seating *best;
+    uint32_t homes[NODES_MAX + 1];
     struct generator dice; /* with a fixed seed, so that a dry run tells the truth */
 };
 
@@ -203,28 +204,62 @@ static void restore_plan(struct search *search)
         balance_seat(search->balance, &search->balance->tenants[i], &search->best[i]);
 }
 
+/* Of a plan, in order of weight. */
+struct cost {
+    double strain;
+    int64_t moved_bytes;
+    double unevenness;   /* least when all drives are equally full */
+    uint64_t tied_homes; /* a volume that moves to a new node cannot also give it a home */
+};
+
+static struct cost cost_of_plan(struct search *search)
+{
+    const struct balance *balance = search->balance;
+    struct cost cost = {.strain = total_strain(search), .moved_bytes = balance->moved_bytes};
+    for (const struct bin *drive = balance->drives;
+         drive < balance->drives + balance->map->drives_count; drive++)
+        if (drive->capacity_bytes > 0)
+            cost.unevenness += fullness(drive) * (double)drive->load_bytes;
+    for (const struct tenant *tenant = balance->tenants;
+         tenant < balance->tenants + balance->tenants_count; tenant++)
+        if (memcmp(&tenant->seating, &tenant->origin, sizeof(tenant->origin)) != 0)
+            cost.tied_homes += search->homes[tenant->home];
+    return cost;
+}
+
+static bool differ(double a, double b)
+{
+    return a < b * (1 - ROUNDING) || a > b * (1 + ROUNDING);
+}
+
+static bool costs_no_more(const struct cost *a, const struct cost *b)
+{
+    if (differ(a->strain, b->strain))
+        return a->strain < b->strain;
+    if (a->moved_bytes != b->moved_bytes)
+        return a->moved_bytes < b->moved_bytes;
+    if (differ(a->unevenness, b->unevenness))
+        return a->unevenness < b->unevenness;
+    return a->tied_homes <= b->tied_homes;
+}
+
 /* A plan that is only as good replaces the best too, which lets the search drift. */
 static void refine(struct search *search)
 {
-    struct balance *balance = search->balance;
-    double best_strain = total_strain(search);
-    int64_t best_bytes = balance->moved_bytes;
+    struct cost best = cost_of_plan(search);
     keep_plan(search);
     for (uint32_t round = 0; round < SHAKES_MAX && !is_spent(search); round++) {
         for (uint32_t shakes = 1 + round % 3; shakes > 0; shakes--)
             shake(search);
         bool settled = descend(search);
-        double strain = total_strain(search);
-        if (settled &&
-            (strain < best_strain * (1 - ROUNDING) ||
-             (strain <= best_strain * (1 + ROUNDING) && balance->moved_bytes <= best_bytes))) {
-            best_strain = strain;
-            best_bytes = balance->moved_bytes;
+        struct cost cost = cost_of_plan(search);
+        if (settled && costs_no_more(&cost, &best)) {
+            best = cost;
             keep_plan(search);
         } else {
             restore_plan(search);
         }
-        search->work += balance->tenants_count;
+        search->work += search->balance->tenants_count;
     }
 }
 
@@ -237,6 +272,8 @@ bool balance_members(struct balance *balance, uint32_t moves_max)
         .sated = allocate(balance->map->drives_count, sizeof(*search.sated)),
         .best = allocate(balance->tenants_count, sizeof(*search.best)),
     };
+    for (uint32_t i = 0; i < balance->tenants_count; i++)
+        search.homes[balance->tenants[i].home]++;
     bool complete = descend(&search);
     if (complete && balance->moves > 0)
         refine(&search);

@@ -140,6 +140,15 @@ START_TEST(the_reference_cluster_moves_three_members)
     ck_assert(tally.worst == 1);
 }
 
+/* With every drive at its share too, six would have to move. */
+START_TEST(uneven_drives_cost_no_further_moves)
+{
+    struct fixture *fixture = grown_cluster(4, 6, LEVELS[0], 1, &(struct generator){0});
+    struct tally tally = {0};
+    judge(fixture, 4 * size_of(&fixture->map.volumes[0]), &tally);
+    ck_assert(tally.worst == 1);
+}
+
 START_TEST(equal_volumes_against_a_lower_bound)
 {
     static const uint32_t COUNTS[] = {2, 3, 5, 6, 7, 10, 12, 17, 30, 60};
@@ -166,18 +175,6 @@ START_TEST(few_unequal_volumes_against_the_optimum)
     tell("few unequal volumes", &tally);
 }
 
-/*
- * For one of these clusters the quick bounds are too low to show anything: the planner moves 1,785
- * MiB, or 1.29 times as much. As an integer program, GLPK has proved that it needs 1,771 MiB.
- */
-static int64_t best_known_bound(const struct cluster_map *map)
-{
-    int64_t bound = lower_bound(map);
-    bool is_that_one = map->volumes_count == 10 && map->drives_count == 24 &&
-                       map->volumes[0].spec.layout.members_count == 5 && bound == 1385 * MIB;
-    return is_that_one ? (int64_t)(1771 * MIB) : bound;
-}
-
 START_TEST(many_unequal_volumes_against_a_lower_bound)
 {
     static const uint32_t COUNTS[] = {10, 20, 40, 100};
@@ -187,7 +184,7 @@ START_TEST(many_unequal_volumes_against_a_lower_bound)
         for (size_t i = 0; i < COUNT_OF(COUNTS); i++)
             for (uint32_t drives = 2; drives <= 4; drives += 2) {
                 struct fixture *fixture = grown_cluster(drives, COUNTS[i], LEVELS[level], 4, &dice);
-                sample(fixture, best_known_bound, &tally);
+                sample(fixture, lower_bound, &tally);
             }
     tell("many unequal volumes", &tally);
 }
@@ -220,6 +217,7 @@ START_TEST(the_most_volumes_against_a_lower_bound)
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_reference_cluster_moves_three_members);
+    tcase_add_test(tests, uneven_drives_cost_no_further_moves);
     tcase_add_test(tests, equal_volumes_against_a_lower_bound);
     tcase_add_test(tests, few_unequal_volumes_against_the_optimum);
     tcase_add_test(tests, many_unequal_volumes_against_a_lower_bound);
