@@ -1,4 +1,5 @@
 /* The volumes of a salvaged map. */
+#include "cluster/objectives.h"
 #include "cluster/rebalance.h"
 #include "cluster/salvage_parts.h"
 #include "cluster/text.h"
@@ -162,6 +163,16 @@ static void bring_back(struct salvage *salvage, const struct evidence *evidence,
     }
 }
 
+/* Members record a confinement, but no home. */
+static void restore_confined_home(const struct cluster_map *map, struct map_volume *volume)
+{
+    const struct objectives *objectives = &volume->spec.objectives;
+    const struct map_node *node =
+        objectives_confine(objectives) ? map_node_named(map, objectives->confined_to) : NULL;
+    if (node != NULL)
+        volume->home = node->id;
+}
+
 static struct map_volume *volume_with_nsid(const struct cluster_map *map, uint32_t nsid)
 {
     for (uint32_t i = 0; i < map->volumes_count; i++)
@@ -229,6 +240,8 @@ void salvage_volumes(struct salvage *salvage, const struct evidence *evidence)
     for (uint32_t i = 0; i < inventory->volumes_count; i++)
         if (map_volume(inventory_map(inventory), &inventory->volumes[i].spec.uuid) == NULL)
             bring_back(salvage, evidence, &inventory->volumes[i]);
+    for (uint32_t i = 0; i < map->volumes_count; i++)
+        restore_confined_home(map, &map->volumes[i]);
     salvage_migrations(salvage, evidence);
     settle_clashes(map, evidence);
     for (uint32_t i = 0; i < map->volumes_count; i++)

@@ -125,6 +125,28 @@ START_TEST(a_volume_and_a_drive_that_the_copy_lacks_come_back)
     ck_assert_uint_eq(salvage.map.last_nsid, volume->spec.nsid);
 }
 
+/* Its members were there already, so its owner may not have followed yet. */
+START_TEST(a_volume_that_was_confined_since_has_that_node_as_its_home)
+{
+    struct admin_request request = {.command = ADMIN_VOLUME_CREATE,
+                                    .create = {.name = "new",
+                                               .size_bytes = MIB,
+                                               .level = RAID_1,
+                                               .owner = "node2",
+                                               .failure_domain = DOMAIN_DRIVE,
+                                               .drives_count = 2,
+                                               .drives = {"node3:drive1", "node3:drive2"}}};
+    ck_assert_str_eq(fixture_ask(fixture, &request), "");
+    struct map_volume *volume = map_volume_named(&fixture->map, "new");
+    volume->phase = PHASE_ACTIVE;
+    if (_i == 1)
+        make_copy();
+    TEXT_SET(volume->spec.objectives.confined_to, "node3");
+    volume->spec.revision++;
+    look(0);
+    ck_assert_uint_eq(recover("new")->home, 3);
+}
+
 START_TEST(a_volume_on_an_unknown_drive_is_left_out_untouched)
 {
     create("new", RAID_5);
@@ -263,6 +285,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_owner_that_the_members_have_deposed_does_not);
     tcase_add_test(tests, a_running_mirror_with_an_unseen_half_is_verified_anew);
     tcase_add_test(tests, a_volume_and_a_drive_that_the_copy_lacks_come_back);
+    tcase_add_loop_test(tests, a_volume_that_was_confined_since_has_that_node_as_its_home, 0, 2);
     tcase_add_test(tests, a_volume_on_an_unknown_drive_is_left_out_untouched);
     tcase_add_loop_test(tests, a_superseded_member_is_retired_only_on_the_word_of_enough_holders, 0,
                         2);
