@@ -185,12 +185,14 @@ static bool has_listed_drives(const struct cluster_map *map, const struct map_vo
     return true;
 }
 
-/* Where the old home broke rule 1 as well, moving members may not mend that. */
+/* Where the old home broke rule 1 unasked, moving members may not mend that. */
 static bool spoils_rule_1(const struct cluster_map *map, const struct map_volume *volume,
                           const struct map_volume *candidate)
 {
-    return failure_domain_of(&candidate->spec) != DOMAIN_DRIVE &&
-           !candidate->spec.objectives.local_copy && map_roles_on(map, volume, volume->home) == 0 &&
+    bool could_hold = map_roles_on(map, volume, volume->home) == 0 ||
+                      (objectives_confine(&volume->spec.objectives) && map->nodes_count > 1);
+    return could_hold && failure_domain_of(&candidate->spec) != DOMAIN_DRIVE &&
+           !candidate->spec.objectives.local_copy &&
            map_roles_on(map, volume, candidate->home) != 0;
 }
 

@@ -172,6 +172,21 @@ START_TEST(a_confined_volume_never_leaves_its_node)
     fixture_destroy(fixture);
 }
 
+/* Rule 2 does not ask for it, as RAID 0 outlives nothing; but a new one would be spread too. */
+START_TEST(stripes_are_spread_once_they_are_no_longer_confined)
+{
+    start(4);
+    CREATE(.level = RAID_0, .data = 4, .objectives.confined_to = "node1");
+    struct admin_request request = {
+        .command = ADMIN_VOLUME_SET,
+        .set = {.name = "a", .values_count = 1, .values = {{.key = KEY_CONFINE_TO}}}};
+    ck_assert_str_eq(fixture_ask(fixture, &request), "");
+    ck_assert_uint_eq(fixture->map.volumes_count, 2);
+    for (uint16_t node = 1; node <= 7; node++)
+        ck_assert_uint_le(count_bits(map_roles_on(&fixture->map, volume() + 1, node)), node != 1);
+    fixture_destroy(fixture);
+}
+
 START_TEST(a_network_drive_is_inside_no_node)
 {
     start(4);
@@ -236,6 +251,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_member_leaves_a_drive_that_changes_tier, 0, 3);
     tcase_add_test(tests, only_a_lost_member_is_rebuilt_outside_its_tier);
     tcase_add_test(tests, a_confined_volume_never_leaves_its_node);
+    tcase_add_test(tests, stripes_are_spread_once_they_are_no_longer_confined);
     tcase_add_test(tests, a_network_drive_is_inside_no_node);
     tcase_add_test(tests, no_node_takes_over_from_a_source);
     tcase_add_loop_test(tests, each_mirror_has_one_local_copy, DOMAIN_NODE, DOMAIN_DRIVE + 1);
