@@ -111,6 +111,7 @@ void hang_up_on_owner(struct author *author);
 
 /* episodes_objectives.c */
 void demote_drive(struct author *author);
+void confine_volume(struct author *author); /* only for a shape with the drives for it */
 
 /* episodes_adapters.c */
 void trouble_adapter(struct author *author);

@@ -5,6 +5,7 @@ enum {
     KIND_ON_PERCENT = 50,
     SECURED_PERCENT = 25,
     LOCAL_COPY_PERCENT = 30, /* of RAID 1 */
+    CONFINING_PERCENT = 12,  /* of those whose members fit into one node */
     RDMA_PERCENT = 35,
     ADAPTER_TROUBLE_PERCENT = 60,
     NETWORK_DRIVES_PERCENT = 15,
@@ -122,10 +123,21 @@ static void pick_targets(uint64_t seed, struct shape *shape)
 
 static void pick_objective(uint64_t seed, struct shape *shape)
 {
-    struct generator dice = {scramble(seed + 9) + 8};
+    struct generator dice = {scramble(seed + 10) + 9};
     if (shape->level == RAID_1 && shape->network_drives == 0 &&
         random_percent(&dice, LOCAL_COPY_PERCENT))
         shape->aim = AIM_LOCAL_COPY;
+}
+
+/* Each node gets drives enough for a whole volume. */
+static bool pick_confining(uint64_t seed, struct shape *shape)
+{
+    struct generator dice = {scramble(seed + 11) + 10};
+    if (shape_members(shape) > SIM_DRIVES_MAX / 2 || shape->network_drives > 0 ||
+        !random_percent(&dice, CONFINING_PERCENT))
+        return false;
+    shape->drives = MAX(shape->drives, shape_members(shape));
+    return true;
 }
 
 /* With one volume or no new node, a cluster is seldom out of balance. */
@@ -260,6 +272,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     pick_fabrics(seed, &scenario->shape);
     pick_targets(seed, &scenario->shape);
     pick_objective(seed, &scenario->shape);
+    bool confines = pick_confining(seed, &scenario->shape);
     pick_source(seed, &scenario->shape);
     author.weakest = scenario->shape;
     episode *kinds[1 + COUNT_OF(KINDS)];
@@ -291,9 +304,12 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     uint64_t rebalance = rebalances ? random_below(&author.dice, episodes) : UINT64_MAX;
     bool throttles = random_percent(&author.dice, THROTTLED_PERCENT);
     uint64_t throttling = throttles ? random_below(&author.dice, episodes) : UINT64_MAX;
+    uint64_t confinement = confines ? random_below(&author.dice, episodes) : UINT64_MAX;
     for (uint64_t i = 0; i < episodes || count_faults(scenario) < FAULTS_MIN; i++) {
         if (i == throttling)
             throttle_volume(&author);
+        if (i == confinement)
+            confine_volume(&author);
         if (i == rebalance)
             REBALANCES[random_below(&author.dice, COUNT_OF(REBALANCES))](&author);
         if (i == migration || (migrates && random_percent(&author.dice, AGAIN_PERCENT)))
