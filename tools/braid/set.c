@@ -180,6 +180,16 @@ bool limit_flags_take(const struct invocation *call, struct volume_limits *limit
     return volume_limits_assign(limits, &set, problem);
 }
 
+static void print_switches(const struct volume_status *volume, const struct assignments *set)
+{
+    bool given = false;
+    for (uint32_t i = 0; i < set->values_count; i++)
+        given |= set->values[i].key == KEY_PROTECTED || set->values[i].key == KEY_JOURNAL;
+    if (given)
+        printf("%s has protected=%s journal=%s\n", volume->name,
+               volume->protected ? "true" : "false", journal_mode_name(volume->journal));
+}
+
 static void print_limits(const struct volume_status *volume, const struct assignments *set)
 {
     bool given = false;
@@ -219,10 +229,8 @@ static enum exit_status set_volume(const struct invocation *call)
     const struct volume_status *volume = &receipt.volume;
     if (result == EXIT_DONE && call->json)
         print_json(record_to_json(volume_status_schema(), volume));
-    else if (result == EXIT_DONE)
-        printf("%s has protected=%s journal=%s\n", volume->name,
-               volume->protected ? "true" : "false", journal_mode_name(volume->journal));
     if (result == EXIT_DONE && !call->json) {
+        print_switches(volume, &request.set);
         print_limits(volume, &request.set);
         print_objectives(volume, &request.set);
     }
