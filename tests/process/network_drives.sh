@@ -39,6 +39,9 @@ echo "drive = listed:$url/2" >>lab/node3/braid.conf
 kill_node node3
 restart
 eventually drive_is node3:listed '.state == "ok"'
+tiers='[.drives[] | select(.tier != "0") | [.name, .tier]] | sort ==
+    [["node2:jbof-n1", "1"], ["node3:listed", "1"]]'
+check "$tiers"
 refused 1 'no NVMe-oF target holds' \
     braid volume create vol1 --size 8M --drives node1:drive1,node2:jbof-n1,node3:listed
 braid volume create vol1 --size 8M --raid 0 --drives node2:jbof-n1,node3:listed >/dev/null
@@ -57,6 +60,7 @@ rm -r lab/store/*
 for node in 1 2 3; do braidd --config lab/node$node/braid.conf 2>>lab/node$node/braidd.log & done
 eventually braid cluster recover --yes
 await_health
+check "$tiers"
 compare_all
 
 step "it is replaced and removed"
