@@ -64,12 +64,16 @@ bool migration_may_switch_to(const struct outlook *outlook, const struct map_vol
                layout_slots(&destination->spec.layout);
 }
 
-/* A scrub's findings were about the old members. One that is running starts again on the new. */
-static struct scrub_record scrub_anew(const struct scrub_record *scrub)
+/*
+ * A scrub's findings were about the old members. One that is running starts again on the new, if
+ * they have anything to compare.
+ */
+static struct scrub_record scrub_anew(const struct scrub_record *scrub, const struct layout *layout)
 {
-    return (struct scrub_record){.serial = scrub->serial + scrub->running,
-                                 .running = scrub->running,
-                                 .stopped = scrub->serial > 0 && !scrub->running,
+    bool running = scrub->running && layout->parity > 0;
+    return (struct scrub_record){.serial = scrub->serial + running,
+                                 .running = running,
+                                 .stopped = scrub->serial > 0 && !running,
                                  .repair = scrub->repair,
                                  .ended_unix_s = scrub->ended_unix_s};
 }
@@ -93,7 +97,7 @@ void migration_switch(struct cluster_map *draft, struct map_volume *volume)
     volume->least_stamp = destination->least_stamp;
     volume->unverified = destination->unverified;
     volume->forced_id = 0;
-    volume->scrub = scrub_anew(&volume->scrub);
+    volume->scrub = scrub_anew(&volume->scrub, &volume->spec.layout);
     if (destination->epoch > volume->epoch)
         volume->epoch_floor = MAX(volume->epoch_floor, destination->epoch);
     volume->epoch_floor = MAX(volume->epoch_floor, destination->epoch_floor);

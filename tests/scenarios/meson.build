@@ -63,6 +63,7 @@ scenarios = [
   'migrate-offer-taken-back',
   'migrate-reservations',
   'migrate-resumes',
+  'migrate-scrub-waits',
   'migrate-torn-writes',
   'migrate-too-many-losses',
   'migrate-without-store',
