@@ -1,10 +1,5 @@
 #include "actors/fairness.h"
 
-#include <string.h>
-
-/* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
-#define LATE_SLACK_NS (20 * MICROSECOND_NS)
-#define BASELINE_LIFE_NS (30 * SECOND_NS)
 #define PROBE_PATIENCE_NS (140 * MILLISECOND_NS)
 #define PROBE_PAUSE_NS (5 * SECOND_NS)
 #define BUSY_COST (256 * KIB)
@@ -21,25 +16,26 @@ enum {
     FORGOTTEN_ROUNDS = 64,
 
     /* One command in so many may be late, and a few more each second. */
-    COMMANDS_PER_LATE = 200,
-    FORGIVEN_PER_ROUND = 8,
-    GRUDGE_ROUNDS_MAX = 100,
+    COMMANDS_PER_LATE = 300,
+    FORGIVEN_PER_ROUND = 4,
+    GRUDGE_ROUNDS_MAX = 200,
 
     /* How many times its share a volume may claim, if it asks for little but is always waiting. */
-    WAITING_CLAIM = 15,
-
-    BASELINE_ROUNDS_MIN = 3,
-    TAIL_PER_MEAN_MAX = 4,
+    WAITING_CLAIM = 31,
 };
 
 /* What a round says of all the volumes together. */
 struct survey {
-    uint64_t least_load; /* of the steady */
-    uint64_t most_load;  /* this and the next four are of the heavy */
+    uint64_t least_load;   /* of the steady */
+    bool has_light;        /* one of those is not busy */
+    uint64_t most_load;    /* this and the next seven are of the heavy */
+    uint64_t command_load; /* the least that one command is */
     uint64_t flying;
     uint64_t rate;
+    uint64_t long_rate;
     uint64_t free_rate;
     uint64_t shares;
+    bool draining;
     uint64_t claims; /* of the modest that suffer */
     uint64_t factor; /* for the ceiling, by the one that suffers most */
     bool in_peace;   /* they had nothing in flight, even as the round began */
@@ -123,11 +119,21 @@ static void digest(struct party *party, bool probing)
         party->flying = party->sum.flying / FAIRNESS_ROUND_NS;
         party->demand = (party->demand + party->sum.wanted / FAIRNESS_ROUND_NS) / 2;
     }
+    if (commands_of(party) > 0)
+        party->command_cost = party->sum.done / commands_of(party);
     if (probing)
         return;
     party->rate = (3 * party->rate + party->sum.done) / 4;
+    party->long_rate = (31 * party->long_rate + party->sum.done) / 32;
     party->free_rate =
         party->window == WINDOW_OPEN ? party->rate : MAX(party->free_rate, party->rate);
+}
+
+/* What the others feel now is the doing of a wider window than it has. */
+static bool is_draining(const struct party *party)
+{
+    return party->window > party->command_cost / BURSTS_BELOW_PARTS &&
+           party->flying / 3 * 2 > MAX(party->window, party->command_cost);
 }
 
 static void find_heavy(struct fairness *fairness, struct survey *survey)
@@ -135,6 +141,7 @@ static void find_heavy(struct fairness *fairness, struct survey *survey)
     fairness->steady_count = 0;
     LIST_EACH (party, &fairness->active, struct party, link) {
         fairness->steady_count += is_steady(party);
+        survey->has_light |= is_steady(party) && !is_busy(party);
         if (is_steady(party))
             survey->least_load = MIN(survey->least_load, load_of(party));
     }
@@ -143,52 +150,24 @@ static void find_heavy(struct fairness *fairness, struct survey *survey)
         if (!party->heavy)
             continue;
         survey->most_load = MAX(survey->most_load, load_of(party));
+        survey->command_load =
+            MIN(survey->command_load, party->command_cost * SHARE_DEFAULT / party->sum.share);
+        survey->draining |= is_draining(party);
         survey->flying += party->flying;
         survey->rate += party->rate;
+        survey->long_rate += party->long_rate;
         survey->free_rate += party->free_rate;
         survey->shares += party->sum.share;
     }
 }
 
-static int compare_samples(const void *one, const void *other)
-{
-    return (*(const uint64_t *)one > *(const uint64_t *)other) -
-           (*(const uint64_t *)one < *(const uint64_t *)other);
-}
-
-/* Returns the median of the `count` newest; or the least, if they are too few to trust. */
-static uint64_t add_sample(uint64_t samples[BASELINE_ROUNDS], uint32_t count, uint64_t sample)
-{
-    uint64_t sorted[BASELINE_ROUNDS];
-    memmove(samples + 1, samples, (BASELINE_ROUNDS - 1) * sizeof(*samples));
-    samples[0] = sample;
-    qsort(memcpy(sorted, samples, sizeof(sorted)), count, sizeof(*sorted), compare_samples);
-    return sorted[count > BASELINE_ROUNDS_MIN ? (count - 1) / 2 : 0];
-}
-
-/* Returns whether the baseline will do. A volume's latency also depends on its own depth. */
+/* Returns whether the baseline will do. */
 static bool learn(struct baseline *baseline, const struct latency_tally *tally, bool busy,
                   bool in_peace, uint64_t now_ns)
 {
-    if (tally->commands == 0)
-        return true;
-    bool holds = now_ns < baseline->good_until_ns && busy == baseline->busy;
-    if (!in_peace)
-        return holds && baseline->rounds >= BASELINE_ROUNDS_MIN;
-    uint64_t mean_ns = MAX(tally->total_ns / tally->commands, 1);
-    baseline->rounds = holds ? MIN(baseline->rounds + 1, BASELINE_ROUNDS) : 1;
-    baseline->usual_ns = add_sample(baseline->means_ns, baseline->rounds, mean_ns);
-    baseline->tail_ns = add_sample(baseline->tails_ns, baseline->rounds, tally->tail_ns);
-    baseline->good_until_ns = now_ns + BASELINE_LIFE_NS;
-    baseline->busy = busy;
-    return baseline->rounds >= BASELINE_ROUNDS_MIN;
-}
-
-static uint64_t late_from_ns(const struct baseline *baseline)
-{
-    uint64_t late_ns = MAX(7 * baseline->usual_ns / 4,
-                           3 * MIN(baseline->tail_ns, TAIL_PER_MEAN_MAX * baseline->usual_ns) / 2);
-    return late_ns == 0 ? 0 : late_ns + LATE_SLACK_NS;
+    if (tally->commands > 0 && in_peace)
+        baseline_learn(baseline, tally, busy, now_ns);
+    return tally->commands == 0 || baseline_is_good(baseline, busy, now_ns);
 }
 
 /* A volume that keeps a queue of its own cares for its speed, and so for its mean. */
@@ -203,15 +182,16 @@ static uint64_t count_late(const struct latency_tally *tally, const struct basel
 static bool is_always_waiting(const struct party *party)
 {
     const struct load_report *sum = &party->sum;
-    uint64_t waited_ns = sum->reads.total_ns + sum->reads.commands * late_from_ns(&party->reads) +
-                         sum->writes.total_ns + sum->writes.commands * late_from_ns(&party->writes);
+    uint64_t waited_ns =
+        sum->reads.total_ns + sum->reads.commands * baseline_late_ns(&party->reads) +
+        sum->writes.total_ns + sum->writes.commands * baseline_late_ns(&party->writes);
     return waited_ns >= FAIRNESS_ROUND_NS / 8;
 }
 
 /* What it waits for will be late, and may take too many rounds to say so itself. */
 static bool is_stuck(const struct party *party)
 {
-    uint64_t late_ns = MAX(late_from_ns(&party->reads), late_from_ns(&party->writes));
+    uint64_t late_ns = MAX(baseline_late_ns(&party->reads), baseline_late_ns(&party->writes));
     return party->sum.done == 0 && waited_all_round(party) && late_ns != 0 &&
            late_ns < FAIRNESS_ROUND_NS / 2;
 }
@@ -223,7 +203,11 @@ static void hear(struct party *party, struct survey *survey)
     uint64_t late = count_late(&party->sum.reads, &party->reads, busy) +
                     count_late(&party->sum.writes, &party->writes, busy);
     uint64_t against = COMMANDS_PER_LATE * (late + is_stuck(party));
-    uint64_t for_it = commands_of(party) + FORGIVEN_PER_ROUND;
+    uint64_t for_it = commands_of(party) + FORGIVEN_PER_ROUND +
+                      baseline_late_among(&party->reads,
+                                          (uint64_t)party->sum.reads.commands * COMMANDS_PER_LATE) +
+                      baseline_late_among(&party->writes,
+                                          (uint64_t)party->sum.writes.commands * COMMANDS_PER_LATE);
     uint64_t scale = MAX(8 * commands_of(party), ONE);
     uint64_t factor = ONE;
     if (against > for_it) {
@@ -233,7 +217,7 @@ static void hear(struct party *party, struct survey *survey)
     } else if (party->grudge > 0) {
         party->grudge -= MIN(party->grudge, for_it - against);
     } else {
-        factor = ONE + ONE * (for_it - against) / scale;
+        factor = ONE + ONE * MIN(for_it - against, scale / 8) / scale;
     }
     survey->factor = MIN(survey->factor, factor);
     uint64_t claim = !busy && is_always_waiting(party) ? WAITING_CLAIM : 1;
@@ -241,25 +225,49 @@ static void hear(struct party *party, struct survey *survey)
         survey->claims += claim * party->sum.share;
 }
 
+static void note_harmless(struct fairness *fairness, const struct baseline *baseline)
+{
+    if (baseline->usual_ns != 0)
+        fairness->harmless_ns = MIN(fairness->harmless_ns, baseline_late_ns(baseline));
+}
+
 static void hear_modest(struct fairness *fairness, struct survey *survey, uint64_t now_ns)
 {
     bool in_peace = survey->in_peace;
+    fairness->harmless_ns = UINT64_MAX;
     LIST_EACH (party, &fairness->active, struct party, link) {
         if (party->heavy || !is_steady(party))
             continue;
-        hear(party, survey);
+        if (!survey->draining)
+            hear(party, survey);
+        note_harmless(fairness, &party->reads);
+        note_harmless(fairness, &party->writes);
         bool busy = is_busy(party);
         survey->wants_probe |= !learn(&party->reads, &party->sum.reads, busy, in_peace, now_ns);
         survey->wants_probe |= !learn(&party->writes, &party->sum.writes, busy, in_peace, now_ns);
     }
 }
 
-/* Speed follows the ceiling late, so a round goes only half of the way to the floor. */
+/*
+ * The least factor that respects the floor. Speed follows the ceiling late, so a round goes only
+ * half of the way down to it; and a rest is no shortfall, so only the long run can ask for more.
+ */
 static uint64_t factor_for_floor(const struct survey *survey)
 {
     uint64_t floor = survey->free_rate * survey->shares / (survey->shares + survey->claims);
-    uint64_t rate = MAX(survey->rate, 1);
-    return MIN(ONE * (rate + floor) / (2 * rate), ONE + ONE / 4);
+    if (survey->long_rate < floor)
+        return ONE + ONE * (floor - survey->long_rate) / floor / 8;
+    return survey->rate > floor ? ONE * (survey->rate + floor) / (2 * survey->rate) : ONE;
+}
+
+/* The floor as a part of the time, which needs no measurement to be seen. */
+static uint64_t least_ceiling(const struct survey *survey)
+{
+    if (!survey->has_light)
+        return survey->least_load;
+    if (survey->claims == 0)
+        return 0;
+    return survey->command_load * survey->shares / (survey->shares + survey->claims);
 }
 
 static void move_ceiling(struct fairness *fairness, const struct survey *survey)
@@ -268,8 +276,9 @@ static void move_ceiling(struct fairness *fairness, const struct survey *survey)
     if (survey->claims > 0)
         factor = MAX(factor, factor_for_floor(survey));
     uint64_t open = 2 * survey->most_load;
-    uint64_t ceiling = fairness->ceiling == 0 ? open : fairness->ceiling * factor / ONE;
-    fairness->ceiling = MAX(MIN(ceiling, open), MAX(survey->least_load, CEILING_MIN));
+    uint64_t before = fairness->ceiling != 0 ? fairness->ceiling : open;
+    uint64_t least = MAX(MIN(least_ceiling(survey), before), CEILING_MIN);
+    fairness->ceiling = MAX(MIN(before * factor / ONE, open), least);
 }
 
 /* A probe outwaits a long queue that is draining, but not a volume that has stalled. */
@@ -302,7 +311,8 @@ static uint64_t window_for(const struct fairness *fairness, const struct party *
 void fairness_end_round(struct fairness *fairness, uint64_t now_ns)
 {
     bool probing = fairness->probing;
-    struct survey survey = {.least_load = UINT64_MAX, .factor = ONE + ONE / 4};
+    struct survey survey = {
+        .least_load = UINT64_MAX, .command_load = UINT64_MAX, .factor = ONE + ONE / 4};
     LIST_EACH (party, &fairness->active, struct party, link)
         digest(party, probing);
     find_heavy(fairness, &survey);
@@ -310,7 +320,7 @@ void fairness_end_round(struct fairness *fairness, uint64_t now_ns)
     hear_modest(fairness, &survey, now_ns);
     if (survey.shares == 0)
         fairness->ceiling = 0;
-    else if (!probing)
+    else if (!probing && !survey.draining)
         move_ceiling(fairness, &survey);
     review_probe(fairness, &survey, now_ns);
     LIST_EACH (party, &fairness->active, struct party, link) {
@@ -327,9 +337,10 @@ struct window_set fairness_answer(const struct fairness *fairness, const struct 
     const struct party *party = fairness->parties[report->nsid];
     struct window_set answer = {.nsid = report->nsid,
                                 .window = party->window,
+                                .harmless_ns = fairness->harmless_ns,
                                 .has_company = fairness->steady_count > is_steady(party),
-                                .late_read_ns = late_from_ns(&party->reads),
-                                .late_write_ns = late_from_ns(&party->writes)};
+                                .late_read_ns = baseline_late_ns(&party->reads),
+                                .late_write_ns = baseline_late_ns(&party->writes)};
     if (party->window != WINDOW_OPEN && party->window != 0) {
         uint64_t part = report->wanted / MAX(party->wanted / ONE, 1);
         answer.window = MAX(party->window * MIN(MAX(part, 1), ONE) / ONE, 1);

@@ -4,20 +4,24 @@
  *
  * A volume is **heavy** if it wants much in flight, and for its share clearly more than another
  * that is in steady use. The others are **modest**. While their commands are late, the heavy ones'
- * windows narrow, to less than a command if need be, which means rests. Narrowing stops where the
- * heavy have no more in flight than the modest, or where their speed is down to its floor.
+ * windows narrow, to less than a command if need be, which means rests. Narrowing stops where their
+ * speed is down to its floor or, among busy volumes alone, where all have their share in flight.
  *
  * Lateness is judged against a volume's latency while no heavy one has anything in flight. If that
  * does not happen by itself, a **probe** closes their windows for a moment.
  */
 #pragma once
 
+#include "actors/baseline.h"
 #include "proto/limits.h"
 #include "proto/messages_throttle.h"
 #include "reactor/list.h"
 
 #define FAIRNESS_ROUND_NS (20 * MILLISECOND_NS)
 #define WINDOW_OPEN UINT64_MAX
+
+/* With a window of less than this part of a command, commands go in bursts. */
+#define BURSTS_BELOW_PARTS 6
 
 /* What a command counts for in a window: its bytes, and something for being a command. */
 static inline uint64_t command_cost(uint32_t bytes)
@@ -32,21 +36,6 @@ static inline uint64_t comparable_latency_ns(uint64_t latency_ns, uint32_t bytes
     return bytes <= 4 * KIB ? latency_ns : latency_ns * doubling_bytes / (doubling_bytes + bytes);
 }
 
-enum {
-    BASELINE_ROUNDS = 9
-};
-
-/* The latency of a volume's reads, or of its writes, in its latest rounds of peace. */
-struct baseline {
-    uint64_t means_ns[BASELINE_ROUNDS]; /* the newest first */
-    uint64_t tails_ns[BASELINE_ROUNDS];
-    uint32_t rounds;
-    uint64_t usual_ns; /* what those come to; 0 at first */
-    uint64_t tail_ns;
-    uint64_t good_until_ns;
-    bool busy; /* the volume was, when these were measured */
-};
-
 struct party {
     struct list_link link;
     struct load_report sum; /* of this round */
@@ -54,8 +43,10 @@ struct party {
     uint32_t steadiness;
     uint64_t flying; /* these two are mean costs */
     uint64_t demand;
-    uint64_t rate;      /* cost done per round */
-    uint64_t free_rate; /* the same, before its window was narrowed */
+    uint64_t command_cost; /* of late, on average */
+    uint64_t rate;         /* cost done per round */
+    uint64_t long_rate;    /* the same, over more rounds than a rest lasts */
+    uint64_t free_rate;    /* the same, before its window was narrowed */
     struct baseline reads;
     struct baseline writes;
     uint64_t grudge; /* in commands that must be on time */
@@ -71,6 +62,7 @@ struct fairness {
     uint32_t steady_count;
     uint64_t ceiling;      /* the window of a heavy volume with the default share; 0 without any */
     uint64_t heavy_flying; /* in the last round */
+    uint64_t harmless_ns;  /* as in struct window_set */
     bool probing;
     uint64_t probe_ends_ns; /* at the latest */
     uint64_t next_probe_ns;

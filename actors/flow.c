@@ -1,11 +1,10 @@
 #include "actors/flow.h"
 
 #define TERMS_LIFE_NS (10 * FAIRNESS_ROUND_NS)
-#define REST_MAX_NS (100 * MILLISECOND_NS)
+#define REST_MAX_NS (500 * MILLISECOND_NS)
 
 enum {
-    TAIL_COMMANDS = 64,
-    SPELL_COMMANDS_MAX = 8,
+    SPELL_COMMANDS_MAX = 16,
 };
 
 /* Before every change. What waits for its limit is no load on anybody. */
@@ -45,7 +44,24 @@ static uint64_t rest_ends_ns(const struct spell *spell, uint64_t window)
     return spell->ended_ns + MIN(took_ns * (spell->cost - window) / window, REST_MAX_NS);
 }
 
-/* The longer the rests, the more commands go together between them, so as to disturb less often. */
+/*
+ * Where even single commands with long rests disturb, they go together, so as to do it less often.
+ * But no more than one rest can make up for, to judge by the last spell.
+ */
+static struct spell next_spell(const struct flow *flow, uint64_t cost, uint64_t window,
+                               uint64_t now_ns)
+{
+    const struct spell *last = &flow->spell;
+    struct spell spell = {.began_ns = now_ns, .cost = cost};
+    if (cost / BURSTS_BELOW_PARTS < window)
+        return spell;
+    uint64_t each_ns = MAX((last->ended_ns - last->began_ns) / MAX(last->commands, 1), 1);
+    uint64_t affordable = REST_MAX_NS / each_ns / (cost / window);
+    if (each_ns > flow->terms.harmless_ns)
+        spell.commands_max = MIN(MIN(cost / window, affordable), SPELL_COMMANDS_MAX);
+    return spell;
+}
+
 static bool has_room(const struct flow *flow, uint64_t cost, uint64_t now_ns)
 {
     uint64_t window = window_of(flow, now_ns);
@@ -54,7 +70,7 @@ static bool has_room(const struct flow *flow, uint64_t cost, uint64_t now_ns)
     if (flow->flying_cost == 0)
         return now_ns >= rest_ends_ns(&flow->spell, window);
     if (flow->spell.cost > window)
-        return flow->spell.commands < MIN(flow->spell.cost / window, SPELL_COMMANDS_MAX);
+        return flow->spell.commands < flow->spell.commands_max;
     return flow->flying_cost + cost <= window;
 }
 
@@ -67,8 +83,8 @@ static bool take_off(struct flow *flow, struct admission *admission, uint64_t no
     if (!fits || flow->lacks_credit)
         return false;
     if (flow->flying_cost == 0)
-        flow->spell = (struct spell){.began_ns = now_ns, .cost = cost};
-    flow->spell.commands += flow->spell.commands < SPELL_COMMANDS_MAX;
+        flow->spell = next_spell(flow, cost, window_of(flow, now_ns), now_ns);
+    flow->spell.commands++;
     flow->flying_cost += cost;
     admission->flying = true;
     admission->since_ns = now_ns;

@@ -38,7 +38,8 @@ struct flow {
         uint64_t began_ns;
         uint64_t ended_ns;
         uint64_t cost; /* of its first command */
-        uint32_t commands;
+        uint64_t commands;
+        uint64_t commands_max; /* while its window is less than a command */
     } spell;
 
     struct load_report load; /* since it was last taken */

@@ -89,6 +89,7 @@ sources += files(
   'credit.c',
   'fairness.c',
   'arbiter.c',
+  'baseline.c',
   'acceptor.c',
   'admin.c',
   'adopter.c',

@@ -35,11 +35,12 @@ SCHEMA_RECORD(latency_tally, LATENCY_TALLY_FIELDS)
     FIELD(writes, RECORD(latency_tally))
 SCHEMA_RECORD(load_report, LOAD_REPORT_FIELDS)
 
-#define WINDOW_SET_FIELDS(FIELD, ARRAY, LIST)                                       \
-    FIELD(nsid, U32)                                                                \
-    FIELD(window, U64)       /* the cost that the core may have in flight */        \
-    FIELD(late_read_ns, U64) /* from when a command is late; 0 if none is judged */ \
-    FIELD(late_write_ns, U64)                                                       \
+#define WINDOW_SET_FIELDS(FIELD, ARRAY, LIST)                                             \
+    FIELD(nsid, U32)                                                                      \
+    FIELD(window, U64)       /* the cost that the core may have in flight */              \
+    FIELD(late_read_ns, U64) /* from when a command is late; 0 if none is judged */       \
+    FIELD(late_write_ns, U64)                                                             \
+    FIELD(harmless_ns, U64)  /* a command that takes less makes no other volume's late */ \
     FIELD(has_company, BOOL) /* another of the node's volumes is in use */
 SCHEMA_RECORD(window_set, WINDOW_SET_FIELDS)
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define DEVICE_NS (100 * MICROSECOND_NS)
-#define NARROW_BYTE_NS 10
+#define NARROW_BYTE_NS 40
 #define SLOW_DEVICE_NS (10 * MILLISECOND_NS)
 
 struct sim_device *sim_add_device(struct sim *sim, const struct sim_device_options *options)

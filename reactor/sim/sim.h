@@ -133,7 +133,7 @@ enum sim_device_fault {
     SIM_DEVICE_DEAD, /* everything fails with -EIO */
     SIM_DEVICE_HUNG, /* nothing completes until the fault changes */
     SIM_DEVICE_SLOW,
-    SIM_DEVICE_NARROW, /* its data passes in order, at 100 MB a second */
+    SIM_DEVICE_NARROW, /* its data passes in order, at 25 MB a second */
     SIM_DEVICE_FULL,   /* writes that need new space fail with -ENOSPC */
     SIM_DEVICE_PULLED, /* it cannot be opened, and a handle stays dead even once it is back */
 };

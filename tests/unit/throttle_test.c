@@ -119,11 +119,11 @@ static void hold_round(void)
     }
 }
 
-static void run_one_second(void)
+static void run_seconds(uint64_t seconds)
 {
     for (struct host *host = hosts; host < hosts + HOSTS; host++)
         host->done = host->slow = 0;
-    for (uint64_t end_ns = now_ns + SECOND_NS; now_ns < end_ns; now_ns += STEP_NS) {
+    for (uint64_t end_ns = now_ns + seconds * SECOND_NS; now_ns < end_ns; now_ns += STEP_NS) {
         for (struct host *host = hosts; host < hosts + HOSTS && host->nsid != 0; host++)
             step(host);
         if (now_ns % FAIRNESS_ROUND_NS == 0)
@@ -133,8 +133,8 @@ static void run_one_second(void)
 
 static void settle_and_run(void)
 {
-    run_one_second();
-    run_one_second();
+    run_seconds(1);
+    run_seconds(1);
 }
 
 static uint64_t percent_of_server(const struct host *host)
@@ -180,7 +180,7 @@ START_TEST(idle_time_is_not_saved_up)
     start(0, 1, 0, 4 * KIB, limit);
     settle_and_run();
     start(0, 1, 32, 4 * KIB, limit);
-    run_one_second();
+    run_seconds(1);
     assert_near(hosts[0].done, limit.iops, 3);
 }
 END_TEST
@@ -197,11 +197,12 @@ END_TEST
 START_TEST(a_light_volume_is_kept_prompt_and_the_heavy_one_recovers)
 {
     start(0, 1, _i == 0 ? 16 : 64, _i == 0 ? 256 * KIB : 4 * KIB, (struct volume_limits){0});
-    run_one_second();
+    run_seconds(1);
     start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
-    settle_and_run();
+    run_seconds(1);
+    run_seconds(4); /* a window that has widened is found too wide about every other second */
     ck_assert_uint_le(hosts[1].slow * 100, hosts[1].done);
-    ck_assert_uint_ge(percent_of_server(&hosts[0]), 5);
+    ck_assert_uint_ge(percent_of_server(&hosts[0]), 4 * 100 / 32);
     flow_leave(&hosts[1].flow, &hosts[1].commands[0], now_ns);
     flow_settle(&hosts[1].flow, now_ns);
     hosts[1].depth = 0;
@@ -214,11 +215,10 @@ START_TEST(a_volume_is_heard_even_if_hardly_a_command_of_its_gets_through)
 {
     byte_ns = 8;
     start(0, 1, 64, MIB, (struct volume_limits){0});
-    run_one_second();
+    run_seconds(1);
     start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
-    settle_and_run();
-    settle_and_run();
-    settle_and_run();
+    run_seconds(5);
+    run_seconds(1);
     ck_assert_uint_ge(hosts[1].done, 1000);
 }
 END_TEST
@@ -227,7 +227,7 @@ START_TEST(without_contention_the_heavy_volume_keeps_its_speed)
 {
     server_is_boundless = true;
     start(0, 1, 16, MIB, (struct volume_limits){0});
-    run_one_second();
+    run_seconds(1);
     uint64_t alone = hosts[0].done;
     start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
     settle_and_run();

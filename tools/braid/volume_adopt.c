@@ -2,6 +2,7 @@
 #include "proto/print.h"
 #include "tools/braid/commands.h"
 #include "tools/braid/layout_flags.h"
+#include "tools/braid/limit_flags.h"
 #include "tools/braid/objective_flags.h"
 #include "tools/braid/report.h"
 #include "tools/braid/submit.h"
@@ -54,6 +55,7 @@ static enum exit_status run(const struct invocation *call)
     if (!TAKE_NAME(request.create.name, call->operands[0], &problem) ||
         !take_source(call->operands[1], &request.query, &problem) ||
         !layout_flags_take(call, &request.create, &problem) ||
+        !limit_flags_take(call, &request.create.limits, &problem) ||
         !objective_flags_take(call, &request.create.objectives, &problem))
         return fail(EXIT_USAGE, "%s", problem.text);
 
@@ -92,6 +94,7 @@ const struct command volume_adopt_command = {
         {
             NEW_LAYOUT_OPTIONS,
             OBJECTIVE_OPTIONS,
+            LIMIT_OPTIONS,
             {"block-size", OPTION_SIZE, "4096|512", .min = 512, .max = 4096,
              .help = "that hosts see (default: the device's, or 512 for an image)"},
             {"dry-run", OPTION_FLAG, .help = "show the placement, and create nothing"},

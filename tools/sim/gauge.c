@@ -10,7 +10,7 @@
 
 enum {
     LIMIT_SLACK_PERCENT = 5,
-    FED_PARTS = 20, /* a heavy volume's floor is a sixteenth, and a probe takes a little more */
+    FED_PARTS = 40, /* a heavy volume's floor is 1/32, and a probe takes a little more */
 };
 
 static uint64_t bucket_end_ns(uint32_t bucket)
