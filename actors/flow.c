@@ -4,7 +4,9 @@
 #define REST_MAX_NS (500 * MILLISECOND_NS)
 
 enum {
+    LAST_RESORT_PARTS = 24, /* of a command: with a smaller window, any that may harm go together */
     SPELL_COMMANDS_MAX = 16,
+    STAGES_PER_COMMAND = 3, /* network, core and drive: it is in the way at one at a time */
 };
 
 /* Before every change. What waits for its limit is no load on anybody. */
@@ -57,7 +59,9 @@ static struct spell next_spell(const struct flow *flow, uint64_t cost, uint64_t 
         return spell;
     uint64_t each_ns = MAX((last->ended_ns - last->began_ns) / MAX(last->commands, 1), 1);
     uint64_t affordable = REST_MAX_NS / each_ns / (cost / window);
-    if (each_ns > flow->terms.harmless_ns)
+    uint64_t in_the_way_ns =
+        cost / window < LAST_RESORT_PARTS ? each_ns / STAGES_PER_COMMAND : each_ns;
+    if (in_the_way_ns > flow->terms.harmless_ns)
         spell.commands_max = MIN(MIN(cost / window, affordable), SPELL_COMMANDS_MAX);
     return spell;
 }
