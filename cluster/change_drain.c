@@ -88,7 +88,11 @@ static bool check_volume(const struct edit *edit, uint16_t node, struct affected
         edit->change->refusal_may_pass = true; /* it may be between two owners */
         return refuse(edit->problem, "while it is offline; see braid status");
     }
-    if ((newcomers_in(slots_on(edit->outlook->map, volume, node)) & ~volume->withdrawn) != 0)
+    uint32_t arriving = newcomers_in(slots_on(edit->outlook->map, volume, node));
+    if ((arriving & volume->rebalancing) != 0)
+        return refuse(edit->problem, "while a member moves there; run braid cluster rebalance "
+                                     "with --wait or --stop first");
+    if ((arriving & ~volume->withdrawn) != 0)
         return refuse(edit->problem, "while it builds a member there; see braid volume show %s",
                       volume->spec.name);
     sort_roles(edit, node, affected);

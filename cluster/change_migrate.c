@@ -121,6 +121,14 @@ static bool record_goal(const struct edit *edit, struct map_volume *volume,
     return true;
 }
 
+/* Whether a goal that the members meet says anything new about where the volume belongs. */
+static bool bears_on_place(const struct map_volume *volume, const struct volume_create *goal)
+{
+    return goal->owner[0] != '\0' || goal->drives_count > 0 ||
+           goal->failure_domain != volume->spec.failure_domain ||
+           !record_equal(objectives_schema(), &goal->objectives, &volume->spec.objectives);
+}
+
 bool edit_migrate(const struct edit *edit, struct map_volume *volume,
                   const struct volume_migrate *request)
 {
@@ -132,12 +140,14 @@ bool edit_migrate(const struct edit *edit, struct map_volume *volume,
     if (!plan_spec(&goal, &next, edit->problem) ||
         !objectives_check(edit->draft, &goal.objectives, &next.layout, edit->problem))
         return false;
-    rebalance_abandon(volume);
+    bool is_met = migration_goal_is_met(edit->draft, volume, &goal, &next.layout);
+    if (volume_is_rebalancing(volume) && (!is_met || bears_on_place(volume, &goal))) {
+        WARN(edit, "%s gives up its part in the rebalance", volume->spec.name);
+        rebalance_abandon(volume);
+    }
     volume->spec.revision += volume->spec.journal != goal.journal;
     volume->spec.journal = goal.journal;
-    return migration_goal_is_met(edit->draft, volume, &goal, &next.layout)
-               ? record_goal(edit, volume, &goal)
-               : begin(edit, volume, &goal);
+    return is_met ? record_goal(edit, volume, &goal) : begin(edit, volume, &goal);
 }
 
 bool change_migrate(const struct edit *edit)

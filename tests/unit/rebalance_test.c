@@ -285,6 +285,33 @@ START_TEST(its_newcomers_stay_until_it_is_stopped)
     ck_assert_uint_eq(members_on(6), 0);
 }
 
+START_TEST(only_a_new_objective_ends_a_volumes_moves)
+{
+    start_grown(2, 5);
+    for (uint32_t i = 0; i < map->drives_count; i++)
+        TEXT_SET(map->drives[i].tier, "0");
+    begin();
+    rig_serve(fixture);
+    struct admin_request set = {.command = ADMIN_VOLUME_SET,
+                                .set = {.values_count = 1, .values = {{.key = KEY_TIER}}}};
+    TEXT_SET(set.set.name, "%s", first_moving()->spec.name);
+    ck_assert_str_eq(fixture_ask(fixture, &set), "");
+    ck_assert(volume_is_rebalancing(map_volume_named(map, set.set.name)));
+    set.set.objectives = (struct objectives){.tiers_count = 1, .tiers = {"0"}};
+    ck_assert_str_eq(fixture_ask(fixture, &set), "");
+    assert_mentions(fixture->change.reply.warning, "gives up its part in the rebalance");
+    ck_assert(!volume_is_rebalancing(map_volume_named(map, set.set.name)));
+}
+
+START_TEST(a_refused_drain_names_the_rebalance)
+{
+    start_grown(2, 5);
+    begin();
+    rig_serve(fixture);
+    const struct admin_request drain = {.command = ADMIN_NODE_DRAIN, .node.name = "node6"};
+    assert_mentions(fixture_ask(fixture, &drain), "rebalance with --wait or --stop");
+}
+
 START_TEST(a_volume_that_needs_a_rebuild_gives_up_its_moves)
 {
     start_grown(2, 5);
@@ -411,6 +438,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, owners_go_only_where_hosts_have_paths);
     tcase_add_test(tests, volumes_that_are_not_at_rest_are_left_out);
     tcase_add_test(tests, its_newcomers_stay_until_it_is_stopped);
+    tcase_add_test(tests, only_a_new_objective_ends_a_volumes_moves);
+    tcase_add_test(tests, a_refused_drain_names_the_rebalance);
     tcase_add_test(tests, a_volume_that_needs_a_rebuild_gives_up_its_moves);
     tcase_add_test(tests, a_rebuild_takes_the_room_that_it_needs);
     tcase_add_test(tests, any_rebuild_holds_it_up);
