@@ -88,6 +88,20 @@ static void on_opened(struct source *source, int32_t handle)
     }
 }
 
+/* A hole in a file can still be read when the drive beneath has gone, so it proves nothing. */
+static void choose_sound_sector(struct source *source)
+{
+    const uint8_t *sample = source->vector.iov_base;
+    uint64_t zero_bytes = 0;
+    while (zero_bytes < sample_bytes(source) && sample[zero_bytes] == 0)
+        zero_bytes++;
+    seam_witness(source->operation.actor, &zero_bytes, sizeof(zero_bytes));
+    source->sound_has_data = zero_bytes < sample_bytes(source);
+    source->sound_offset_bytes = source->operation.offset_bytes;
+    if (source->sound_has_data)
+        source->sound_offset_bytes += zero_bytes - zero_bytes % PAGE_BYTES;
+}
+
 static uint32_t take_sample(struct source *source)
 {
     struct actor *actor = source->operation.actor;
@@ -96,7 +110,8 @@ static uint32_t take_sample(struct source *source)
     if (source->found.samples_count == 0)
         source->has_label =
             seam_witness_decision(actor, seal_claimed_bytes(source->vector.iov_base) != 0);
-    source->sound_offset_bytes = source->operation.offset_bytes;
+    if (!source->sound_has_data)
+        choose_sound_sector(source);
     source->error_number = 0;
     return sum;
 }

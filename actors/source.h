@@ -24,6 +24,7 @@ struct source {
     struct adopted_source found;
     struct device_opening opening;
     uint64_t sound_offset_bytes; /* of a sector that could be read */
+    bool sound_has_data;         /* and it is not all zeroes */
     bool has_label;              /* of a braid drive */
 
     struct operation operation;

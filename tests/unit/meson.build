@@ -18,6 +18,7 @@ unit_tests = [
   'duty',
   'release',
   'remote',
+  'source',
   'stacking',
   'nvme_drive',
   'vfio',
