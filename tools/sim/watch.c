@@ -114,6 +114,16 @@ static void check_ana_states(struct world *world, uint32_t node)
                          node + 1, volume + 1);
 }
 
+/* An owner that is still creating would make a lost member anew, and take it for whole. */
+static void check_created(struct world *world, const struct actor *adopter)
+{
+    const struct cluster_map *map = &view_of(adopter)->node_view->map;
+    for (uint32_t i = 0; i < map->volumes_count; i++)
+        if (map->volumes[i].spec.source.size_bytes != 0 && map->volumes[i].phase == PHASE_CREATING)
+            world_refute(world, CHECK_NO_GUESS, "the adopter of %s works while it is being created",
+                         map->volumes[i].spec.name);
+}
+
 static void note_erasure(struct world *world, const struct uuid *member)
 {
     lineage_check_erasure(world, member);
@@ -135,7 +145,9 @@ void watch_message(struct world *world, const struct actor *actor, const struct 
     struct world_node *node = message->type < EVENT_TYPE_LIMIT ? NULL : node_of(world, actor);
     if (node == NULL)
         return;
-    if (message->type == MESSAGE_io_done)
+    if (message->type == MESSAGE_io_done && strcmp(actor->class->name, "adopter") == 0)
+        check_created(world, actor);
+    else if (message->type == MESSAGE_io_done)
         check_answer(world, node, message);
     else if (message->type == MESSAGE_volume_request && strcmp(actor->class->name, "volume") != 0)
         note_request(world, node, message);
