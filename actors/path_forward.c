@@ -120,7 +120,8 @@ void forwarder_on_done(struct forwarder *forwarder, const struct io_done *done)
     /* A reservation command may have taken effect all the same, and must not do so twice. */
     bool turned_away = done->status == STATUS_INACCESSIBLE &&
                        !(modifies && operation_is_reservation(errand->request.operation));
-    if (done->status == STATUS_TICKET_STALE || done->status == STATUS_REROUTED)
+    if (done->status == STATUS_TICKET_STALE || done->status == STATUS_REROUTED ||
+        done->status == STATUS_RESUBMIT)
         attempt(forwarder, errand);
     else if (lost || errand->host_is_there || done->status == STATUS_OVERLAP_RUNNING ||
              turned_away || done->status == NVME_SC_CMD_INTERRUPTED)
