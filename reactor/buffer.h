@@ -27,7 +27,7 @@ enum reserve {
     RESERVE_FRONT,    /* host reads, and host writes that arrive on request */
     RESERVE_CAPSULE,  /* host writes that arrive with their command */
     RESERVE_FORWARD,  /* what peers pass on from their hosts */
-    RESERVE_COPY,     /* data on its way into a volume from a source or another layout */
+    RESERVE_COPY,     /* data on its way into a volume from a source that is adopted */
     RESERVE_RECOVERY, /* what a volume and its members tell each other */
     RESERVE_CONTROL,  /* Connect commands, and changes from the admin socket */
     RESERVE_STRIPE,   /* parity, and what is read to compute it */
