@@ -32,12 +32,17 @@ static bool is_all_copied(const struct adopter *adopter)
     return adopter->keeper.phase > KEEPER_STORING || grains_are_all_recorded(&adopter->record);
 }
 
-/* A recovered map may give the volume to another node, whose path would be another device. */
+/* On any node but the source's, its path would be another device. */
 static void open_source(struct adopter *adopter)
 {
-    if (adopter->source.phase == SOURCE_CLOSED && !is_all_copied(adopter) &&
-        strcmp(adopter->spec.source.node, view_of(&adopter->actor)->node_name) == 0)
+    if (adopter->source.phase != SOURCE_CLOSED || is_all_copied(adopter))
+        return;
+    if (strcmp(adopter->spec.source.node, view_of(&adopter->actor)->node_name) == 0) {
         source_open(&adopter->source, &adopter->actor, TAG_SOURCE, adopter->spec.source.path);
+    } else {
+        adopter->source_trouble = ADOPTION_NO_SOURCE;
+        adopter->source_error_number = EREMOTE;
+    }
 }
 
 static void on_source_done(struct adopter *adopter, int64_t result)
@@ -210,6 +215,7 @@ static void handle(struct actor *actor, const struct message *message)
     case MESSAGE_adopter_start:
         adopter->started = true;
         adopter->resting = adopter->keeper.resting = false;
+        adopter->source_given_up = BODY(message, adopter_start)->source_given_up;
         adopter->may_wipe = BODY(message, adopter_start)->wipe;
         break;
     case MESSAGE_volume_pace:

@@ -24,15 +24,23 @@ static uint32_t count_recorded(const struct adopter *adopter, const struct grain
     return count;
 }
 
+/* Only for as long as the source stays away: nothing is stored that says so. */
+static bool is_lost(const struct adopter *adopter, uint32_t grain)
+{
+    return adopter->source_given_up && adoption_lacks_source(adopter->reported.state) &&
+           adopter->keeper.phase == KEEPER_STORING && isclr(adopter->record.copied, grain);
+}
+
 void demands_answer(struct adopter *adopter)
 {
     LIST_EACH (demand, &adopter->demands, struct demand, link) {
         uint32_t count = count_recorded(adopter, &demand->run);
-        if (count < demand->run.count &&
-            adopter->actor.core->now_ns - demand->arrived_ns < DEMAND_NS)
+        bool lacks = count < demand->run.count;
+        bool lost = lacks && is_lost(adopter, demand->run.first + count);
+        if (lacks && !lost && adopter->actor.core->now_ns - demand->arrived_ns < DEMAND_NS)
             continue;
         SEND(&adopter->actor, demand->shard, grains_copied, .first = demand->run.first,
-             .count = count);
+             .count = count, .next_is_lost = lost);
         list_remove(&demand->link);
         slab_give(&adopter->demand_slots, demand->index);
     }

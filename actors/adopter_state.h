@@ -93,6 +93,7 @@ struct adopter {
     uint32_t jobs; /* with the shards */
 
     struct source source;
+    bool source_given_up;
     enum adoption_state source_trouble; /* or ADOPTION_NONE */
     int32_t source_error_number;
 

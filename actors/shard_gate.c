@@ -90,6 +90,12 @@ bool grain_gate_holds(struct shard *shard, struct shard_request *request)
     return true;
 }
 
+static void fail(struct shard *shard, struct shard_request *request)
+{
+    request->status = request->changes_blocks ? STATUS_WRITE_FAULT : STATUS_READ_ERROR;
+    request_answer(shard, request);
+}
+
 /* An adopter that is stuck answers with less than it was asked for. */
 void grain_gate_on_answer(struct shard *shard, const struct grains_copied *answer)
 {
@@ -101,10 +107,13 @@ void grain_gate_on_answer(struct shard *shard, const struct grains_copied *answe
         if (awaited_grain(gate, request) != answer->first)
             continue;
         list_remove(&request->link);
-        if (find_lack(shard, request))
-            list_append(&gate->queued, &request->link);
-        else
+        if (!find_lack(shard, request))
             hand_back(shard, request);
+        else if (answer->next_is_lost &&
+                 awaited_grain(gate, request) == answer->first + answer->count)
+            fail(shard, request);
+        else
+            list_append(&gate->queued, &request->link);
     }
     advance(shard);
 }

@@ -26,6 +26,7 @@ void adoption_follow_map(struct volume *volume)
     const struct map_volume *record = volume->adopter != 0 ? volume_record(volume) : NULL;
     if (record != NULL && record->phase == PHASE_ACTIVE)
         SEND(&volume->actor, volume->adopter, adopter_start,
+             .source_given_up = volume->spec.source.given_up,
              .wipe = adoption_stage(&volume->spec) == ADOPT_STAGE_WIPE);
 }
 

@@ -1,5 +1,8 @@
-/* Makes the record of a volume that begins with what a device holds. */
+/* Makes the record of a volume that begins with what a device holds, or does without that device.
+ */
 #include "cluster/change_parts.h"
+#include "cluster/placement.h"
+#include "cluster/text.h"
 #include "proto/adoption.h"
 
 /* Its node finds a source busy under any other path. */
@@ -45,5 +48,37 @@ bool change_adopt(const struct edit *edit)
     if (!change_create(&creation))
         return false;
     map_volume(edit->draft, &edit->change->target)->owner = node->id;
+    return true;
+}
+
+/* A source that works is not given up: the volume would leave it behind. */
+static bool give_up_source(const struct edit *edit, const struct map_volume *volume)
+{
+    const struct volume_spec *spec = &volume->spec;
+    const struct volume_report *report = outlook_owner_report(edit->outlook, volume);
+    if (adoption_stage(spec) != ADOPT_STAGE_COPY)
+        return refuse(edit->problem, "%s has no source to wait for; see braid volume show %s",
+                      spec->name, spec->name);
+    if (edit->outlook->liveness[volume->owner] == LIVENESS_UP &&
+        (report == NULL || !adoption_lacks_source(report->adoption)))
+        return refuse(edit->problem, "%s does not lack its source; see braid volume show %s",
+                      spec->name, spec->name);
+    TEXT_SET(edit->change->warning.text,
+             "what has not been copied to %s now gives hosts media errors", spec->name);
+    return true;
+}
+
+bool edit_source_wait(const struct edit *edit, struct map_volume *volume)
+{
+    const struct adopted_source *source = &volume->spec.source;
+    if (source->given_up)
+        return give_up_source(edit, volume);
+    const struct map_node *node = placement_owner_named(edit->outlook, source->node, edit->problem);
+    if (node == NULL)
+        return refuse(edit->problem,
+                      "%s, which has the source, is not in service; see braid node list",
+                      source->node);
+    if (volume->owner != node->id)
+        map_set_owner(volume, node->id, edit->outlook->liveness[volume->owner] == LIVENESS_UP, 0);
     return true;
 }

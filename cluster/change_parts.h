@@ -29,6 +29,8 @@ bool edit_admit_volume(const struct edit *edit, const struct map_volume *volume)
 /* change_adopt.c. The second adds the stripes of its record, if it has a source. */
 bool change_adopt(const struct edit *edit);
 bool adoption_make_room(struct volume_spec *spec, struct problem *problem);
+/* For a volume whose source has just been given up, or is waited for again. */
+bool edit_source_wait(const struct edit *edit, struct map_volume *volume);
 
 /* change_volume.c */
 bool change_delete(const struct edit *edit);

@@ -191,6 +191,8 @@ bool change_set(const struct edit *edit)
     if (!settings_assign_volume(&volume->spec, &edit->request->set, edit->problem) ||
         !volume_limits_assign(&volume->limits, &edit->request->set, edit->problem))
         return false;
+    if (volume->spec.source.given_up != before.source.given_up && !edit_source_wait(edit, volume))
+        return false;
     volume->spec.revision += !record_equal(volume_spec_schema(), &before, &volume->spec);
     return set_objectives(edit, volume);
 }

@@ -2,6 +2,7 @@
 
 #include "cluster/migration.h"
 #include "cluster/text.h"
+#include "proto/adoption.h"
 
 bool tier_check(const char *tier, struct problem *problem)
 {
@@ -137,15 +138,14 @@ bool objectives_are_met(const struct cluster_map *map, const struct map_volume *
 uint16_t objectives_pinned_node(const struct cluster_map *map, const struct map_volume *volume)
 {
     const struct volume_spec *spec = &migration_principal(map, volume)->spec;
-    return id_of(map,
-                 spec->source.node[0] != '\0' ? spec->source.node : spec->objectives.confined_to);
+    return id_of(map, adoption_pins_owner(spec) ? spec->source.node : spec->objectives.confined_to);
 }
 
 bool refuse_pinned(const struct cluster_map *map, const struct map_volume *volume,
                    struct problem *problem)
 {
     const struct volume_spec *spec = &migration_principal(map, volume)->spec;
-    if (spec->source.node[0] != '\0')
+    if (adoption_pins_owner(spec))
         return refuse(problem,
                       "volume %s stays on %s until its source there has been copied; see braid "
                       "volume show %s",

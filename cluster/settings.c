@@ -99,6 +99,12 @@ static bool assign_volume(struct volume_spec *spec, const struct assignment *ass
         return true; /* see change_set() */
     if (assignment->key == KEY_PROTECTED)
         return assign_flag(&spec->protected, assignment, problem);
+    if (assignment->key == KEY_WAIT_FOR_SOURCE) {
+        bool waits = !spec->source.given_up;
+        bool valid = assign_flag(&waits, assignment, problem);
+        spec->source.given_up = !waits;
+        return valid;
+    }
     if (assignment->key != KEY_JOURNAL)
         return refuse(problem, "a volume has no setting '%s'; see braid volume set --help",
                       setting_key_name(assignment->key));

@@ -2,18 +2,30 @@
 #include "cluster/status_parts.h"
 #include "proto/adoption.h"
 
+#include <errno.h>
+
 static void explain_trouble(const struct volume_report *report, struct volume_status *status)
 {
     const struct adopted_source *source = &status->source;
-    if (report->adoption == ADOPTION_NO_SOURCE)
+    if (source->given_up && adoption_lacks_source(report->adoption))
+        TEXT_SET(status->reason,
+                 "what was not copied from %s:%.160s gives media errors; save the rest and delete "
+                 "the volume, or bring that source back and set wait-for-source=true",
+                 source->node, source->path);
+    else if (report->adoption == ADOPTION_NO_SOURCE && report->source_error_number == EREMOTE)
+        TEXT_SET(status->reason,
+                 "what is not yet copied waits, as its source is on another node; run braid volume "
+                 "move %s --to %s",
+                 status->name, source->node);
+    else if (report->adoption == ADOPTION_NO_SOURCE)
         TEXT_SET(status->reason,
                  "what is not yet copied waits, as its source %s:%.160s cannot be read: %s; bring "
-                 "that device back, and leave it unmounted",
+                 "that device back and leave it unmounted, or set wait-for-source=false",
                  source->node, source->path, strerror(report->source_error_number));
     else if (report->adoption == ADOPTION_OTHER_SOURCE)
         TEXT_SET(status->reason,
                  "what is not yet copied waits, as its source %s:%.160s has changed or is another "
-                 "device; put the original there, or delete the volume",
+                 "device; put the original there, or set wait-for-source=false",
                  source->node, source->path);
     else if (report->adoption == ADOPTION_NO_RECORD)
         TEXT_SET(status->reason, "its record of what has been copied is unreadable, so all I/O "
@@ -39,8 +51,12 @@ void status_add_adoption(const struct outlook *outlook, const struct map_volume 
     status->adoption = is_known ? report->adoption : ADOPTION_COPYING;
     TEXT_ADD(status->note, "what is not yet copied is only as safe as %s:%.160s",
              status->source.node, status->source.path);
-    /* A volume that is not whole lists no block as lost, and its own reason says how to mend that.
-     */
+    if (adoption_pins_owner(&volume->spec) && outlook->liveness[volume->owner] != LIVENESS_UP)
+        TEXT_SET(status->reason,
+                 "only %s has its source, and is down; bring that node back, or run braid volume "
+                 "set %s wait-for-source=false to reach what is copied",
+                 status->source.node, status->name);
+    /* A degraded volume lists no block as lost, and its own reason says how to mend that. */
     bool has_worse = status->state == VOLUME_OFFLINE ||
                      (status->state != VOLUME_ONLINE && status->adoption == ADOPTION_BAD_BLOCKS);
     if (is_known && !has_worse)

@@ -130,6 +130,7 @@ SCHEMA_RECORD(volume_scrub, VOLUME_SCRUB_FIELDS)
 #define SETTING_KEYS(VALUE)                                                               \
     VALUE(KEY_NONE, "none")           /* always refused */                                \
     VALUE(KEY_PROTECTED, "protected") /* of a volume */                                   \
+    VALUE(KEY_WAIT_FOR_SOURCE, "wait-for-source")                                         \
     VALUE(KEY_JOURNAL, "journal")                                                         \
     VALUE(KEY_TIER, "tier") /* this and the next two have their values in `objectives` */ \
     VALUE(KEY_CONFINE_TO, "confine-to")                                                   \

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "proto/map.h"
+#include "proto/states.h"
 
 enum {
     GRAINS_MAX = 1 << 23,
@@ -29,6 +30,17 @@ static inline enum adoption_stage adoption_stage(const struct volume_spec *spec)
     if (spec->source.size_bytes == 0)
         return ADOPT_STAGE_OVER;
     return spec->source.node[0] != '\0' ? ADOPT_STAGE_COPY : ADOPT_STAGE_WIPE;
+}
+
+/* Only its source's node can copy it. */
+static inline bool adoption_pins_owner(const struct volume_spec *spec)
+{
+    return adoption_stage(spec) == ADOPT_STAGE_COPY && !spec->source.given_up;
+}
+
+static inline bool adoption_lacks_source(enum adoption_state state)
+{
+    return state == ADOPTION_NO_SOURCE || state == ADOPTION_OTHER_SOURCE;
 }
 
 /* A map that was rolled back can be changed until its revisions pass those of the members. */

@@ -17,12 +17,18 @@ enum {
     FIELD(grains, U32)
 SCHEMA_RECORD(shard_gate, SHARD_GATE_FIELDS)
 
-/* From a shard, and the adopter's answer once the members know that all of them are copied. */
-#define GRAIN_RUN_FIELDS(FIELD, ARRAY, LIST) \
-    FIELD(first, U32)                        \
+/* From a shard. */
+#define GRAINS_WANTED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(first, U32)                            \
     FIELD(count, U32)
-SCHEMA_RECORD(grains_wanted, GRAIN_RUN_FIELDS)
-SCHEMA_RECORD(grains_copied, GRAIN_RUN_FIELDS)
+SCHEMA_RECORD(grains_wanted, GRAINS_WANTED_FIELDS)
+
+/* The adopter's answer: the members know that so many of them are copied. */
+#define GRAINS_COPIED_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(first, U32)                            \
+    FIELD(count, U32)                            \
+    FIELD(next_is_lost, BOOL) /* with a source that has been given up */
+SCHEMA_RECORD(grains_copied, GRAINS_COPIED_FIELDS)
 
 /* To every shard, twice a second: all grains below this one are copied. */
 #define GRAINS_BELOW_FIELDS(FIELD, ARRAY, LIST) FIELD(grain, U32)
@@ -30,6 +36,7 @@ SCHEMA_RECORD(grains_below, GRAINS_BELOW_FIELDS)
 
 /* To an adopter, whenever its volume begins to serve. */
 #define ADOPTER_START_FIELDS(FIELD, ARRAY, LIST) \
+    FIELD(source_given_up, BOOL)                 \
     FIELD(wipe, BOOL) /* the members know that all is copied, and no longer need the record */
 SCHEMA_RECORD(adopter_start, ADOPTER_START_FIELDS)
 

@@ -26,11 +26,12 @@ SCHEMA_RECORD(objectives, OBJECTIVES_FIELDS)
 SCHEMA_RECORD(volume_limits, VOLUME_LIMITS_FIELDS)
 
 /* The device that a volume is being adopted from. All is zero once the adoption is over. */
-#define ADOPTED_SOURCE_FIELDS(FIELD, ARRAY, LIST)                                     \
-    FIELD(node, TEXT(NAME_BYTES)) /* empty once it has been copied and released */    \
-    FIELD(path, TEXT(DEVICE_PATH_BYTES))                                              \
-    FIELD(size_bytes, U64)                                                            \
-    FIELD(sector_bytes, U32)            /* the block size that its content expects */ \
-    FIELD(modified_ns, U64)             /* of a file */                               \
+#define ADOPTED_SOURCE_FIELDS(FIELD, ARRAY, LIST)                                                 \
+    FIELD(node, TEXT(NAME_BYTES)) /* empty once it has been copied and released */                \
+    FIELD(path, TEXT(DEVICE_PATH_BYTES))                                                          \
+    FIELD(size_bytes, U64)                                                                        \
+    FIELD(sector_bytes, U32) /* the block size that its content expects */                        \
+    FIELD(modified_ns, U64)  /* of a file */                                                      \
+    FIELD(given_up, BOOL)    /* by the operator: what it cannot supply is an error, not a wait */ \
     ARRAY(samples, U32, SOURCE_SAMPLES) /* checksums from end to end; 0 where unreadable */
 SCHEMA_RECORD(adopted_source, ADOPTED_SOURCE_FIELDS)

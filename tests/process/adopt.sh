@@ -78,6 +78,22 @@ eventually volume_is '.adoption == "other-source"'
 mv -f original "$image"
 eventually volume_is '.adoption == "copying"'
 
+step "without the source's node it serves what is copied, until that node is back"
+refused 1 'does not lack its source' braid volume set data wait-for-source=false
+kill_owner
+braid volume set data wait-for-source=false >/dev/null 2>&1
+eventually volume_is '.state != "offline" and .adoption == "no-source"'
+reads_right "$MiB" 8192
+put data $((13 * MiB + 512)) piece
+reads_right $((13 * MiB)) 8192
+refused 1 'never copied' braid volume read data - --offset $((2 * MiB + MiB / 2)) --length 4096
+refused 1 'never copied' braid volume write data piece --offset $((2 * MiB))
+refused 1 'not in service' braid volume set data wait-for-source=true
+restart
+eventually braid volume set data wait-for-source=true >/dev/null
+eventually volume_is '.owner == "node2" and .adoption == "copying" and .state != "offline"'
+reads_right $((2 * MiB + MiB / 2)) 4096
+
 step "it goes on from where it was, and releases the source"
 braid cluster set rebuild-paused=false rebuild-cap=1M >/dev/null
 eventually volume_is ".activity == \"adopt\" and .repair_seconds_left > 0"
@@ -89,6 +105,7 @@ eventually volume_is '.adoption == "none" and .owner == "node1"'
 is_free "$image"
 [[ $(cksum <"$image") == "$sum" ]] || die "the source has changed"
 await_health
+refused 1 'no source' braid volume set data wait-for-source=false
 braid volume resize data +2M >/dev/null
 truncate -s +2M expected/data
 kill_node node2

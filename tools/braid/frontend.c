@@ -154,6 +154,12 @@ bool frontend_refuse_io(struct problem *problem, const struct volume_status *vol
     if (status == STATUS_RESERVATION_CONFLICT)
         return refuse(problem, "cannot %s %s: a host has reserved it; see `braid volume show %s`",
                       verb, volume->name, volume->name);
+    uint16_t media_error = writing ? STATUS_WRITE_FAULT : STATUS_READ_ERROR;
+    if (volume->source.given_up && (status | NVME_SC_DNR) == media_error)
+        return refuse(problem,
+                      "cannot %s %s: some of the %" PRIu64 " bytes at offset %" PRIu64
+                      " are lost, or were never copied from its source; see `braid status`",
+                      verb, volume->name, bytes, offset_bytes);
     if ((status | NVME_SC_DNR) == STATUS_READ_ERROR)
         return refuse(problem,
                       "cannot %s %s: some of the %" PRIu64 " bytes at offset %" PRIu64

@@ -88,6 +88,7 @@ static const struct setting {
     const char *zero;                       /* a word for 0, where that is no quantity */
 } settings[] = {
     {KEY_PROTECTED, SCOPE_VOLUME, parse_switch, NULL},
+    {KEY_WAIT_FOR_SOURCE, SCOPE_VOLUME, parse_switch, NULL},
     {KEY_JOURNAL, SCOPE_VOLUME, parse_journal, NULL},
     {KEY_TIER, SCOPE_VOLUME, NULL, NULL},
     {KEY_CONFINE_TO, SCOPE_VOLUME, NULL, NULL},
@@ -190,6 +191,16 @@ static void print_switches(const struct volume_status *volume, const struct assi
                volume->protected ? "true" : "false", journal_mode_name(volume->journal));
 }
 
+static void print_source_wait(const struct volume_status *volume, const struct assignments *set)
+{
+    bool given = false;
+    for (uint32_t i = 0; i < set->values_count; i++)
+        given |= set->values[i].key == KEY_WAIT_FOR_SOURCE;
+    if (given)
+        printf("%s has wait-for-source=%s\n", volume->name,
+               volume->source.given_up ? "false" : "true");
+}
+
 static void print_limits(const struct volume_status *volume, const struct assignments *set)
 {
     bool given = false;
@@ -231,6 +242,7 @@ static enum exit_status set_volume(const struct invocation *call)
         print_json(record_to_json(volume_status_schema(), volume));
     if (result == EXIT_DONE && !call->json) {
         print_switches(volume, &request.set);
+        print_source_wait(volume, &request.set);
         print_limits(volume, &request.set);
         print_objectives(volume, &request.set);
     }
@@ -271,6 +283,8 @@ const struct command volume_set_command = {
         "Keys:\n"
         "  protected=true|false    refuse volume delete, volume write and bench's writes\n"
         "  journal=auto|always     when to journal writes\n"
+        "  wait-for-source=true|false\n"
+        "                          while adopting: false serves what is copied without the source\n"
         "  max-iops=N|none         commands a second, of all hosts together\n"
         "  max-bandwidth=RATE|none bytes read and written a second, as in 200M\n"
         "  share=N                 its weight beside busy volumes: 1 to 10000, at first 100\n"
