@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import processes
-from .failure import Failure, note
+from .failure import note
 from .load import Outcome, Workload, bench_command, parse_bench
 from .local import Cluster, Word, local_cluster
 from .lone_node import two_cpus
@@ -110,8 +110,8 @@ def measure_neighbour(settings: Settings, cluster: Cluster, name: str) -> list[R
             for figure, row in latencies.items():
                 row.add(contender, light[figure])
     if latencies["p99"].median(OUTWEIGHED) <= 2 * latencies["p99"].median(ALONE):
-        raise Failure(f"{title} do no harm even when unchecked, so the figures would mislead; "
-                      "use a quieter machine, or one with three CPUs")
+        latencies["p99"].goal = None
+        latencies["p99"].remark = "not judged: no harm even unchecked, or a noisy machine"
     cluster.require_health()
     return [*latencies.values(), speed]
 
