@@ -5,6 +5,7 @@ scenarios = [
   'adopt-contended',
   'adopt-map-lost',
   'adopt-source-away',
+  'adopt-source-given-up',
   'back-end-cut',
   'blackout',
   'clock-drift',

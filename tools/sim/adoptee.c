@@ -149,6 +149,12 @@ bool adoptee_needs_stripe(const struct world *world, const struct map_volume *re
                adoption_plan(&record->spec).first_stripe + world->options->seed % RECORD_COPIES;
 }
 
+bool adoptee_excuses_errors(const struct world *world, uint32_t volume)
+{
+    return world->wishes.settings[KEY_WAIT_FOR_SOURCE].given &&
+           !adoptee_holds(world, CONDITION_RELEASED, volume);
+}
+
 bool adoptee_holds(const struct world *world, enum condition condition, uint32_t volume)
 {
     enum adoption_stage stage = adoption_stage(&world_volume(world, volume)->spec);

@@ -29,6 +29,9 @@ void adoptee_confine(struct world *world, uint32_t volume, struct block_access *
 bool adoptee_needs_stripe(const struct world *world, const struct map_volume *record,
                           uint64_t stripe);
 
+/* Once an operator has had a say in whether to wait for the source, and until it is copied. */
+bool adoptee_excuses_errors(const struct world *world, uint32_t volume);
+
 /* For CONDITION_RELEASED and CONDITION_ADOPTED. */
 bool adoptee_holds(const struct world *world, enum condition condition, uint32_t volume);
 

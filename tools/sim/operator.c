@@ -143,6 +143,7 @@ static void pursue_volume(struct round *round, uint32_t volume)
     struct world *world = round->world;
     struct volume_wish *wish = &world->wishes.volumes[volume];
     const struct setting_wish *journal = &world->wishes.settings[KEY_JOURNAL];
+    const struct setting_wish *waits = &world->wishes.settings[KEY_WAIT_FOR_SOURCE];
     const struct map_volume *record = world_volume(world, volume);
     uint64_t size_bytes = model_bytes(&world->models[volume]);
     wish->scrub &= record->scrub.serial <= wish->scrub_after || record->scrub.repair < wish->repair;
@@ -161,6 +162,8 @@ static void pursue_volume(struct round *round, uint32_t volume)
                                                 .resize.size_bytes = size_bytes});
     if (journal->given && record->spec.journal != journal->value)
         insist_on_volume(round, record, volume_setting(KEY_JOURNAL, journal->value));
+    if (volume == 0 && waits->given && record->spec.source.given_up == (waits->value != 0))
+        insist_on_volume(round, record, volume_setting(KEY_WAIT_FOR_SOURCE, waits->value));
     if (wish->protect && !record->spec.protected)
         insist_on_volume(round, record, volume_setting(KEY_PROTECTED, true));
     if (!record_equal(volume_limits_schema(), &record->limits, &wish->limits))

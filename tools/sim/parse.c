@@ -163,7 +163,8 @@ static bool parse_word(struct parser *parser, const struct schema_names *names, 
 
 static bool parse_assignment(struct parser *parser, struct step *step)
 {
-    if (!parse_among(parser, setting_key_names(), KEY_JOURNAL, KEY_SCRUB_EVERY + 1, &step->key))
+    if (!parse_among(parser, setting_key_names(), KEY_WAIT_FOR_SOURCE, KEY_SCRUB_EVERY + 1,
+                     &step->key))
         return false;
     if (setting_is_objective(step->key))
         return refuse(parser->problem,

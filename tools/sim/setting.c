@@ -11,10 +11,10 @@ static const struct schema_names *switch_position_names(void)
 
 const struct schema_names *key_choices(enum setting_key key)
 {
-    return key == KEY_JOURNAL          ? journal_mode_names()
-           : key == KEY_STANDBY_PATHS  ? standby_mode_names()
-           : key == KEY_REBUILD_PAUSED ? switch_position_names()
-                                       : NULL;
+    return key == KEY_JOURNAL                                        ? journal_mode_names()
+           : key == KEY_STANDBY_PATHS                                ? standby_mode_names()
+           : key == KEY_REBUILD_PAUSED || key == KEY_WAIT_FOR_SOURCE ? switch_position_names()
+                                                                     : NULL;
 }
 
 #define FIELD(name) .offset_bytes = offsetof(struct shape, name)

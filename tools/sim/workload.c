@@ -103,7 +103,7 @@ static const char *host_name(const struct workload *workload)
 static void check_error(struct workload *workload, struct command *command, uint16_t status)
 {
     bool reads = command->request.operation == VOLUME_READ;
-    bool excused = false;
+    bool excused = adoptee_excuses_errors(workload->world, workload->model->volume);
     for (uint32_t i = 0; i < command->range_count; i++) {
         excused |= blocks_are_excused(workload, command->ranges[i].first_block,
                                       command->ranges[i].blocks) ||
