@@ -1,25 +1,19 @@
 /* Makes the record of a volume that begins with what a device holds, or does without that device.
  */
 #include "cluster/change_parts.h"
+#include "cluster/enrol.h"
 #include "cluster/placement.h"
 #include "cluster/text.h"
 #include "proto/adoption.h"
 
-/* Its node finds a source busy under any other path. */
 bool change_check_source(const struct cluster_map *map, const struct drive_query *query,
                          struct problem *problem)
 {
     if (query->source[0] != '/')
         return refuse(problem, "'%.64s' is not an absolute path; write it as in /dev/sdb",
                       query->source);
-    for (uint32_t i = 0; i < map->volumes_count; i++) {
-        const struct volume_spec *spec = &map->volumes[i].spec;
-        if (volume_exists(&map->volumes[i]) && strcmp(spec->source.node, query->node) == 0 &&
-            strcmp(spec->source.path, query->source) == 0)
-            return refuse(problem, "%s:%.160s is already being adopted; see braid volume show %s",
-                          query->node, query->source, spec->name);
-    }
-    return true;
+    return enrol_check_plain(query->source, problem) &&
+           enrol_check_unadopted(map, query->node, query->source, problem);
 }
 
 bool adoption_make_room(struct volume_spec *spec, struct problem *problem)

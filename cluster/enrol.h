@@ -19,6 +19,11 @@ bool enrolment_has_addresses(const struct enrolment *enrolment, const struct map
 /* Brings `draft` up to date with the enrolment, if it is not. On refusal, discard the draft. */
 bool enrol(struct cluster_map *draft, const struct enrolment *enrolment, struct problem *problem);
 
+/* Of a drive or a source. While an adopter holds the latter, it is busy under any other path. */
+bool enrol_check_plain(const char *path, struct problem *problem);
+bool enrol_check_unadopted(const struct cluster_map *map, const char *node, const char *path,
+                           struct problem *problem);
+
 /* What can be said against a `drive add` without its device: of its words alone, and in all. */
 bool enrol_check_names(const struct drive_add *add, struct problem *problem);
 bool enrol_check_addition(const struct outlook *outlook, const struct drive_add *add,

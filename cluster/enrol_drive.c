@@ -16,11 +16,31 @@ enum {
     MAP_BYTES_FOR_DRIVES = STORE_VALUE_BYTES_MAX / 16 * 15,
 };
 
-bool enrol_check_names(const struct drive_add *add, struct problem *problem)
+bool enrol_check_plain(const char *path, struct problem *problem)
 {
-    for (const char *letter = add->device; *letter != '\0'; letter++)
+    for (const char *letter = path; *letter != '\0'; letter++)
         if (iscntrl((unsigned char)*letter))
             return refuse(problem, "the device's path has a control character; use a link to it");
+    return true;
+}
+
+bool enrol_check_unadopted(const struct cluster_map *map, const char *node, const char *path,
+                           struct problem *problem)
+{
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct volume_spec *spec = &map->volumes[i].spec;
+        if (volume_exists(&map->volumes[i]) && strcmp(spec->source.node, node) == 0 &&
+            strcmp(spec->source.path, path) == 0)
+            return refuse(problem, "%s:%.160s is already being adopted; see braid volume show %s",
+                          node, path, spec->name);
+    }
+    return true;
+}
+
+bool enrol_check_names(const struct drive_add *add, struct problem *problem)
+{
+    if (!enrol_check_plain(add->device, problem))
+        return false;
     if (is_drive_url(add->device) && !drive_url_parse(add->device, &(struct drive_url){0}, problem))
         return false;
     if (add->device[0] != '/' && !is_pci_address(add->device) && !is_drive_url(add->device) &&
@@ -38,7 +58,8 @@ bool enrol_check_addition(const struct outlook *outlook, const struct drive_add 
     const struct map_node *node = map_node_named(outlook->map, add->node);
     if (node == NULL)
         return refuse(problem, "there is no node '%s'; see braid node list", add->node);
-    if (!enrol_check_names(add, problem))
+    if (!enrol_check_names(add, problem) ||
+        !enrol_check_unadopted(outlook->map, add->node, add->device, problem))
         return false;
     if (outlook->liveness[node->id] != LIVENESS_UNKNOWN && !outlook_staying(outlook, node->id))
         return refuse(problem, "%s is down or stopping; start it first", node->name);

@@ -36,6 +36,7 @@ head -c 1M "$drive" >labelled
 refused 2 'is not NODE:DEVICE' adopt data "$image"
 refused 2 'is not NODE:DEVICE' adopt data node2:image
 refused 1 'no node' adopt data "node9:$image"
+refused 1 'control character' adopt data "node2:$image"$'\n'
 refused 1 'No such file' adopt data "node2:$PWD/missing"
 refused 1 'not a file or a block device' adopt data "node2:$PWD"
 refused 1 'is empty' adopt data "node2:$PWD/empty"
@@ -75,6 +76,7 @@ eventually holds 'any(.reasons[]; test("data.*cannot be read: No such file"))'
 reads_right "$MiB" 8192
 cp original "$image"
 eventually volume_is '.adoption == "other-source"'
+refused 1 'already being adopted' braid drive add "node2:$image" --wipe --yes
 mv -f original "$image"
 eventually volume_is '.adoption == "copying"'
 
