@@ -13,6 +13,7 @@ from .part import KIB, MIB, Part, Settings
 from .results import Goal, Row, Table
 
 RAMP_SECONDS = 1
+NOISY_P99_PER_MEAN = 8
 LIGHT = Workload("randread", 4 * KIB, 1)
 HEAVY = {
     "checkpoint": ("1M writes", Workload("write", MIB, 16)),
@@ -90,6 +91,13 @@ def set_shares(cluster: Cluster, heavy: int, light: int) -> None:
     cluster.run("volume", "set", "light", f"share={light}")
 
 
+def withhold_if_meaningless(p99: Row, mean: Row) -> None:
+    if p99.median(ALONE) > NOISY_P99_PER_MEAN * mean.median(ALONE):
+        p99.goal, p99.remark = None, "not judged: something else uses these CPUs"
+    elif p99.median(OUTWEIGHED) <= 2 * p99.median(ALONE):
+        p99.goal, p99.remark = None, "not judged: the heavy load does no harm even unchecked"
+
+
 def measure_neighbour(settings: Settings, cluster: Cluster, name: str) -> list[Row]:
     title, workload = HEAVY[name]
     latencies = {
@@ -109,9 +117,7 @@ def measure_neighbour(settings: Settings, cluster: Cluster, name: str) -> list[R
             speed.add(contender, heavy.mib_per_second)
             for figure, row in latencies.items():
                 row.add(contender, light[figure])
-    if latencies["p99"].median(OUTWEIGHED) <= 2 * latencies["p99"].median(ALONE):
-        latencies["p99"].goal = None
-        latencies["p99"].remark = "not judged: no harm even unchecked, or a noisy machine"
+    withhold_if_meaningless(latencies["p99"], latencies["mean"])
     cluster.require_health()
     return [*latencies.values(), speed]
 
