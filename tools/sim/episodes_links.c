@@ -2,11 +2,16 @@
 #include "tools/sim/author.h"
 
 #define SERVING_AFTER_LINK_NS (4 * SECOND_NS)
+#define MIGRATED_WITHIN_NS (60 * SECOND_NS)
 
 void lose_spare_link(struct author *author)
 {
     uint32_t node = any_node(author);
     enum action action = PICK(&author->dice, ACTION_UNPLUG, ACTION_UNPLUG, ACTION_REJECT);
+    if (author->migrated) { /* a switch of layouts begins an epoch too */
+        wait_for(author, EVERY, CONDITION_STEADY, MIGRATED_WITHIN_NS);
+        author->settled = false;
+    }
     settle(author);
     struct step *step = add(author, short_time_ns(author), action, node);
     step->link = (uint32_t)random_below(&author->dice, 1 + author->shape->spare_links);

@@ -275,6 +275,7 @@ void scenario_generate(struct scenario *scenario, uint64_t seed)
     bool confines = pick_confining(seed, &scenario->shape);
     pick_source(seed, &scenario->shape);
     author.weakest = scenario->shape;
+    author.moved = outwait_ns(&author) != 0; /* any restart may then be taken for a failed drive */
     episode *kinds[1 + COUNT_OF(KINDS)];
     uint32_t kind_count = switch_kinds_on(&author.dice, kinds);
 
