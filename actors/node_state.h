@@ -42,6 +42,7 @@ struct store_client {
     uint64_t seen_revision; /* whether or not that value was adopted */
     uint32_t seen_checksum; /* a store that began anew may have another value at that revision */
     enum store_finding finding;
+    uint64_t asked_ns;
     uint64_t confirmed_ns;
     uint64_t peers_revision;   /* the latest map that a peer had before the last get began */
     uint64_t highest_revision; /* of any map that this node has read or heard of */

@@ -7,7 +7,8 @@
 #include <errno.h>
 
 #define RETRY_NS (250 * MILLISECOND_NS)
-#define FRESH_NS (10 * SECOND_NS) /* in longer, a new store may have come to the same revision */
+/* In longer, a recovery may have given up on this node, and a new store reused the revision. */
+#define FRESH_NS (4 * SECOND_NS)
 
 static bool is_lost(const struct node *node)
 {
@@ -29,7 +30,7 @@ static void confirm(struct node *node)
         seam_log(&node->actor, LOG_LEVEL_INFO, "the store is back");
     node->view.store_problem.text[0] = '\0';
     node->store.request_confirmed = node->store.requests_started;
-    node->store.confirmed_ns = node_now_ns(node);
+    node->store.confirmed_ns = node->store.asked_ns; /* the answer may have lain through a pause */
 }
 
 static void retry_later(struct node *node)
@@ -162,6 +163,7 @@ static void submit_request(struct node *node, enum operation_kind kind, size_t b
                                         .vector_count = 1,
                                         .revision = store->seen_revision};
     store->requests_started++;
+    store->asked_ns = node_now_ns(node);
     seam_submit(&node->actor, &store->request);
 }
 

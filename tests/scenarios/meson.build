@@ -143,7 +143,12 @@ arguments = ['sim', files('map-lost-slow-drives.txt'), '--runs', '1']
 test('map-lost-slow-drives', braid_program, args: arguments, suite: 'sim', timeout: 300)
 
 # Few seeds meet their races.
-foreach name : ['crash-in-promotion', 'newcomer-dies-in-promotion', 'unsettled-read']
+foreach name : [
+  'crash-in-promotion',
+  'newcomer-dies-in-promotion',
+  'store-revision-reused',
+  'unsettled-read',
+]
   arguments = ['sim', files(name + '.txt'), '--runs', sanitized ? '10' : '40']
   test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
 endforeach
