@@ -84,6 +84,7 @@ unit_tests = [
   'upkeep',
   'map',
   'node',
+  'held_write',
   'objectives',
   'placement',
   'session',

@@ -29,14 +29,18 @@ static inline void rig_run(struct rig *rig, uint64_t duration_ns)
     assert_sound(rig);
 }
 
-static inline void rig_start(struct rig *rig, uint64_t seed)
+static inline void rig_start_shaped(struct rig *rig, uint64_t seed, struct shape shape)
 {
-    struct shape shape = shape_from_seed(seed);
     shape_complete(&shape);
     *rig = (struct rig){.options.seed = seed};
     rig->world = world_create(&shape, &rig->options, &rig->outcome);
     world_prepare(rig->world);
     rig_run(rig, SECOND_NS);
+}
+
+static inline void rig_start(struct rig *rig, uint64_t seed)
+{
+    rig_start_shaped(rig, seed, shape_from_seed(seed));
 }
 
 static inline void rig_stop(struct rig *rig)
