@@ -4,13 +4,13 @@
 
 #define LIFE_NS (30 * SECOND_NS)
 /* A host's latency includes its network, which no neighbour lengthens and the node cannot see. */
-#define LATE_SLACK_NS (20 * MICROSECOND_NS)
+#define LATE_SLACK_NS (30 * MICROSECOND_NS)
 
 enum {
     SAMPLES_MIN = 3,
-    TAIL_PER_MEAN_MAX = 4, /* and half that, on the word of a single sample */
+    TAIL_PER_MEAN_MAX = 4, /* but 1.5 on the word of a single sample */
     COMMANDS_REMEMBERED = 8192,
-    COMMANDS_PER_EXCUSE_MIN = 200,
+    COMMANDS_PER_EXCUSE_MIN = 300,
 };
 
 static int compare_samples(const void *one, const void *other)
@@ -72,8 +72,8 @@ bool baseline_is_good(const struct baseline *baseline, bool busy, uint64_t now_n
 
 uint64_t baseline_late_ns(const struct baseline *baseline)
 {
-    uint64_t tail_max_ns =
-        TAIL_PER_MEAN_MAX * baseline->usual_ns / (baseline->tails.count > 1 ? 1 : 2);
+    uint64_t tail_max_ns = baseline->tails.count > 1 ? TAIL_PER_MEAN_MAX * baseline->usual_ns
+                                                     : 3 * baseline->usual_ns / 2;
     uint64_t tail_ns = MIN(baseline->tail_ns, tail_max_ns);
     uint64_t late_ns = MAX(7 * baseline->usual_ns / 4, 3 * tail_ns / 2);
     return late_ns == 0 ? 0 : late_ns + LATE_SLACK_NS;

@@ -4,6 +4,7 @@
 #define PROBE_PAUSE_NS (5 * SECOND_NS)
 #define BUSY_COST (256 * KIB)
 #define CEILING_MIN KIB
+#define SMALL_COMMAND_BYTES (8 * KIB)
 
 enum {
     ONE = 1024, /* in a fraction */
@@ -14,28 +15,32 @@ enum {
     STEADINESS_ROUNDS = 32,
     LATE_REPORT_ROUNDS = 2,
     FORGOTTEN_ROUNDS = 64,
+    FREE_ROUNDS = 8,
 
     /* One command in so many may be late, and a few more each second. */
-    COMMANDS_PER_LATE = 300,
-    FORGIVEN_PER_ROUND = 4,
+    COMMANDS_PER_LATE = 250,
+    FORGIVEN_PER_ROUND = 2,
     GRUDGE_ROUNDS_MAX = 200,
 
     /* How many times its share a volume may claim, if it asks for little but is always waiting. */
     WAITING_CLAIM = 31,
+    SMALL_COMMANDS_MIN = 2, /* in flight, among equal shares */
 };
 
 /* What a round says of all the volumes together. */
 struct survey {
     uint64_t least_load;   /* of the steady */
     bool has_light;        /* one of those is not busy */
-    uint64_t most_load;    /* this and the next seven are of the heavy */
+    uint64_t most_load;    /* this and the next nine are of the heavy */
     uint64_t command_load; /* the least that one command is */
+    uint64_t command_cost; /* the most */
     uint64_t flying;
     uint64_t rate;
     uint64_t long_rate;
     uint64_t free_rate;
     uint64_t shares;
     bool draining;
+    bool gauging;
     uint64_t claims; /* of the modest that suffer */
     uint64_t factor; /* for the ceiling, by the one that suffers most */
     bool in_peace;   /* they had nothing in flight, even as the round began */
@@ -125,14 +130,24 @@ static void digest(struct party *party, bool probing)
         return;
     party->rate = (3 * party->rate + party->sum.done) / 4;
     party->long_rate = (31 * party->long_rate + party->sum.done) / 32;
-    party->free_rate =
-        party->window == WINDOW_OPEN ? party->rate : MAX(party->free_rate, party->rate);
+    if (party->window != WINDOW_OPEN) {
+        party->free_rate = MAX(party->free_rate, party->rate);
+    } else if (is_busy(party)) {
+        party->free_rate = (3 * party->free_rate + party->sum.done) / 4;
+        party->free_rounds = MIN(party->free_rounds + 1, FREE_ROUNDS);
+    }
+}
+
+/* Its floor is a part of its own speed, so it is not held before it has shown that. */
+static bool is_gauged(const struct party *party)
+{
+    return party->free_rounds == FREE_ROUNDS;
 }
 
 /* What the others feel now is the doing of a wider window than it has. */
 static bool is_draining(const struct party *party)
 {
-    return party->window > party->command_cost / BURSTS_BELOW_PARTS &&
+    return party->window >= party->command_cost &&
            party->flying / 3 * 2 > MAX(party->window, party->command_cost);
 }
 
@@ -152,7 +167,9 @@ static void find_heavy(struct fairness *fairness, struct survey *survey)
         survey->most_load = MAX(survey->most_load, load_of(party));
         survey->command_load =
             MIN(survey->command_load, party->command_cost * SHARE_DEFAULT / party->sum.share);
+        survey->command_cost = MAX(survey->command_cost, party->command_cost);
         survey->draining |= is_draining(party);
+        survey->gauging |= !is_gauged(party);
         survey->flying += party->flying;
         survey->rate += party->rate;
         survey->long_rate += party->long_rate;
@@ -238,7 +255,7 @@ static void hear_modest(struct fairness *fairness, struct survey *survey, uint64
     LIST_EACH (party, &fairness->active, struct party, link) {
         if (party->heavy || !is_steady(party))
             continue;
-        if (!survey->draining)
+        if (!survey->draining && !survey->gauging)
             hear(party, survey);
         note_harmless(fairness, &party->reads);
         note_harmless(fairness, &party->writes);
@@ -260,14 +277,20 @@ static uint64_t factor_for_floor(const struct survey *survey)
     return survey->rate > floor ? ONE * (survey->rate + floor) / (2 * survey->rate) : ONE;
 }
 
-/* The floor as a part of the time, which needs no measurement to be seen. */
+/*
+ * The floor as a part of the time, which needs no measurement to be seen. Small commands get more:
+ * a steady pair of them disturbs less than single ones that find the core cold after a rest.
+ */
 static uint64_t least_ceiling(const struct survey *survey)
 {
     if (!survey->has_light)
         return survey->least_load;
     if (survey->claims == 0)
         return 0;
-    return survey->command_load * survey->shares / (survey->shares + survey->claims);
+    uint64_t part = survey->command_load * survey->shares / (survey->shares + survey->claims);
+    if (survey->command_cost > command_cost(SMALL_COMMAND_BYTES))
+        return part;
+    return SMALL_COMMANDS_MIN * MIN(part * (WAITING_CLAIM + 1), survey->command_load);
 }
 
 static void move_ceiling(struct fairness *fairness, const struct survey *survey)
@@ -278,13 +301,14 @@ static void move_ceiling(struct fairness *fairness, const struct survey *survey)
     uint64_t open = 2 * survey->most_load;
     uint64_t before = fairness->ceiling != 0 ? fairness->ceiling : open;
     uint64_t least = MAX(MIN(least_ceiling(survey), before), CEILING_MIN);
-    fairness->ceiling = MAX(MIN(before * factor / ONE, open), least);
+    uint64_t ceiling = MAX(before * factor / ONE, least);
+    fairness->ceiling = ceiling < open ? ceiling : 0;
 }
 
 /* A probe outwaits a long queue that is draining, but not a volume that has stalled. */
 static void review_probe(struct fairness *fairness, const struct survey *survey, uint64_t now_ns)
 {
-    bool wanted = survey->wants_probe && survey->shares > 0;
+    bool wanted = survey->wants_probe && survey->shares > 0 && !survey->gauging;
     bool starts = wanted && !fairness->probing && now_ns >= fairness->next_probe_ns;
     if (starts || survey->flying < fairness->heavy_flying)
         fairness->probe_ends_ns = now_ns + PROBE_PATIENCE_NS;
@@ -299,11 +323,11 @@ static void review_probe(struct fairness *fairness, const struct survey *survey,
 
 static uint64_t window_for(const struct fairness *fairness, const struct party *party)
 {
-    if (!party->heavy)
+    if (!party->heavy || !is_gauged(party))
         return WINDOW_OPEN;
     if (fairness->probing)
         return 0;
-    return fairness->ceiling >= load_of(party) * 3 / 2
+    return fairness->ceiling == 0 || fairness->ceiling >= load_of(party) * 3 / 2
                ? WINDOW_OPEN
                : MAX(fairness->ceiling * party->sum.share / SHARE_DEFAULT, 1);
 }
@@ -320,7 +344,7 @@ void fairness_end_round(struct fairness *fairness, uint64_t now_ns)
     hear_modest(fairness, &survey, now_ns);
     if (survey.shares == 0)
         fairness->ceiling = 0;
-    else if (!probing && !survey.draining)
+    else if (!probing && !survey.draining && !survey.gauging)
         move_ceiling(fairness, &survey);
     review_probe(fairness, &survey, now_ns);
     LIST_EACH (party, &fairness->active, struct party, link) {

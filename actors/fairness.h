@@ -6,6 +6,7 @@
  * that is in steady use. The others are **modest**. While their commands are late, the heavy ones'
  * windows narrow, to less than a command if need be, which means rests. Narrowing stops where their
  * speed is down to its floor or, among busy volumes alone, where all have their share in flight.
+ * The floor is a part of the speed that they showed in their first rounds, which they run free.
  *
  * Lateness is judged against a volume's latency while no heavy one has anything in flight. If that
  * does not happen by itself, a **probe** closes their windows for a moment.
@@ -19,9 +20,6 @@
 
 #define FAIRNESS_ROUND_NS (20 * MILLISECOND_NS)
 #define WINDOW_OPEN UINT64_MAX
-
-/* With a window of less than this part of a command, commands go in bursts. */
-#define BURSTS_BELOW_PARTS 6
 
 /* What a command counts for in a window: its bytes, and something for being a command. */
 static inline uint64_t command_cost(uint32_t bytes)
@@ -46,7 +44,8 @@ struct party {
     uint64_t command_cost; /* of late, on average */
     uint64_t rate;         /* cost done per round */
     uint64_t long_rate;    /* the same, over more rounds than a rest lasts */
-    uint64_t free_rate;    /* the same, before its window was narrowed */
+    uint64_t free_rate;    /* the same, while it was busy and its window open */
+    uint32_t free_rounds;  /* that have gone into that, until they are enough */
     struct baseline reads;
     struct baseline writes;
     uint64_t grudge; /* in commands that must be on time */
@@ -60,7 +59,7 @@ struct fairness {
     struct party *parties[VOLUMES_MAX + 1]; /* by nsid, from a volume's first report */
     struct list active;
     uint32_t steady_count;
-    uint64_t ceiling;      /* the window of a heavy volume with the default share; 0 without any */
+    uint64_t ceiling;      /* the window of a heavy volume with the default share; 0 if open */
     uint64_t heavy_flying; /* in the last round */
     uint64_t harmless_ns;  /* as in struct window_set */
     bool probing;

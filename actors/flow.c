@@ -47,7 +47,7 @@ static uint64_t rest_ends_ns(const struct spell *spell, uint64_t window)
 }
 
 /*
- * Where even single commands with long rests disturb, they go together, so as to do it less often.
+ * Where even a single command disturbs, several go together, so as to do it less often.
  * But no more than one rest can make up for, to judge by the last spell.
  */
 static struct spell next_spell(const struct flow *flow, uint64_t cost, uint64_t window,
@@ -55,14 +55,14 @@ static struct spell next_spell(const struct flow *flow, uint64_t cost, uint64_t 
 {
     const struct spell *last = &flow->spell;
     struct spell spell = {.began_ns = now_ns, .cost = cost};
-    if (cost / BURSTS_BELOW_PARTS < window)
+    if (cost <= window)
         return spell;
     uint64_t each_ns = MAX((last->ended_ns - last->began_ns) / MAX(last->commands, 1), 1);
     uint64_t affordable = REST_MAX_NS / each_ns / (cost / window);
     uint64_t in_the_way_ns =
         cost / window < LAST_RESORT_PARTS ? each_ns / STAGES_PER_COMMAND : each_ns;
     if (in_the_way_ns > flow->terms.harmless_ns)
-        spell.commands_max = MIN(MIN(cost / window, affordable), SPELL_COMMANDS_MAX);
+        spell.commands_max = MIN(affordable, SPELL_COMMANDS_MAX);
     return spell;
 }
 

@@ -211,6 +211,42 @@ START_TEST(a_light_volume_is_kept_prompt_and_the_heavy_one_recovers)
 }
 END_TEST
 
+/* Its commands are so long that each makes the reader late, so nothing but the floor helps it. */
+START_TEST(a_heavy_volume_keeps_its_floor_if_both_start_at_once)
+{
+    static const uint32_t sizes[] = {4 * KIB, 64 * KIB, MIB};
+    byte_ns = MIB / sizes[_i];
+    start(0, 1, 16, sizes[_i], (struct volume_limits){0});
+    start(1, 2, 1, 0, (struct volume_limits){0});
+    run_seconds(3);
+    run_seconds(4);
+    ck_assert_uint_ge(percent_of_server(&hosts[0]), 4 * 100 / 32 * 9 / 10);
+}
+END_TEST
+
+START_TEST(a_volume_that_has_just_fallen_silent_holds_nobody_back)
+{
+    start(0, 1, 0, 128 * KIB, (struct volume_limits){0});
+    start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
+    run_seconds(1);
+    hosts[1].depth = 0;
+    flow_leave(&hosts[1].flow, &hosts[1].commands[0], now_ns);
+    flow_settle(&hosts[1].flow, now_ns);
+    hosts[0].depth = 16;
+    run_seconds(1);
+    ck_assert_uint_ge(percent_of_server(&hosts[0]), 99);
+}
+END_TEST
+
+START_TEST(a_nearly_idle_volume_costs_a_heavy_one_nothing)
+{
+    start(0, 1, 16, 256 * KIB, (struct volume_limits){0});
+    start(1, 2, 1, 4 * KIB, (struct volume_limits){.iops = _i == 0 ? 1 : 10});
+    run_seconds(4);
+    ck_assert_uint_ge(percent_of_server(&hosts[0]), 4 * 98);
+}
+END_TEST
+
 START_TEST(a_volume_is_heard_even_if_hardly_a_command_of_its_gets_through)
 {
     byte_ns = 8;
@@ -258,6 +294,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, idle_time_is_not_saved_up);
     tcase_add_test(tests, a_lone_volume_is_never_held);
     tcase_add_loop_test(tests, a_light_volume_is_kept_prompt_and_the_heavy_one_recovers, 0, 2);
+    tcase_add_loop_test(tests, a_heavy_volume_keeps_its_floor_if_both_start_at_once, 0, 3);
+    tcase_add_test(tests, a_volume_that_has_just_fallen_silent_holds_nobody_back);
+    tcase_add_loop_test(tests, a_nearly_idle_volume_costs_a_heavy_one_nothing, 0, 2);
     tcase_add_test(tests, a_volume_is_heard_even_if_hardly_a_command_of_its_gets_through);
     tcase_add_test(tests, without_contention_the_heavy_volume_keeps_its_speed);
     tcase_add_loop_test(tests, busy_volumes_divide_the_server_by_their_shares, 0, 3);

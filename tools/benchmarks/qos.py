@@ -73,17 +73,17 @@ def heavy_cpus() -> list[int]:
     return processes.usable_cpus()[1:2]
 
 
-def light_latencies(settings: Settings, cluster: Cluster) -> Any:
+def run_light(settings: Settings, cluster: Cluster) -> Any:
     command = bench_command(cluster, ["light"], LIGHT, settings.seconds, RAMP_SECONDS)
     report = processes.run(command, settings.seconds + 90, two_cpus()[1:])
     parse_bench(report, LIGHT)
-    return json.loads(report)["latency_us"]
+    return json.loads(report)
 
 
 def run_both(settings: Settings, cluster: Cluster, workload: Workload) -> tuple[Any, Outcome]:
     with processes.started(heavy_command(settings, cluster, workload), heavy_cpus()) as heavy:
-        latencies = light_latencies(settings, cluster)
-        return latencies, parse_bench(heavy.finish(90), workload)
+        light = run_light(settings, cluster)
+        return light, parse_bench(heavy.finish(90), workload)
 
 
 def set_shares(cluster: Cluster, heavy: int, light: int) -> None:
@@ -103,23 +103,25 @@ def measure_neighbour(settings: Settings, cluster: Cluster, name: str) -> list[R
     latencies = {
         figure: Row(f"Beside {title}: the light volume's {figure}", "µs", more_is_better=False,
                     compare=(BESIDE, ALONE), goal=Goal("at most", 2) if figure == "p99" else None)
-        for figure in ("p99", "p99.5", "mean")}
+        for figure in ("p99", "p99.9", "mean")}
+    reads = Row(f"Beside {title}: the light volume's speed", "IOPS", compare=(BESIDE, ALONE))
     speed = Row(f"Beside {title}: the heavy volume's speed", "MiB/s", compare=(BESIDE, ALONE))
     for attempt in range(settings.tries):
         note(f"qos: {name}, try {attempt + 1}")
         report = processes.run(heavy_command(settings, cluster, workload), cpus=heavy_cpus())
-        found = {ALONE: (light_latencies(settings, cluster), parse_bench(report, workload))}
+        found = {ALONE: (run_light(settings, cluster), parse_bench(report, workload))}
         found[BESIDE] = run_both(settings, cluster, workload)
         set_shares(cluster, heavy=10000, light=1)
         found[OUTWEIGHED] = run_both(settings, cluster, workload)
         set_shares(cluster, heavy=100, light=100)
         for contender, (light, heavy) in found.items():
             speed.add(contender, heavy.mib_per_second)
+            reads.add(contender, light["iops"])
             for figure, row in latencies.items():
-                row.add(contender, light[figure])
+                row.add(contender, light["latency_us"][figure])
     withhold_if_meaningless(latencies["p99"], latencies["mean"])
     cluster.require_health()
-    return [*latencies.values(), speed]
+    return [*latencies.values(), reads, speed]
 
 
 def measure_shares(settings: Settings, names: list[str]) -> Table:

@@ -48,6 +48,7 @@ static struct json_object *latency_json(const struct histogram *latency_ns)
     add_decimal(json, "p50", (double)histogram_quantile(latency_ns, 500) / MICROSECOND_NS, 1);
     add_decimal(json, "p99", (double)histogram_quantile(latency_ns, 990) / MICROSECOND_NS, 1);
     add_decimal(json, "p99.5", (double)histogram_quantile(latency_ns, 995) / MICROSECOND_NS, 1);
+    add_decimal(json, "p99.9", (double)histogram_quantile(latency_ns, 999) / MICROSECOND_NS, 1);
     add_decimal(json, "max", (double)latency_ns->max / MICROSECOND_NS, 1);
     return json;
 }
