@@ -226,7 +226,8 @@ END_TEST
 
 START_TEST(a_volume_that_has_just_fallen_silent_holds_nobody_back)
 {
-    start(0, 1, 0, 128 * KIB, (struct volume_limits){0});
+    server_is_boundless = true;
+    start(0, 1, 2, 128 * KIB, (struct volume_limits){0});
     start(1, 2, 1, 4 * KIB, (struct volume_limits){0});
     run_seconds(1);
     hosts[1].depth = 0;
@@ -234,7 +235,9 @@ START_TEST(a_volume_that_has_just_fallen_silent_holds_nobody_back)
     flow_settle(&hosts[1].flow, now_ns);
     hosts[0].depth = 16;
     run_seconds(1);
-    ck_assert_uint_ge(percent_of_server(&hosts[0]), 99);
+    uint64_t at_first = hosts[0].done;
+    run_seconds(1);
+    assert_near(at_first, hosts[0].done, 2);
 }
 END_TEST
 
