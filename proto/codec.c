@@ -91,11 +91,26 @@ static void pack_column(msgpack_packer *packer, const struct schema_field *field
     }
 }
 
+static bool column_is_zero(const struct schema_field *field, struct rows rows, const void *zero_row)
+{
+    for (uint32_t i = 0; i < rows.count; i++)
+        if (!fields_equal(field, rows.first + i * rows.stride_bytes, zero_row))
+            return false;
+    return true;
+}
+
 static void pack_columns(msgpack_packer *packer, const struct schema *schema, struct rows rows)
 {
-    msgpack_pack_map(packer, schema->field_count);
+    void *zero_row = calloc(1, schema->size_bytes);
+    assert(zero_row != NULL);
+    uint32_t count = 0;
+    for (uint32_t f = 0; f < schema->field_count; f++)
+        count += !column_is_zero(&schema->fields[f], rows, zero_row);
+    msgpack_pack_map(packer, count);
     for (uint32_t f = 0; f < schema->field_count; f++) {
         const struct schema_field *field = &schema->fields[f];
+        if (column_is_zero(field, rows, zero_row))
+            continue;
         pack_name(packer, field->name);
         if (field->kind == SCHEMA_NESTED && field->shape == SCHEMA_SINGLE)
             pack_columns(
@@ -104,6 +119,7 @@ static void pack_columns(msgpack_packer *packer, const struct schema *schema, st
         else
             pack_column(packer, field, rows);
     }
+    free(zero_row);
 }
 
 static void pack_table(msgpack_packer *packer, const struct schema_field *field, const void *record)

@@ -15,7 +15,8 @@ size_t record_pack(const struct schema *schema, const void *record, void *out,
 /*
  * The same, but each LIST of records becomes a table, which names every key once:
  * {"rows": 3, "columns": {"size": [4096, nil, 512], ...}}. A nil repeats the value before it.
- * A record within the rows is again a map of columns. record_unpack() reads both forms.
+ * A record within the rows is again a map of columns, and a column that is zero throughout is left
+ * out. record_unpack() reads both forms.
  */
 size_t record_pack_tables(const struct schema *schema, const void *record, void *out,
                           size_t capacity_bytes);

@@ -203,7 +203,7 @@ START_TEST(no_node_takes_over_from_a_source)
     CREATE(.owner = "node1");
     fixture_kill(fixture, 1);
     ck_assert_uint_eq(successor_seen_by(7), 7);
-    TEXT_SET(volume()->spec.source.node, "node1");
+    volume()->spec.source = (struct adopted_source){.node = "node1", .size_bytes = MIB};
     ck_assert_uint_eq(successor_seen_by(7), 0);
     fixture_destroy(fixture);
 }
