@@ -42,8 +42,7 @@ bool refuse_unfit(const struct cluster_map *map, const struct volume_spec *spec,
         [UNFIT_SPARE] = "is a spare, which is kept for rebuilds; add drives without --spare",
         [UNFIT_REACH] = "is out of the reach of the volume's owner; check the network",
         [UNFIT_OCCUPIED] = "already has a member of the volume; choose another drive",
-        [UNFIT_COPY] = "would not leave one copy inside the volume's home and the rest on other "
-                       "nodes; choose another drive",
+        [UNFIT_COPY] = "would not leave just one copy on the volume's home; choose another drive",
     };
     char name[DRIVE_NAME_BYTES];
     map_drive_name(map, drive, name);

@@ -55,7 +55,16 @@ if get_option('b_sanitize') == 'none'
 endif
 
 # tools/check repeats these under the sanitizers only with --long. Chaos meets the same code.
-slow = ['failover', 'forced-start', 'frozen-owner', 'levels', 'power-cut']
+slow = [
+  'benchmark',
+  'catch-up',
+  'failover',
+  'forced-start',
+  'frozen-owner',
+  'levels',
+  'power-cut',
+  'recent-stripes',
+]
 
 foreach name, words : process_tests
   test(

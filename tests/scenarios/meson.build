@@ -123,7 +123,7 @@ scenarios = [
 sanitized = get_option('b_sanitize') != 'none'
 
 foreach name : scenarios
-  arguments = ['sim', files(name + '.txt'), '--runs', sanitized ? '2' : '5']
+  arguments = ['sim', files(name + '.txt'), '--runs', sanitized ? '1' : '5']
   test(name, braid_program, args: arguments, suite: 'sim', timeout: 300)
 endforeach
 

@@ -116,6 +116,27 @@ static bool drive_is_empty(const struct world *world, const struct step *step)
     return true;
 }
 
+/* Whether a limit, an objective or a rebalance has had its effect. */
+static bool wish_holds(const struct world *world, const struct expectation *expectation,
+                       uint32_t volume)
+{
+    switch (expectation->step->condition) {
+    case CONDITION_LIMITED:
+        return gauge_limits_are_in_force(world, volume);
+    case CONDITION_READ_LOCALLY:
+        return workload_idle(world->hosts[0].workloads[volume]) &&
+               world->reads.local > expectation->reads.local &&
+               world->reads.remote == expectation->reads.remote;
+    case CONDITION_PLACED:
+        return aim_is_met(world, volume) &&
+               world_volume(world, volume)->spec.layout.newcomers_count == 0;
+    case CONDITION_REBALANCING:
+        return rebalance_is_under_way(&world->map);
+    default:
+        return rebalancer_has_evened_out(world);
+    }
+}
+
 static bool holds(const struct world *world, const struct expectation *expectation, uint32_t volume)
 {
     const struct step *step = expectation->step;
@@ -162,24 +183,17 @@ static bool holds(const struct world *world, const struct expectation *expectati
         return !world->wishes.volumes[volume].scrub && !world_volume(world, volume)->scrub.running;
     case CONDITION_READABLE:
         return !damage_remains(world, volume);
-    case CONDITION_LIMITED:
-        return gauge_limits_are_in_force(world, volume);
     case CONDITION_GROWN:
         return all_hosts(world, volume, workload_knows_size);
     case CONDITION_VERIFIED:
     case CONDITION_WRITTEN:
         return workload_idle(world->hosts[0].workloads[volume]);
+    case CONDITION_LIMITED:
     case CONDITION_READ_LOCALLY:
-        return workload_idle(world->hosts[0].workloads[volume]) &&
-               world->reads.local > expectation->reads.local &&
-               world->reads.remote == expectation->reads.remote;
     case CONDITION_PLACED:
-        return aim_is_met(world, volume) &&
-               world_volume(world, volume)->spec.layout.newcomers_count == 0;
     case CONDITION_REBALANCING:
-        return rebalance_is_under_way(&world->map);
     case CONDITION_BALANCED:
-        return rebalancer_has_evened_out(world);
+        return wish_holds(world, expectation, volume);
     case CONDITION_EMPTY:
         return drive_is_empty(world, step);
     case CONDITION_GONE:
