@@ -135,9 +135,10 @@ struct drive_request {
     uint32_t data_bytes;
     uint32_t admitted_bytes;
     uint64_t table_writes_needed;
-    void *header_page;  /* from the drive's spare pages */
-    void *replay_pages; /* its own */
-    slice kept_copy;    /* its own too */
+    uint64_t finished_before; /* of a read: its lane's transaction as it began */
+    void *header_page;        /* from the drive's spare pages */
+    void *replay_pages;       /* its own */
+    slice kept_copy;          /* its own too */
 };
 
 /* The data of a transaction that has been logged, while it waits for its replay. */

@@ -29,10 +29,28 @@ void member_write_marks(struct drive *drive, struct member *member)
     write_table(drive, member, &member->marks.extents, &member->extents_io, EXTENTS_OFFSET_BYTES);
 }
 
+/* The lane's last transaction if that is in place, or else a number that none has. */
+static uint64_t finished_transaction(const struct drive_request *request)
+{
+    const struct lane_record *lane = request_lane(request);
+    return lane->progress == LANE_STARTED || lane->progress == LANE_LOGGED ? UINT64_MAX
+                                                                           : lane->transaction;
+}
+
+/* A volume on drives that can tear its blocks is journalled, but a read does not see the journal.
+ */
+static bool may_be_torn(const struct drive *drive, const struct drive_request *request)
+{
+    const struct volume_state *state = &request->member->superblock.state;
+    return state->journalled && drive->setup.sector_bytes < state->spec.block_bytes &&
+           request->finished_before != request_lane(request)->transaction;
+}
+
 static void finish_read(struct drive *drive, struct drive_request *request)
 {
-    bool unsettled =
-        marks_may_be_undone(&request->member->marks, request->offset_bytes, request->length_bytes);
+    bool unsettled = marks_may_be_undone(&request->member->marks, request->offset_bytes,
+                                         request->length_bytes) ||
+                     may_be_torn(drive, request);
     request_finish(drive, request, STATUS_OK,
                    (unsettled ? READ_UNSETTLED : 0) | member_repair_result(drive, request));
 }
@@ -62,6 +80,7 @@ static void test_device(struct drive *drive, struct drive_request *request)
 void member_read(struct drive *drive, struct drive_request *request)
 {
     enum badness badness = member_badness(request);
+    request->finished_before = finished_transaction(request);
     if (badness != BAD_NONE) {
         request_finish(drive, request, STATUS_READ_ERROR, badness == BAD_ALL ? READ_ALL_BAD : 0);
         return;

@@ -37,7 +37,7 @@ enum member_opcode {
 /* In the result of a MEMBER_READ. */
 enum {
     READ_ALL_BAD = 1,   /* it failed, and every block is on the list: reading fewer is no use */
-    READ_UNSETTLED = 2, /* it may have seen an unjournalled write that a crash could yet undo */
+    READ_UNSETTLED = 2, /* it may have seen a write that a crash could yet undo, or part of one */
 };
 
 /* In the result of a read or a write in mode WRITE_REPAIR. */

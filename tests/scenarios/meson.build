@@ -111,6 +111,7 @@ scenarios = [
   'stale-mirror',
   'starved-nodes',
   'store-outage',
+  'torn-block-read',
   'target-away',
   'tier-full',
   'tiers',
