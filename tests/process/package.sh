@@ -55,7 +55,7 @@ offers() {
 new_cluster
 prints '^volume$' offers 'braid vol'
 prints '^connect$' offers 'braid --json host co'
-prints '^--size --socket$' offers 'braid volume create x --s'
+prints '^--share --size --socket$' offers 'braid volume create x --s'
 prints '^always auto$' offers 'braid volume create x --journal '
 BRAID_DIR='' prints '^vol1 vol2 vol3 vol4 vol5$' offers 'braid -C lab volume show '
 prints '^node1 node2 node3 node4 node5$' offers 'braid volume move vol1 --to '
