@@ -61,9 +61,15 @@ slow = [
   'failover',
   'forced-start',
   'frozen-owner',
+  'fs-scale',
+  'full-disk',
+  'ipv6',
   'levels',
+  'many-volumes',
   'power-cut',
   'recent-stripes',
+  'transfer',
+  'volumes',
 ]
 
 foreach name, words : process_tests

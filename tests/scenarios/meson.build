@@ -122,6 +122,7 @@ scenarios = [
 ]
 
 sanitized = get_option('b_sanitize') != 'none'
+slow_sim = ['sim', 'slow'] # under the sanitizers, only with --long
 
 foreach name : scenarios
   arguments = ['sim', files(name + '.txt'), '--runs', sanitized ? '1' : '5']
@@ -141,7 +142,7 @@ foreach name : [
 endforeach
 
 arguments = ['sim', files('map-lost-slow-drives.txt'), '--runs', '1']
-test('map-lost-slow-drives', braid_program, args: arguments, suite: 'sim', timeout: 300)
+test('map-lost-slow-drives', braid_program, args: arguments, suite: slow_sim, timeout: 300)
 
 # Few seeds meet their races.
 foreach name : [
@@ -158,20 +159,20 @@ endforeach
 seeds = sanitized ? ['50'] : ['250', '--require-coverage']
 test('seeds', braid_program, args: ['sim', '--runs', seeds], suite: 'sim', timeout: 900, priority: 1)
 
-test('large', find_program('sim.sh'), args: [braid_program, 'large'], suite: 'sim', timeout: 900)
+test('large', find_program('sim.sh'), args: [braid_program, 'large'], suite: slow_sim, timeout: 900)
 
 foreach name : ['repeats', 'catches', 'partitions', 'failbacks', 'front-ends', 'volumes', 'aborts']
-  suite = name == 'partitions' ? ['sim', 'slow'] : 'sim'
+  suite = name in ['repeats', 'partitions', 'failbacks', 'front-ends'] ? slow_sim : 'sim'
   test(name, find_program('sim.sh'), args: [braid_program, name], suite: suite, timeout: 300)
 endforeach
 
 foreach name : ['completion', 'spreads']
   arguments = [braid_program, name]
-  test('rebuild-' + name, find_program('rebuild.sh'), args: arguments, suite: 'sim', timeout: 300)
+  test('rebuild-' + name, find_program('rebuild.sh'), args: arguments, suite: slow_sim, timeout: 300)
 endforeach
 
 foreach name : ['shrinks', 'jobs', 'coverage']
-  test(name, find_program('batch.sh'), args: [braid_program, name], suite: 'sim', timeout: 300)
+  test(name, find_program('batch.sh'), args: [braid_program, name], suite: slow_sim, timeout: 300)
 endforeach
 test('mutations', find_program('../../tools/mutate'), args: ['--apply-only'], suite: 'sim')
 

@@ -99,6 +99,9 @@ unit_main = static_library('unit_main', 'main.c', 'etcd_rig.c', 'made_up_nvme.c'
 
 target_rig = static_library('target_rig', 'raw_host.c', 'rdma_host.c', 'target_rig.c', dependencies: braid_dep)
 
+# tools/check repeats these under the sanitizers only with --long.
+slow = ['balance', 'levels', 'node', 'node_events', 'sim_print']
+
 unit_programs = {}
 foreach name : unit_tests
   program = executable(
@@ -108,5 +111,5 @@ foreach name : unit_tests
     dependencies: [dependency('check'), tools_dep],
   )
   unit_programs += {name: program}
-  test(name, program, suite: 'unit', timeout: 300)
+  test(name, program, suite: name in slow ? ['unit', 'slow'] : 'unit', timeout: 300)
 endforeach
