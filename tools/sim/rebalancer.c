@@ -29,5 +29,11 @@ bool rebalancer_has_evened_out(const struct world *world)
         for (uint32_t b = 0; b < map->nodes_count; b++)
             if (members[a] > members[b] + 1 || homes[a] > homes[b] + 1)
                 return false;
+    for (uint32_t i = 0; i < map->volumes_count; i++) {
+        const struct map_volume *volume = &map->volumes[i];
+        if (volume->spec.layout.members_count < map->nodes_count &&
+            map_roles_on(map, volume, volume->home) != 0)
+            return false; /* some node could keep rule 1 */
+    }
     return !rebalance_is_under_way(map);
 }
